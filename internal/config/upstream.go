@@ -1,0 +1,168 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// DefaultUpstream names the upstream that --upstream sets.
+const DefaultUpstream = "default"
+
+// The APIs that an upstream can speak.
+const (
+	DialectChat      = "chat"
+	DialectMessages  = "messages"
+	DialectResponses = "responses"
+)
+
+// An Upstream is a model server.
+type Upstream struct {
+	URL string
+	// Dialect and APIKeyEnv serve calls that no client request stands behind.
+	Dialect   string
+	APIKeyEnv string
+	// Local says that the server cannot take a summary beside a turn.
+	// Nil leaves it to be judged from the address.
+	Local *bool
+	// Windows holds the context windows that were given, by model name.
+	Windows map[string]int
+}
+
+func newUpstream() Upstream { return Upstream{Dialect: DialectChat} }
+
+// SetUpstream applies --upstream: it sets the default upstream's URL and keeps
+// its other keys. An empty address changes nothing.
+func (c *Config) SetUpstream(address string) {
+	if address == "" {
+		return
+	}
+	u := c.Upstreams[DefaultUpstream]
+	u.URL = address
+	c.Upstreams[DefaultUpstream] = u
+	c.flags["upstreams."+DefaultUpstream+".url"] = "--upstream"
+}
+
+func (c *Config) decodeUpstreams(n *node) error {
+	if err := n.expect(mapping); err != nil {
+		return err
+	}
+	for _, entry := range n.children {
+		if entry.name != DefaultUpstream && strings.EqualFold(entry.name, DefaultUpstream) {
+			return entry.errorf("letter case matters: write %q", DefaultUpstream)
+		}
+		u := newUpstream()
+		if err := decodeFields(entry, u.fields()); err != nil {
+			return err
+		}
+		c.Upstreams[entry.name] = u
+	}
+	return nil
+}
+
+func (c *Config) listUpstreams(key string) []Setting {
+	var settings []Setting
+	for _, name := range slices.Sorted(maps.Keys(c.Upstreams)) {
+		u := c.Upstreams[name]
+		settings = append(settings, listFields(join(key, name), u.fields())...)
+	}
+	return settings
+}
+
+func (u *Upstream) fields() []field {
+	return []field{
+		value("url", &u.URL, parseURL, maskURL),
+		choice("dialect", &u.Dialect, DialectChat, DialectMessages, DialectResponses),
+		value("apiKeyEnv", &u.APIKeyEnv, parseEnvName, verbatim),
+		value("local", &u.Local, parseLocal, formatLocal),
+		{"models", u.decodeModels, u.listModels},
+	}
+}
+
+func modelFields(window *int) []field { return []field{tokenCount("window", window, 1)} }
+
+func (u *Upstream) decodeModels(n *node) error {
+	if err := n.expect(mapping); err != nil {
+		return err
+	}
+	for _, model := range n.children {
+		var window int
+		if err := decodeFields(model, modelFields(&window)); err != nil {
+			return err
+		}
+		if window == 0 {
+			continue
+		}
+		if u.Windows == nil {
+			u.Windows = map[string]int{}
+		}
+		u.Windows[model.name] = window
+	}
+	return nil
+}
+
+func (u *Upstream) listModels(key string) []Setting {
+	var settings []Setting
+	for _, model := range slices.Sorted(maps.Keys(u.Windows)) {
+		settings = append(settings, listFields(join(key, model), modelFields(new(u.Windows[model])))...)
+	}
+	return settings
+}
+
+// parseURL does not quote a bad URL, which may hold a password.
+func parseURL(s string) (string, error) {
+	u, err := url.Parse(s)
+	if s == "" || err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" {
+		return s, nil
+	}
+	return "", errors.New("want an http or https URL, such as http://127.0.0.1:8080")
+}
+
+// maskURL hides the parts of a URL where credentials are put.
+func maskURL(s string) string {
+	const mask = "xxxxx"
+	u, err := url.Parse(s)
+	if err != nil || u.Opaque != "" {
+		return "(not a URL)"
+	}
+	if u.User != nil {
+		u.User = url.User(mask)
+	}
+	if u.RawQuery != "" {
+		u.RawQuery = mask
+	}
+	return u.String()
+}
+
+var envName = regexp.MustCompile(`^([A-Za-z_]\w*)?$`)
+
+// parseEnvName does not quote a bad name, which is often the key itself.
+func parseEnvName(s string) (string, error) {
+	if !envName.MatchString(s) {
+		return "", errors.New("want the name of an environment variable, such as OPENAI_API_KEY, without a $ and not the key itself")
+	}
+	return s, nil
+}
+
+func parseLocal(s string) (*bool, error) {
+	if strings.EqualFold(s, "auto") {
+		return nil, nil
+	}
+	local, err := parseBool(s)
+	if err != nil {
+		return nil, fmt.Errorf("want auto, true or false, not %q", s)
+	}
+	return &local, nil
+}
+
+func formatLocal(local *bool) string {
+	if local == nil {
+		return "auto"
+	}
+	return strconv.FormatBool(*local)
+}
