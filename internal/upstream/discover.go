@@ -1,0 +1,164 @@
+package upstream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+const (
+	probeTimeout = 5 * time.Second
+	loadTimeout  = 2 * time.Minute // the request that follows would wait for the load anyway
+	maxReply     = 16 << 20        // room for a catalogue of some thousand models
+)
+
+// A kind is a server program, as far as its replies give it away.
+type kind string
+
+const (
+	unknownKind kind = ""
+	llamaCpp    kind = "llama.cpp"
+	ollama      kind = "Ollama"
+	lmStudio    kind = "LM Studio"
+	vLLM        kind = "vLLM"
+	sgLang      kind = "SGLang"
+	catalogue   kind = "catalogue" // a hosted service that lists its models' windows
+)
+
+var (
+	errAbsent  = errors.New("the server has no such route")
+	errRefused = errors.New("the server refused")
+)
+
+// A finding is the outcome of a probe.
+type finding struct {
+	kind   kind
+	window Window
+	soon   bool // there is no window yet, but the next request may find one
+}
+
+// reported is the finding for a server that told of a window, or of 0 for a
+// model that it has not loaded.
+func reported(k kind, route string, tokens int) finding {
+	if tokens <= 0 {
+		return finding{kind: k, soon: true}
+	}
+	return finding{kind: k, window: Window{tokens, string(k) + " " + route}}
+}
+
+// SelfHosted reports whether discovery has shown llama.cpp, vLLM, SGLang,
+// Ollama or LM Studio.
+func (s *Server) SelfHosted() bool {
+	k := s.knownKind()
+	return k != unknownKind && k != catalogue
+}
+
+func (s *Server) knownKind() kind {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.kind
+}
+
+// A prober asks a server about itself with one client's credentials.
+type prober struct {
+	server *Server
+	header http.Header
+}
+
+func (s *Server) prober(credentials http.Header) prober {
+	header := http.Header{}
+	for _, name := range []string{
+		"Authorization", "X-Api-Key", "Api-Key", "Anthropic-Version", "Anthropic-Beta",
+		"OpenAI-Organization", "OpenAI-Project",
+	} {
+		for _, value := range credentials.Values(name) {
+			header.Add(name, value)
+		}
+	}
+	return prober{s, header}
+}
+
+// A finder returns errAbsent unless the server is of its kind.
+type finder func(ctx context.Context, model string) (finding, error)
+
+// discover asks in the way that worked before, then in every way. Routes that
+// show what is loaded come before the model list, which may only repeat what
+// a model was trained for.
+func (p prober) discover(ctx context.Context, model string, known kind) finding {
+	if find := p.finder(known); find != nil {
+		if f, err := find(ctx, model); !errors.Is(err, errAbsent) {
+			f.soon = f.soon || err != nil && !timedOut(err)
+			return f
+		}
+	}
+	var refused bool
+	for _, find := range []finder{p.llamaCpp, p.ollama, p.lmStudio, p.listed} {
+		f, err := find(ctx, model)
+		switch {
+		case err == nil:
+			return f
+		case errors.Is(err, errRefused): // still starting, or in need of a key
+			refused = true
+		case !errors.Is(err, errAbsent):
+			return finding{soon: !timedOut(err)}
+		}
+	}
+	return finding{soon: refused}
+}
+
+func (p prober) finder(k kind) finder {
+	switch k {
+	case llamaCpp:
+		return p.llamaCpp
+	case ollama:
+		return p.ollama
+	case lmStudio:
+		return p.lmStudio
+	case vLLM, sgLang, catalogue:
+		return p.listed
+	default:
+		return nil
+	}
+}
+
+func timedOut(err error) bool { return errors.Is(err, context.DeadlineExceeded) }
+
+func (p prober) get(ctx context.Context, path string, reply any) error {
+	return p.call(ctx, probeTimeout, path, nil, reply)
+}
+
+// call posts request as JSON, or gets path if request is nil, and decodes the reply.
+func (p prober) call(ctx context.Context, timeout time.Duration, path string, request, reply any) error {
+	method, body := http.MethodGet, []byte(nil)
+	if request != nil {
+		var err error
+		if body, err = json.Marshal(request); err != nil {
+			return fmt.Errorf("encode probe: %w", err)
+		}
+		method = http.MethodPost
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	resp, err := p.server.send(ctx, method, path, p.header, body)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReply))
+	if err != nil {
+		return fmt.Errorf("read probe: %w", err)
+	}
+	switch code := resp.StatusCode; {
+	case code == http.StatusNotFound, code == http.StatusMethodNotAllowed, code == http.StatusNotImplemented:
+		return errAbsent
+	case code >= http.StatusBadRequest:
+		return errRefused
+	case code != http.StatusOK || json.Unmarshal(data, reply) != nil:
+		return errAbsent // a web page, or a redirect to one
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package upstream
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	modelsRoute   = "/v1/models"
+	modelsTimeout = 2 * time.Second
+)
+
+// A listing is an entry of the model list, with each server's additions.
+type listing struct {
+	ID      string `json:"id"`
+	OwnedBy string `json:"owned_by"`
+
+	MaxModelLen int    `json:"max_model_len"` // vLLM and SGLang
+	Parent      string `json:"parent"`        // the base model of their adapters
+
+	ContextLength int `json:"context_length"` // OpenRouter
+	TopProvider   struct {
+		ContextLength int `json:"context_length"`
+	} `json:"top_provider"`
+
+	MaxInputTokens int `json:"max_input_tokens"` // Anthropic
+
+	Status any `json:"status"` // an object on a llama.cpp router
+}
+
+func (l listing) catalogued() int {
+	return lower(lower(l.ContextLength, l.TopProvider.ContextLength), l.MaxInputTokens)
+}
+
+// asleep reports whether a llama.cpp router would have to load the model.
+func (l listing) asleep() bool {
+	status, ok := l.Status.(map[string]any)
+	return ok && status["value"] != "loaded"
+}
+
+type modelList struct {
+	Data    []listing `json:"data"`
+	HasMore *bool     `json:"has_more"` // only Anthropic's list has pages
+}
+
+func (l modelList) find(id string) (listing, bool) {
+	for _, m := range l.Data {
+		if strings.EqualFold(m.ID, id) {
+			return m, true
+		}
+	}
+	return listing{}, false
+}
+
+// listed reads a window from the model list.
+func (p prober) listed(ctx context.Context, model string) (finding, error) {
+	var list modelList
+	if err := p.get(ctx, modelsRoute, &list); err != nil {
+		return finding{}, err
+	}
+	m, ok := list.find(model)
+
+	if i := slices.IndexFunc(list.Data, func(l listing) bool { return l.MaxModelLen > 0 }); i >= 0 {
+		base, k := list.Data[i], vLLM
+		if base.OwnedBy == "sglang" {
+			k = sgLang
+		}
+		switch {
+		case m.MaxModelLen == 0 && m.Parent != "":
+			m, _ = list.find(m.Parent)
+		case !ok && (k == sgLang || len(list.Data) == 1): // it answers to any name
+			m = base
+		}
+		return reported(k, modelsRoute, m.MaxModelLen), nil
+	}
+
+	if plain, _, variant := strings.Cut(model, ":"); !ok && variant && list.HasMore == nil {
+		m, ok = list.find(plain) // OpenRouter does not list routing variants, such as :nitro
+	}
+	if !ok && list.HasMore != nil && model != "" && !strings.ContainsAny(model, "/?") {
+		// An alias, or a model on a later page.
+		if err := p.get(ctx, modelsRoute+"/"+model, &m); err != nil {
+			return finding{}, err
+		}
+	}
+	if tokens := m.catalogued(); tokens > 0 {
+		return finding{kind: catalogue, window: Window{tokens, modelsRoute}}, nil
+	}
+	return finding{}, errAbsent
+}
+
+// Models returns the server's models, or nil if it does not say so quickly.
+// It leaves out those that a call to [Server.Window] would load.
+func (s *Server) Models(ctx context.Context, credentials http.Header) []string {
+	ctx, cancel := context.WithTimeout(ctx, modelsTimeout)
+	defer cancel()
+	p := s.prober(credentials)
+
+	var names []string
+	if loaded, err := p.ollamaLoaded(ctx); err == nil {
+		for _, m := range loaded {
+			names = append(names, m.Name)
+		}
+		return names
+	}
+	var list modelList
+	if err := p.get(ctx, modelsRoute, &list); err != nil {
+		return nil
+	}
+	for _, m := range list.Data {
+		if m.ID != "" && !m.asleep() {
+			names = append(names, m.ID)
+		}
+	}
+	return names
+}

@@ -1,0 +1,122 @@
+package upstream
+
+import (
+	"context"
+	"net/url"
+	"strings"
+)
+
+// These finders read the window that a model was loaded with.
+
+func (p prober) llamaCpp(ctx context.Context, model string) (finding, error) {
+	var props struct {
+		Role     string `json:"role"`
+		Settings struct {
+			Context int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}
+	if err := p.get(ctx, "/props", &props); err != nil {
+		return finding{}, err
+	}
+	switch {
+	case props.Role != "router" && props.Settings.Context <= 0:
+		return finding{}, errAbsent
+	case props.Role == "router" && model != "":
+		// The router passes this to the model's own server, which it starts
+		// if the user's settings allow.
+		if err := p.call(ctx, loadTimeout, "/props?model="+url.QueryEscape(model), nil, &props); err != nil {
+			return finding{kind: llamaCpp, soon: !timedOut(err)}, nil
+		}
+	}
+	return reported(llamaCpp, "/props", props.Settings.Context), nil
+}
+
+type ollamaModel struct {
+	Name    string `json:"name"`
+	Context int    `json:"context_length"`
+}
+
+func (p prober) ollamaLoaded(ctx context.Context) ([]ollamaModel, error) {
+	var ps struct {
+		Models []ollamaModel `json:"models"`
+	}
+	if err := p.get(ctx, "/api/ps", &ps); err != nil {
+		return nil, err
+	}
+	if ps.Models == nil {
+		return nil, errAbsent
+	}
+	return ps.Models, nil
+}
+
+// ollama loads the model if it has to. Ollama truncates in silence, so the
+// window must be known before the first request and not after it.
+func (p prober) ollama(ctx context.Context, model string) (finding, error) {
+	loaded, err := p.ollamaLoaded(ctx)
+	if err != nil {
+		return finding{}, err
+	}
+	m, ok := findOllamaModel(loaded, model)
+	if !ok && model != "" {
+		load := map[string]any{"model": model, "stream": false} // with no prompt, it only loads
+		if err = p.call(ctx, loadTimeout, "/api/generate", load, &struct{}{}); err == nil {
+			loaded, err = p.ollamaLoaded(ctx)
+		}
+		if err != nil {
+			return finding{kind: ollama, soon: !timedOut(err)}, nil
+		}
+		m, _ = findOllamaModel(loaded, model)
+	}
+	return reported(ollama, "/api/ps", m.Context), nil
+}
+
+func findOllamaModel(loaded []ollamaModel, name string) (ollamaModel, bool) {
+	canonical := func(name string) string { return strings.TrimSuffix(strings.ToLower(name), ":latest") }
+	for _, m := range loaded {
+		if canonical(m.Name) == canonical(name) {
+			return m, true
+		}
+	}
+	return ollamaModel{}, false
+}
+
+func (p prober) lmStudio(ctx context.Context, model string) (finding, error) {
+	const route = "/api/v1/models"
+	var list struct {
+		Models []struct {
+			Key       string `json:"key"`
+			Instances []struct {
+				ID     string `json:"id"`
+				Config struct {
+					Context int `json:"context_length"`
+				} `json:"config"`
+			} `json:"loaded_instances"`
+		} `json:"models"`
+	}
+	if err := p.get(ctx, route, &list); err != nil {
+		return finding{}, err
+	}
+	if len(list.Models) == 0 || list.Models[0].Key == "" {
+		return finding{}, errAbsent
+	}
+	var tokens int
+	for _, m := range list.Models {
+		for _, instance := range m.Instances {
+			if strings.EqualFold(instance.ID, model) {
+				return reported(lmStudio, route, instance.Config.Context), nil
+			}
+			if strings.EqualFold(m.Key, model) { // any of its instances may answer
+				tokens = lower(tokens, instance.Config.Context)
+			}
+		}
+	}
+	return reported(lmStudio, route, tokens), nil
+}
+
+// lower returns the lower of two limits, where 0 is no limit.
+func lower(a, b int) int {
+	if a <= 0 || b <= 0 {
+		return max(a, b, 0)
+	}
+	return min(a, b)
+}

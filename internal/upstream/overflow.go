@@ -1,0 +1,152 @@
+package upstream
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// An Overflow is what a server told when it refused a request as too long.
+type Overflow struct {
+	Window    int  // 0 if not told
+	Prompt    int  // an exact count, never a bound or an estimate; 0 if not told
+	CountsCap bool // the output cap was counted too, or was itself too large
+}
+
+// Each pattern matches lower-case error text and captures at most one number.
+var (
+	// A window's wording also marks the error as an overflow.
+	windowWording = anyOf(
+		`exceeds the available context size \((\d+) tokens\)`,              // llama.cpp
+		`maximum context length (?:is|of) (\d+) tokens`,                    // vLLM, SGLang, DeepSeek, OpenAI, OpenRouter
+		`cannot be greater than max_model_len=(?:max_total_tokens=)?(\d+)`, // vLLM
+		`longer than the maximum model length of (\d+)`,                    // vLLM
+		`longer than the model's context length \((\d+) tokens\)`,          // SGLang
+		`exceeds the maximum allowed length \((\d+) tokens\)`,              // SGLang
+		// SGLang. OpenAI says the same of its output limit, but goes on after a comma.
+		`supports at most (\d+) completion tokens\.`,
+		`loaded with (?:a )?context length of only (\d+)`,   // LM Studio
+		`n_keep\W+\d+\W*>= n_ctx\W+(\d+)`,                   // LM Studio
+		`input tokens exceed the configured limit of (\d+)`, // OpenAI
+		`prompt is too long: \d+ tokens > (\d+)`,            // Anthropic
+		`exceed context limit: \d+ \+ \d+ > (\d+)`,          // Anthropic
+	)
+	numberlessWording = anyOf(
+		`exceed_context_size_error`, `exceeds the available context size`, // llama.cpp
+		`(?:longer than|exceeds) the context length`,            // Ollama
+		`initial prompt is greater than the context length`,     // LM Studio
+		`context_length_exceeded`, `exceeds the context window`, // OpenAI, OpenRouter
+		`prompt is too long`, `request_too_large`, // Anthropic
+	)
+	// vLLM's "at least N input tokens" is only the window less the cap, plus
+	// one. OpenRouter's "about N" is a guess. Neither is here.
+	promptWording = anyOf(
+		`(?:request|input|input length) \((\d+) tokens\)`,
+		`(?:request has|prompt contains) (\d+) input tokens`,
+		`(\d+) (?:tokens )?(?:in the messages, \d+ in the completion|in the messages,? please|from the input messages)`,
+		`messages resulted in (\d+) tokens`,
+		`prompt is too long: (\d+) tokens`,
+		`exceed context limit: (\d+) \+`,
+	)
+	capWording = anyOf(
+		`[1-9]\d* (?:output tokens|in the completion|tokens for the completion|in the output)`,
+		`tokens'? is too large`, `cannot be greater than max_model_len`, `exceed context limit`,
+	)
+	rateLimitWording = anyOf(`rate[ _]limit`, `tokens per min`)
+)
+
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile(strings.Join(patterns, "|"))
+}
+
+// ParseOverflow reads an error body, or the data of a stream's frame, and
+// reports whether it refuses the request as too long.
+func ParseOverflow(body []byte) (Overflow, bool) {
+	e := readError(body)
+	text := e.text()
+	if text == "" || rateLimitWording.MatchString(text) ||
+		!windowWording.MatchString(text) && !numberlessWording.MatchString(text) {
+		return Overflow{}, false
+	}
+	o := Overflow{
+		Window:    number(windowWording, text),
+		Prompt:    number(promptWording, text),
+		CountsCap: capWording.MatchString(text),
+	}
+	if e.Context > 0 && e.PromptTokens > 0 {
+		o.Window, o.Prompt = e.Context, e.PromptTokens
+	}
+	return o, true
+}
+
+// Contention reports whether an error says that concurrent requests filled a
+// shared cache. The request may well fit: retry it, and learn nothing.
+func Contention(body []byte) bool {
+	return strings.Contains(readError(body).text(), "context size has been exceeded")
+}
+
+// number returns the number that re captures, or 0.
+func number(re *regexp.Regexp, text string) int {
+	if groups := re.FindStringSubmatch(text); groups != nil {
+		if n, err := strconv.ParseInt(strings.Join(groups[1:], ""), 10, 32); err == nil {
+			return int(n)
+		}
+	}
+	return 0
+}
+
+// A serverError has the fields in which servers describe an error.
+type serverError struct {
+	Message      string `json:"message"`
+	Type         string `json:"type"`
+	Code         any    `json:"code"`
+	Context      int    `json:"n_ctx"`
+	PromptTokens int    `json:"n_prompt_tokens"`
+	Metadata     struct {
+		ErrorType string `json:"error_type"`
+		Raw       string `json:"raw"` // the error of the provider behind OpenRouter
+	} `json:"metadata"`
+}
+
+// readError finds the error in a body. It looks nowhere else, since a reply
+// may well talk about overflows.
+func readError(body []byte) serverError {
+	body = bytes.TrimSpace(body)
+	if !bytes.HasPrefix(body, []byte("{")) && !bytes.HasPrefix(body, []byte("[")) {
+		return serverError{Message: string(body)}
+	}
+	var envelope struct {
+		serverError                 // SGLang's is flat, as is a Responses error event
+		Error       json.RawMessage `json:"error"`
+		Response    struct {
+			Error json.RawMessage `json:"error"`
+		} `json:"response"`
+	}
+	// Decoding goes on past a field of another type, which is all we ask.
+	_ = json.Unmarshal(body, &envelope)
+	for _, raw := range []json.RawMessage{envelope.Error, envelope.Response.Error} {
+		var e serverError
+		switch {
+		case bytes.HasPrefix(raw, []byte(`"`)):
+			_ = json.Unmarshal(raw, &e.Message)
+			return e
+		case bytes.HasPrefix(raw, []byte("{")):
+			_ = json.Unmarshal(raw, &e)
+			return e
+		}
+	}
+	return envelope.serverError
+}
+
+// text returns the error's wording in lower case.
+func (e serverError) text() string {
+	const maxWording = 2 << 10
+	// Validation errors go on to quote the request, which may say anything.
+	message, _, _ := strings.Cut(e.Message, "'input':")
+	code, _ := e.Code.(string)
+	text := strings.TrimSpace(strings.Join([]string{e.Type, code, e.Metadata.ErrorType, message, e.Metadata.Raw}, " "))
+	text = strings.ToLower(text[:min(len(text), maxWording)])
+	return strings.ReplaceAll(text, `\u003e`, ">") // from an error quoted as JSON
+}

@@ -1,0 +1,191 @@
+package upstream
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+const (
+	refreshAfter = 30 * time.Second
+	learnedFor   = time.Hour // a silent server may have been restarted with more
+	eagerProbes  = 4         // how often requests wait for a window that is expected soon
+	maxModels    = 256
+	maxModelName = 512
+)
+
+// A Window is a limit on the tokens of a request.
+type Window struct {
+	Tokens int    // 0 if unknown
+	Source string // for people: "llama.cpp /props", "--window"
+}
+
+// A modelState is what we know of one model's window. Server.mu guards it.
+type modelState struct {
+	served    Window
+	learned   Window
+	learnedAt time.Time
+
+	probing  chan struct{} // closed when the probe in flight ends; nil if none is
+	probedAt time.Time
+	misses   int  // probes in a row that found no window
+	settled  bool // requests no longer wait for a probe
+
+	usedAt    time.Time
+	announced bool
+	reported  int // the window last logged
+}
+
+// Window returns the lowest of the configured, served and learned windows.
+//
+// The first call for a model waits for the server's answer, and makes Ollama
+// or a llama.cpp router load that model. Later calls answer from memory and
+// refresh it in the background. Of credentials, only the headers that
+// authenticate are used, and none is kept.
+func (s *Server) Window(ctx context.Context, model string, credentials http.Header) Window {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.state(model)
+	switch {
+	case !m.settled:
+		s.await(ctx, s.probe(model, m, credentials))
+	case time.Since(m.probedAt) >= refreshAfter:
+		s.probe(model, m, credentials)
+	}
+	return s.inForce(model, m)
+}
+
+// Recheck is like [Server.Window] but asks the server now. It is for when an
+// overflow or a suspected truncation casts doubt on the known window.
+func (s *Server) Recheck(ctx context.Context, model string, credentials http.Header) Window {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.state(model)
+	if m.probing != nil {
+		s.await(ctx, m.probing) // its answer may predate the doubt
+	}
+	s.await(ctx, s.probe(model, m, credentials))
+	return s.inForce(model, m)
+}
+
+// Learn records a limit that the server showed by its behaviour. It holds for
+// an hour, or until the server reports a different window than before.
+func (s *Server) Learn(model string, w Window) {
+	if w.Tokens <= 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.state(model)
+	m.learned, m.learnedAt = w, time.Now()
+	s.announce(model, m)
+}
+
+// The methods below are called with s.mu held.
+
+// state returns a model's entry. Clients choose the names, so the least
+// recently used entry makes way once there are many.
+func (s *Server) state(model string) *modelState {
+	if len(model) > maxModelName {
+		return &modelState{settled: true, probedAt: time.Now()}
+	}
+	m := s.models[model]
+	if m == nil {
+		if len(s.models) >= maxModels {
+			s.evict()
+		}
+		m = &modelState{}
+		s.models[model] = m
+	}
+	m.usedAt = time.Now()
+	return m
+}
+
+func (s *Server) evict() {
+	var name string
+	var oldest *modelState
+	for n, m := range s.models {
+		if oldest == nil || m.usedAt.Before(oldest.usedAt) {
+			name, oldest = n, m
+		}
+	}
+	delete(s.models, name)
+}
+
+func (s *Server) inForce(model string, m *modelState) Window {
+	if m.learned.Tokens > 0 && time.Since(m.learnedAt) >= learnedFor {
+		m.learned = Window{}
+	}
+	var lowest Window
+	for _, w := range [...]Window{m.served, {s.limits[model], "model setting"}, {s.limit, "--window"}, m.learned} {
+		if w.Tokens > 0 && (lowest.Tokens == 0 || w.Tokens < lowest.Tokens) {
+			lowest = w
+		}
+	}
+	return lowest
+}
+
+// await releases s.mu until done is closed or ctx ends.
+func (s *Server) await(ctx context.Context, done <-chan struct{}) {
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+}
+
+// probe starts a probe unless one is in flight, and returns when it will end.
+func (s *Server) probe(model string, m *modelState, credentials http.Header) <-chan struct{} {
+	if s.lifetime.Err() != nil {
+		return s.lifetime.Done()
+	}
+	if m.probing != nil {
+		return m.probing
+	}
+	m.probing = make(chan struct{})
+	p, known := s.prober(credentials), s.kind
+	s.probes.Go(func() {
+		found := p.discover(s.lifetime, model, known)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.lifetime.Err() == nil {
+			s.record(model, m, found)
+		}
+		close(m.probing)
+		m.probing = nil
+	})
+	return m.probing
+}
+
+func (s *Server) record(model string, m *modelState, f finding) {
+	if f.kind != unknownKind {
+		s.kind = f.kind
+	}
+	m.probedAt = time.Now()
+	if f.window.Tokens > 0 {
+		if m.served.Tokens > 0 && m.served.Tokens != f.window.Tokens {
+			m.learned = Window{} // it was learned from an earlier load
+		}
+		m.served, m.misses = f.window, 0
+	} else {
+		m.misses++
+	}
+	m.settled = m.served.Tokens > 0 || !f.soon || m.misses >= eagerProbes
+	s.announce(model, m)
+}
+
+// announce logs the window in force if it is news.
+func (s *Server) announce(model string, m *modelState) {
+	w := s.inForce(model, m)
+	if m.announced && m.reported == w.Tokens {
+		return
+	}
+	m.announced, m.reported = true, w.Tokens
+	if w.Tokens == 0 {
+		s.log.Warn("no context window is known; set --window, or it will be learned from the first overflow",
+			"upstream", s.String(), "model", model)
+		return
+	}
+	s.log.Info("context window", "upstream", s.String(), "model", model, "tokens", w.Tokens, "source", w.Source)
+}
