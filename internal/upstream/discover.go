@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"time"
 )
@@ -39,6 +40,14 @@ type finding struct {
 	kind   kind
 	window Window
 	soon   bool // there is no window yet, but the next request may find one
+	down   bool // nothing listens, so asking again costs nothing
+}
+
+// failed is the finding for a probe that ended in err. Requests do not wait
+// twice for a server that hangs.
+func failed(k kind, err error) finding {
+	op, ok := errors.AsType[*net.OpError](err)
+	return finding{kind: k, soon: !errors.Is(err, context.DeadlineExceeded), down: ok && op.Op == "dial"}
 }
 
 // reported is the finding for a server that told of a window, or of 0 for a
@@ -90,9 +99,11 @@ type finder func(ctx context.Context, model string) (finding, error)
 // a model was trained for.
 func (p prober) discover(ctx context.Context, model string, known kind) finding {
 	if find := p.finder(known); find != nil {
-		if f, err := find(ctx, model); !errors.Is(err, errAbsent) {
-			f.soon = f.soon || err != nil && !timedOut(err)
+		switch f, err := find(ctx, model); {
+		case err == nil:
 			return f
+		case !errors.Is(err, errAbsent):
+			return failed(known, err)
 		}
 	}
 	var refused bool
@@ -104,7 +115,7 @@ func (p prober) discover(ctx context.Context, model string, known kind) finding 
 		case errors.Is(err, errRefused): // still starting, or in need of a key
 			refused = true
 		case !errors.Is(err, errAbsent):
-			return finding{soon: !timedOut(err)}
+			return failed(unknownKind, err)
 		}
 	}
 	return finding{soon: refused}
@@ -124,8 +135,6 @@ func (p prober) finder(k kind) finder {
 		return nil
 	}
 }
-
-func timedOut(err error) bool { return errors.Is(err, context.DeadlineExceeded) }
 
 func (p prober) get(ctx context.Context, path string, reply any) error {
 	return p.call(ctx, probeTimeout, path, nil, reply)

@@ -71,7 +71,7 @@ func (p prober) listed(ctx context.Context, model string) (finding, error) {
 		switch {
 		case m.MaxModelLen == 0 && m.Parent != "":
 			m, _ = list.find(m.Parent)
-		case !ok && (k == sgLang || len(list.Data) == 1): // it answers to any name
+		case !ok && (k == sgLang || len(list.Data) == 1): // there is only one that it can mean
 			m = base
 		}
 		return reported(k, modelsRoute, m.MaxModelLen), nil

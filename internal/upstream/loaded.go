@@ -25,7 +25,7 @@ func (p prober) llamaCpp(ctx context.Context, model string) (finding, error) {
 		// The router passes this to the model's own server, which it starts
 		// if the user's settings allow.
 		if err := p.call(ctx, loadTimeout, "/props?model="+url.QueryEscape(model), nil, &props); err != nil {
-			return finding{kind: llamaCpp, soon: !timedOut(err)}, nil
+			return failed(llamaCpp, err), nil
 		}
 	}
 	return reported(llamaCpp, "/props", props.Settings.Context), nil
@@ -63,7 +63,7 @@ func (p prober) ollama(ctx context.Context, model string) (finding, error) {
 			loaded, err = p.ollamaLoaded(ctx)
 		}
 		if err != nil {
-			return finding{kind: ollama, soon: !timedOut(err)}, nil
+			return failed(ollama, err), nil
 		}
 		m, _ = findOllamaModel(loaded, model)
 	}

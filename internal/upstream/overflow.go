@@ -143,10 +143,9 @@ func readError(body []byte) serverError {
 // text returns the error's wording in lower case.
 func (e serverError) text() string {
 	const maxWording = 2 << 10
-	// Validation errors go on to quote the request, which may say anything.
-	message, _, _ := strings.Cut(e.Message, "'input':")
 	code, _ := e.Code.(string)
-	text := strings.TrimSpace(strings.Join([]string{e.Type, code, e.Metadata.ErrorType, message, e.Metadata.Raw}, " "))
+	text := strings.TrimSpace(strings.Join([]string{e.Type, code, e.Metadata.ErrorType, e.Message, e.Metadata.Raw}, " "))
+	text, _, _ = strings.Cut(text, "'input':") // a validation error goes on to quote the request
 	text = strings.ToLower(text[:min(len(text), maxWording)])
 	return strings.ReplaceAll(text, `\u003e`, ">") // from an error quoted as JSON
 }

@@ -9,7 +9,7 @@ import (
 const (
 	refreshAfter = 30 * time.Second
 	learnedFor   = time.Hour // a silent server may have been restarted with more
-	eagerProbes  = 4         // how often requests wait for a window that is expected soon
+	eagerProbes  = 4         // requests in a row that wait for an expected window
 	maxModels    = 256
 	maxModelName = 512
 )
@@ -29,7 +29,7 @@ type modelState struct {
 	probing  chan struct{} // closed when the probe in flight ends; nil if none is
 	probedAt time.Time
 	misses   int  // probes in a row that found no window
-	settled  bool // requests no longer wait for a probe
+	expected bool // no window is served yet, but the next probe may find one
 
 	usedAt    time.Time
 	announced bool
@@ -46,10 +46,11 @@ func (s *Server) Window(ctx context.Context, model string, credentials http.Head
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := s.state(model)
+	stale := time.Since(m.probedAt) >= refreshAfter
 	switch {
-	case !m.settled:
+	case m.probedAt.IsZero(), m.expected && (stale || m.misses < eagerProbes):
 		s.await(ctx, s.probe(model, m, credentials))
-	case time.Since(m.probedAt) >= refreshAfter:
+	case stale:
 		s.probe(model, m, credentials)
 	}
 	return s.inForce(model, m)
@@ -71,7 +72,7 @@ func (s *Server) Recheck(ctx context.Context, model string, credentials http.Hea
 // Learn records a limit that the server showed by its behaviour. It holds for
 // an hour, or until the server reports a different window than before.
 func (s *Server) Learn(model string, w Window) {
-	if w.Tokens <= 0 {
+	if w.Tokens <= 0 || len(model) > maxModelName {
 		return
 	}
 	s.mu.Lock()
@@ -87,7 +88,7 @@ func (s *Server) Learn(model string, w Window) {
 // recently used entry makes way once there are many.
 func (s *Server) state(model string) *modelState {
 	if len(model) > maxModelName {
-		return &modelState{settled: true, probedAt: time.Now()}
+		return &modelState{probedAt: time.Now()}
 	}
 	m := s.models[model]
 	if m == nil {
@@ -168,10 +169,10 @@ func (s *Server) record(model string, m *modelState, f finding) {
 			m.learned = Window{} // it was learned from an earlier load
 		}
 		m.served, m.misses = f.window, 0
-	} else {
+	} else if !f.down {
 		m.misses++
 	}
-	m.settled = m.served.Tokens > 0 || !f.soon || m.misses >= eagerProbes
+	m.expected = m.served.Tokens == 0 && f.soon
 	s.announce(model, m)
 }
 
