@@ -89,10 +89,14 @@ func syntaxError(file, text string, err error) error {
 		return &Error{File: file, Problem: "invalid YAML: " + err.Error()}
 	}
 	e := &Error{File: file, Line: cause.GetToken().Position.Line, Problem: "invalid YAML: " + cause.GetMessage()}
-	// The parser may blame the line before a tab.
+	// Name the causes that cannot be seen. The parser may blame the line before.
 	for i, line := range strings.Split(text, "\n") {
-		if (i+1 == e.Line || i == e.Line) && strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+		switch {
+		case i+1 != e.Line && i != e.Line:
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			return &Error{File: file, Line: i + 1, Problem: "indented with a tab; YAML needs spaces"}
+		case strings.ContainsRune(line, '\u00a0'):
+			return &Error{File: file, Line: i + 1, Problem: "has a no-break space (U+00A0); YAML needs plain spaces"}
 		}
 	}
 	return e
