@@ -1,0 +1,96 @@
+package conversation
+
+import "encoding/binary"
+
+// An Anchor stands for a history up to one of its messages. It ignores riders
+// and the text of tool results, which clients rewrite, so it only finds
+// candidates: Align decides. Anchors are stored.
+type Anchor int64
+
+// Next returns the anchor of the history after m.
+func (a Anchor) Next(m *Message) Anchor {
+	if m.Rider {
+		return a
+	}
+	const prime = 1099511628211 // FNV's
+	word := uint64(1)
+	if m.Role != Tool {
+		word = binary.LittleEndian.Uint64(m.Hash[:])
+	}
+	mixed := (uint64(a) ^ word) * prime
+	return Anchor(mixed ^ mixed>>29)
+}
+
+// An Alignment relates a client's history to a session's transcript.
+type Alignment struct {
+	// Shared is the history's known part, in the client's present spelling and
+	// under the session's seqs. A rider that is new there borrows the seq of the
+	// event after it.
+	Shared []*Event
+	// New is the rest of the history.
+	New []*Message
+	// Displaced is the rest of the transcript, which the client did not send.
+	Displaced []*Event
+}
+
+// Align finds how far a client's history agrees with a transcript.
+func Align(transcript []*Event, history []*Message) Alignment {
+	a := Alignment{Shared: make([]*Event, 0, len(history)), New: history, Displaced: transcript}
+	for {
+		stored, sent := leadingRiders(a.Displaced, func(e *Event) bool { return e.Rider }),
+			leadingRiders(a.New, func(m *Message) bool { return m.Rider })
+		if stored == len(a.Displaced) || sent == len(a.New) || !a.Displaced[stored].Same(a.New[sent]) {
+			break
+		}
+		for i, m := range a.New[:sent] {
+			a.share(a.Displaced[min(i, stored)], m)
+		}
+		a.share(a.Displaced[stored], a.New[sent])
+		a.Displaced, a.New = a.Displaced[stored+1:], a.New[sent+1:]
+	}
+	// Riders at the end are shared only if they are unchanged, as in a retry.
+	for len(a.Displaced) > 0 && len(a.New) > 0 && a.New[0].Rider && a.Displaced[0].Hash == a.New[0].Hash {
+		a.share(a.Displaced[0], a.New[0])
+		a.Displaced, a.New = a.Displaced[1:], a.New[1:]
+	}
+	return a
+}
+
+func leadingRiders[T any](list []T, rider func(T) bool) int {
+	n := 0
+	for n < len(list) && rider(list[n]) {
+		n++
+	}
+	return n
+}
+
+func (a *Alignment) share(e *Event, m *Message) {
+	if e.Message != m && (e.Hash == m.Hash || !m.Blanked()) {
+		respelt := *e
+		respelt.Message = m
+		e = &respelt
+	}
+	a.Shared = append(a.Shared, e)
+}
+
+// Last returns the seq of the last shared event, or 0.
+func (a Alignment) Last() Seq {
+	if len(a.Shared) == 0 {
+		return 0
+	}
+	return a.Shared[len(a.Shared)-1].Seq
+}
+
+// Respelt returns the surface with each of the client's messages as it is in
+// current, the client's present history. Riders that it has dropped are left out.
+func (s Surface) Respelt(current []*Event) Surface {
+	out := make(Surface, 0, len(s))
+	for _, e := range s {
+		if e.Kind != KindMessage || len(current) == 0 || e.Seq > current[len(current)-1].Seq {
+			out = append(out, e)
+			continue
+		}
+		out = append(out, UpTo(current, e.Seq)[len(UpTo(current, e.Seq-1)):]...)
+	}
+	return out
+}

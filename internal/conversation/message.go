@@ -1,0 +1,146 @@
+// Package conversation models a session: an append-only log of events, and
+// the surface, which is the part of it that the model sees now.
+package conversation
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/handoff/handoff/internal/tokens"
+)
+
+// Role says whose turn a message is. Developer messages have the System role.
+type Role string
+
+// The roles.
+const (
+	System    Role = "system"
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// A Call is a model's request to run a tool.
+type Call struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"` // usually a JSON object
+}
+
+// Content is what a message says, in no particular dialect.
+type Content struct {
+	Role      Role   `json:"role"`
+	Text      string `json:"text,omitempty"`
+	Reasoning string `json:"reasoning,omitempty"`
+	Calls     []Call `json:"calls,omitempty"`
+	CallID    string `json:"callId,omitempty"` // of a tool result
+	Failed    bool   `json:"failed,omitzero"`  // the tool said so
+	Images    int    `json:"images,omitzero"`  // and other attachments
+}
+
+// FullText returns the text followed by each call, as search and reading see it.
+func (c Content) FullText() string {
+	if len(c.Calls) == 0 {
+		return c.Text
+	}
+	var b strings.Builder
+	b.WriteString(c.Text)
+	for _, call := range c.Calls {
+		if b.Len() > 0 {
+			b.WriteByte('\n')
+		}
+		b.WriteString(call.Name + " " + call.Arguments)
+	}
+	return b.String()
+}
+
+// Hash identifies a message whatever its spelling.
+type Hash [16]byte
+
+// A Message is Content with its wire form and what is derived from it. It is
+// immutable, so requests and sessions share it freely.
+type Message struct {
+	Content
+	// Dialect and Raw are empty for text that Handoff wrote itself.
+	Dialect, Raw string
+	Hash         Hash
+	Tokens       int // estimated
+	// Words is the part of a user message that a person wrote.
+	Words string
+	// Standing is the part that must accompany every request: system text, or
+	// project instructions that the client put in a user message.
+	Standing string
+	// Rider marks system text and bare reminders. Clients add, rewrite and drop
+	// these, so they say nothing about which conversation this is.
+	Rider bool
+}
+
+// NewMessage derives a Message from content that was read from raw.
+func NewMessage(dialect, raw string, c Content) *Message {
+	m := &Message{Content: c, Dialect: dialect, Raw: raw}
+	m.Tokens = tokens.PerMessage + tokens.Estimate(c.Text) + tokens.Estimate(c.Reasoning) + c.Images*tokens.PerImage
+	for _, call := range c.Calls {
+		m.Tokens += tokens.PerCall + tokens.Estimate(call.Name) + tokens.Estimate(call.Arguments)
+	}
+	stable := strings.TrimSpace(c.Text)
+	switch c.Role {
+	case System:
+		m.Standing, m.Rider = c.Text, true
+	case User:
+		m.Words, m.Standing = separate(c.Text)
+		if bare := withoutReminders(stable); bare != "" || stable == "" || c.Images > 0 {
+			stable = bare
+		} else {
+			m.Rider = true
+		}
+	case Tool:
+		stable = withoutReminders(stable)
+	}
+	m.Hash = hash(c, stable)
+	return m
+}
+
+// Plain returns a message of Handoff's own, which has no wire form yet.
+func Plain(c Content) *Message { return NewMessage("", "", c) }
+
+// Same reports whether a client that once sent m means it by now.
+func (m *Message) Same(now *Message) bool {
+	return m.Hash == now.Hash || m.Role == Tool && m.CallID == now.CallID && now.Blanked()
+}
+
+// Origin tells from the message alone who wrote it.
+func (m *Message) Origin() Origin {
+	switch {
+	case m.Role == Assistant:
+		return FromModel
+	case m.Role == Tool:
+		return FromTool
+	case m.Role == User && (m.Words != "" || m.Images > 0):
+		return FromHuman
+	default:
+		return FromClient
+	}
+}
+
+func hash(c Content, text string) Hash {
+	h := sha256.New()
+	write := func(fields ...string) {
+		for _, f := range fields {
+			h.Write(binary.AppendUvarint(nil, uint64(len(f))))
+			h.Write([]byte(f))
+		}
+	}
+	write(string(c.Role), c.CallID, text)
+	for _, call := range c.Calls {
+		args := jsontext.Value(call.Arguments)
+		if strings.TrimSpace(call.Arguments) == "" {
+			args = jsontext.Value("{}")
+		}
+		_ = args.Canonicalize() // arguments that are not JSON stay as they are
+		write(call.ID, call.Name, string(args))
+	}
+	return Hash(h.Sum(nil)[:len(Hash{})])
+}
