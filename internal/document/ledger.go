@@ -1,0 +1,99 @@
+package document
+
+import (
+	"strings"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/tokens"
+)
+
+// A Ledger is the part of a handoff that code writes. It is a function of the
+// shadowed events alone, never of an earlier handoff, so it cannot decay. It
+// remembers how far it has read, so that each handoff costs only what is new.
+// The zero Ledger is ready for use.
+type Ledger struct {
+	read     int
+	last     *conversation.Event
+	words    userWords
+	files    fileList
+	commands commandList
+	index    index
+}
+
+// Read brings the ledger up to the end of shadowed, a prefix of the history.
+func (l *Ledger) Read(shadowed []*conversation.Event) {
+	if l.read > len(shadowed) || l.read > 0 && shadowed[l.read-1] != l.last {
+		*l = Ledger{}
+	}
+	for _, e := range shadowed[l.read:] {
+		l.words.add(e)
+		l.index.add(e)
+		for _, call := range e.Calls {
+			use := readCall(call)
+			l.files.add(use)
+			l.commands.start(call.ID, use.command)
+		}
+		l.commands.finish(e)
+		l.last = e
+	}
+	l.read = len(shadowed)
+}
+
+// FirstPrompt returns the first event that a person wrote, or nil.
+func (l *Ledger) FirstPrompt() *conversation.Event { return l.words.first }
+
+// Layout says how much a handoff may take, in estimated tokens.
+type Layout struct {
+	// Words is for the user's messages.
+	Words int
+	// Files is for files, commands and the index.
+	Files int
+	// NoIndex leaves the index out, when every token counts.
+	NoIndex bool
+	// Readable is set if the model is offered the history tools.
+	Readable bool
+}
+
+const (
+	title  = "Context Handoff"
+	ending = "(End of the Context Handoff.)"
+)
+
+// Render returns the whole handoff. With older, the summary is marked as
+// having been written for an earlier one.
+func (l *Ledger) Render(summary Summary, older bool, layout Layout) string {
+	var b strings.Builder
+	b.WriteString("# " + title + "\n\nThis is a record of earlier conversation, not a new request.")
+	switch {
+	case summary.Empty():
+		b.WriteString(" No model summary is available.\n\n")
+	case older:
+		b.WriteString(" The summary is from an older handoff: work has gone on since.\n\n" + summary.String())
+	default:
+		b.WriteString("\n\n" + summary.String())
+	}
+	b.WriteString("## Ledger (copied from the log by code)\n")
+	b.WriteString(l.words.render(layout.Words, layout.Readable))
+
+	// Files matter most, but a long list must leave something to the others.
+	commands := l.commands.render(layout.Files / 8)
+	left := layout.Files - tokens.Estimate(commands)
+	files := l.files.render(left - layout.Files/10)
+	b.WriteString(files + commands)
+	if !layout.NoIndex {
+		b.WriteString(l.index.render(left - tokens.Estimate(files)))
+	}
+	if layout.Readable {
+		b.WriteString("\nsession_event_search finds earlier text, and session_event_read returns any seq exactly.\n")
+	}
+	b.WriteString("\n" + ending)
+	return b.String()
+}
+
+// section puts a heading over a body, if there is one.
+func section(heading, body string) string {
+	if body == "" {
+		return ""
+	}
+	return "\n### " + heading + "\n" + body
+}
