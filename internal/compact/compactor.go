@@ -1,0 +1,207 @@
+// Package compact decides when and how a conversation shrinks.
+//
+// A host keeps a Compactor for each session. Before a request it calls Fit
+// with a snapshot and a way to call the model, and commits or rejects the
+// edits that come back. After a reply it calls Anticipate, so that the next
+// summary is written while a tool runs or the user reads.
+package compact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
+	"github.com/handoff/handoff/internal/tokens"
+)
+
+// Input is a session as it stands, and the request that is to be made on it.
+type Input struct {
+	conversation.Snapshot
+	Policy Policy
+	// Window and OutputCap are in the model's tokens. OutputCap may be 0.
+	Window, OutputCap int
+	// System and Tools are the estimated sizes of what precedes the messages.
+	System, Tools int
+	Meter         tokens.Meter
+	Thinking      bool
+	// Readable is set if the model is offered the history tools.
+	Readable bool
+	// Manual asks for a handoff now, due or not.
+	Manual bool
+	// Exclusive is set if a turn cannot run beside a summary. The turn then
+	// waits for one that has begun.
+	Exclusive bool
+	// Model writes summaries. If nil, every handoff is mechanical.
+	Model Model
+	// Respell gives an excerpt its wire form. If nil, it has none.
+	Respell func(original *conversation.Message, short conversation.Content) *conversation.Message
+}
+
+// Budget returns the numbers in force.
+func (in Input) Budget() Budget {
+	fixed := in.Meter.Tokens(in.System + in.Tools + in.Fixed())
+	return NewBudget(in.Policy, Limits{Window: in.Window, Fixed: fixed, OutputCap: in.OutputCap, Thinking: in.Thinking})
+}
+
+// Estimate returns the size of the whole request, before the meter's correction.
+func (in Input) Estimate() int { return in.System + in.Tools + in.Fixed() + in.Size(in.Surface...) }
+
+// A Plan is what a host must do before it sends a request.
+type Plan struct {
+	// Edits are handoffs and excerpts, not yet numbered. The host appends all
+	// of them or none, and none if its log has moved past Revision.
+	Edits    []*conversation.Event
+	Revision conversation.Seq
+	Budget   Budget
+	// Before and After are the request's size in the model's tokens.
+	Before, After int
+	// OutputCap is the most that the window leaves for the reply.
+	OutputCap int
+	// Failure is why a summary that was wanted could not be had, if it could not.
+	Failure error
+}
+
+// Handoff returns the plan's last handoff, or nil.
+func (p Plan) Handoff() *conversation.Event { return conversation.Surface(p.Edits).Handoff() }
+
+// A TooLargeError means that no handoff can make a request fit.
+type TooLargeError struct {
+	Window, System, Tools, Least int
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("the request cannot be made to fit the model's window of %d tokens: system text and instructions take about %d, "+
+		"tools %d, and the conversation and a reply need at least %d more; load the model with a larger window, "+
+		"or give the agent fewer tools or shorter instructions", e.Window, e.System, e.Tools, e.Least)
+}
+
+// A SummaryError means that a request does not fit, that no summary could be
+// had, and that the policy allows no fallback.
+type SummaryError struct{ Code string }
+
+func (e *SummaryError) Error() string {
+	return "the conversation no longer fits, the model wrote no valid summary (" + e.Code + "), and compaction.fallback is off"
+}
+
+// A Compactor serves one session. Its methods must not be called concurrently.
+type Compactor struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	report func(Attempt)
+
+	ledger document.Ledger
+	job    *job
+	// partial is how far a summary in several calls got before it failed.
+	partial *draft
+	// After failures in a row, no summary starts until the history has retryAt events.
+	failures, retryAt int
+}
+
+// New returns a Compactor whose summaries live until ctx ends or Close is
+// called. It calls report after each attempt, from another goroutine.
+func New(ctx context.Context, report func(Attempt)) *Compactor {
+	ctx, cancel := context.WithCancel(ctx)
+	return &Compactor{ctx: ctx, cancel: cancel, report: report}
+}
+
+// Close aborts a running summary and waits for it.
+func (c *Compactor) Close() {
+	c.cancel()
+	c.abandon()
+}
+
+// Busy reports whether a summary is being written.
+func (c *Compactor) Busy() bool { return c.job != nil && !c.job.finished() }
+
+// Fit plans the edits that a request needs. If ctx ends while it waits for a
+// summary, the summary goes on, and the next call joins it.
+func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
+	p := newPlanner(in, &c.ledger)
+	if !in.Policy.Auto && !in.Manual {
+		return p.plan(nil), nil
+	}
+	if p.budget.Room <= p.budget.Reply {
+		return Plan{}, p.tooLarge()
+	}
+	p.boundNewest()
+	failure := c.summarise(ctx, p)
+	if ctx.Err() != nil || errors.Is(failure, context.Canceled) {
+		return Plan{}, context.Canceled
+	}
+	if !p.fits() || in.Model == nil && p.wanted() {
+		if failure != nil && !errors.Is(failure, ErrNotSmaller) && !in.Policy.Fallback {
+			return Plan{}, &SummaryError{Code(failure)}
+		}
+		p.handOffMechanically(c.partial)
+	}
+	if !p.fits() && !p.squeeze() {
+		return Plan{}, p.tooLarge()
+	}
+	return p.plan(failure), nil
+}
+
+// summarise hands off with the model's help for as long as that is wanted,
+// allowed and working.
+func (c *Compactor) summarise(ctx context.Context, p *planner) error {
+	if c.job != nil && !p.canUse(c.job.last) {
+		c.abandon()
+	}
+	if c.Busy() && p.Exclusive {
+		if err := c.job.await(ctx); err != nil {
+			return err
+		}
+	}
+	for pass := 0; p.Model != nil && pass <= p.Policy.CompactionRetries && p.wanted(); pass++ {
+		if c.job == nil {
+			mustTry := p.Manual || !p.fits() && !p.Policy.Fallback
+			if len(p.History) < c.retryAt && !mustTry {
+				return nil
+			}
+			if !c.start(p) {
+				return nil
+			}
+		}
+		if err := c.job.await(ctx); err != nil {
+			return err
+		}
+		done, stale := c.job, c.job.last.Seq < p.lastSeq(p.Surface.Unanswered())
+		c.job = nil
+		err := done.err
+		if err == nil && !p.handOff(done.draft, false) {
+			if stale { // too much has happened since; this costs no pass
+				pass--
+				continue
+			}
+			err = ErrNotSmaller
+		}
+		if err != nil {
+			c.failures, c.partial = c.failures+1, done.draft
+			c.retryAt = len(p.History) + 2<<min(c.failures, 3)
+			return err
+		}
+		c.failures, c.retryAt, c.partial = 0, 0, nil
+	}
+	return nil
+}
+
+// Anticipate starts a summary if the next step is likely to cross the trigger.
+// The snapshot ends with the model's reply.
+func (c *Compactor) Anticipate(in Input) {
+	if c.job != nil || in.Model == nil || !in.Policy.Auto || len(in.History) < c.retryAt {
+		return
+	}
+	p := newPlanner(in, &c.ledger)
+	if p.size()+p.likelyStep() >= p.budget.Trigger && p.worthwhile() {
+		c.start(p)
+	}
+}
+
+func (c *Compactor) abandon() {
+	if c.job != nil {
+		c.job.cancel()
+		<-c.job.done
+		c.job = nil
+	}
+}

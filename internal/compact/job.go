@@ -1,0 +1,75 @@
+package compact
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
+)
+
+// A draft is a valid summary that is not yet part of a handoff.
+type draft struct {
+	summary document.Summary
+	// last is the newest original event that the summary covers.
+	last *conversation.Event
+}
+
+// A job is a summary in the making. It belongs to the session, not to the
+// request that started it.
+type job struct {
+	last    *conversation.Event
+	cancel  context.CancelFunc
+	awaited func()
+	done    chan struct{}
+
+	// These are set once done is closed. After a failure, draft may still hold
+	// the part that was finished.
+	draft *draft
+	err   error
+}
+
+// start summarises the surface as the server has it in its cache, which is all
+// but the unanswered input. It reports false if that holds nothing new.
+func (c *Compactor) start(p *planner) bool {
+	n := p.Surface.Unanswered()
+	last := conversation.Find(p.History, p.lastSeq(n))
+	if last == nil || !p.canUse(last) {
+		return false
+	}
+	ctx, cancel := context.WithCancel(c.ctx)
+	awaited := make(chan struct{})
+	j := &job{last: last, cancel: cancel, awaited: sync.OnceFunc(func() { close(awaited) }), done: make(chan struct{})}
+	w := &writer{Input: p.Input, budget: p.budget, awaited: awaited, report: c.report}
+	w.Surface = slices.Clone(p.Surface[:n])
+	if c.partial != nil && p.canUse(c.partial.last) {
+		w.resume = c.partial
+	}
+	go func() {
+		defer close(j.done)
+		defer cancel()
+		j.draft, j.err = w.write(ctx, last)
+	}()
+	c.job = j
+	return true
+}
+
+func (j *job) finished() bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (j *job) await(ctx context.Context) error {
+	j.awaited()
+	select {
+	case <-j.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

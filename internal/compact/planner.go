@@ -1,0 +1,108 @@
+package compact
+
+import (
+	"slices"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
+)
+
+// A planner tries edits on its own copy of the surface.
+type planner struct {
+	Input
+	budget Budget
+	ledger *document.Ledger
+	before int
+	edits  []*conversation.Event
+}
+
+func newPlanner(in Input, ledger *document.Ledger) *planner {
+	p := &planner{Input: in, budget: in.Budget(), ledger: ledger}
+	p.before = p.size()
+	return p
+}
+
+func (p *planner) plan(failure error) Plan {
+	size := p.size()
+	return Plan{
+		Edits: p.edits, Revision: p.Revision, Budget: p.budget, Before: p.before, After: size, Failure: failure,
+		OutputCap: max(p.budget.Reply, p.Window-size-p.Meter.Margin(p.Estimate())),
+	}
+}
+
+// apply makes an edit, and forgets the planned ones that it makes pointless.
+func (p *planner) apply(e *conversation.Event) {
+	p.Surface = p.Surface.Apply(e)
+	p.edits = append(slices.DeleteFunc(p.edits, func(old *conversation.Event) bool { return e.Replaces.Covers(old.Replaces) }), e)
+}
+
+// size returns the whole request's size, and cost that of some of its events,
+// in the model's tokens.
+func (p *planner) size() int { return p.Meter.Tokens(p.Estimate()) }
+
+func (p *planner) cost(events ...*conversation.Event) int { return p.Meter.Tokens(p.Size(events...)) }
+
+// excess is how many tokens the request is too large by, with room to reply.
+func (p *planner) excess() int {
+	return p.size() + p.Meter.Margin(p.Estimate()) + p.budget.Reply - p.Window
+}
+
+func (p *planner) fits() bool { return p.excess() <= 0 }
+
+// wanted reports whether to hand off now.
+func (p *planner) wanted() bool {
+	if p.Manual {
+		return conversation.Surface(p.edits).Handoff() == nil
+	}
+	return !p.fits() || p.size() >= p.budget.Trigger && p.worthwhile()
+}
+
+// worthwhile reports whether a handoff could free enough to be worth a call
+// and the cache. Without this test, one that frees little would repeat.
+func (p *planner) worthwhile() bool {
+	old := p.Surface[:p.Surface.Unanswered()]
+	if h := old.Handoff(); h != nil {
+		return p.cost(old...)-p.cost(h) >= p.budget.Target/6
+	}
+	return p.cost(old...) >= p.budget.Target/3
+}
+
+// lastSeq returns the newest original seq in the first n events of the surface.
+func (p *planner) lastSeq(n int) conversation.Seq {
+	if n == 0 {
+		return -1
+	}
+	return p.Surface[n-1].Span().Last
+}
+
+// canUse reports whether a summary up to last describes this session, and
+// reaches further than the handoff that it has.
+func (p *planner) canUse(last *conversation.Event) bool {
+	now, h := conversation.Find(p.History, last.Seq), p.Surface.Handoff()
+	return now != nil && now.Hash == last.Hash && (h == nil || h.Replaces.Last < last.Seq || p.Manual && h.Checkpoint == nil)
+}
+
+// likelyStep guesses the size of the next input from the largest recent one.
+// A summary that is begun too early leaves more behind it than a tail can hold.
+func (p *planner) likelyStep() int {
+	const recent = 6
+	largest, step, steps := 0, 0, 0
+	for _, e := range slices.Backward(p.Surface) {
+		if e.Kind == conversation.KindHandoff || steps > recent {
+			break
+		}
+		if step += p.cost(e); e.Role == conversation.Assistant {
+			largest, step, steps = max(largest, step), 0, steps+1
+		}
+	}
+	return min(largest+largest/8, p.budget.Target/3)
+}
+
+func (p *planner) tooLarge() error {
+	return &TooLargeError{
+		Window: p.Window,
+		System: p.Meter.Tokens(p.System + p.Fixed()),
+		Tools:  p.Meter.Tokens(p.Tools),
+		Least:  max(p.Window-p.budget.Fixed+1, frameTokens),
+	}
+}

@@ -1,0 +1,187 @@
+package compact
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
+	"github.com/handoff/handoff/internal/tokens"
+)
+
+const (
+	// maxChunks bounds the calls for a history that cannot be replayed whole.
+	maxChunks = 3
+	// transportRetries bounds the repeats of one call, and maxWait each pause.
+	transportRetries = 2
+	maxWait          = time.Minute
+)
+
+// A writer gets one valid summary of a surface out of a model.
+type writer struct {
+	Input
+	budget  Budget
+	resume  *draft
+	awaited <-chan struct{}
+	report  func(Attempt)
+
+	route    Route
+	attempts int
+}
+
+func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, error) {
+	w.route = w.Model.Route(ctx)
+	if w.route.Separate {
+		return w.fold(ctx, cmp.Or(w.route.Window, w.Window), last)
+	}
+	size := w.Meter.Tokens(w.Estimate())
+	free := w.Window - size - size/50 - instructionTokens
+	if free < (w.budget.Summary+w.budget.Allowance)*3/4 {
+		return w.fold(ctx, w.Window, last)
+	}
+	summary, err := w.ask(ctx, &w.Snapshot, "", w.budget.Summary, free)
+	if errors.Is(err, ErrOverflow) {
+		return w.fold(ctx, size*2/3, last)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &draft{summary, last}, nil
+}
+
+// fold summarises a flattened transcript, in as few calls as fit the window.
+// If a call fails, it returns what the calls before it came to.
+func (w *writer) fold(ctx context.Context, window int, last *conversation.Event) (*draft, error) {
+	done, events := w.foldInput()
+	budget := min(w.budget.Summary, window/6)
+	output := budget*3/2 + min(w.budget.Allowance, window/8)
+	// The meter has not seen this text, and may not be this model's.
+	space := w.Meter.Estimate(window-output-instructionTokens-budget)*5/6 - frameTokens
+	entries := document.Transcript(events, space*maxChunks*7/8, space/8)
+	if len(entries) == 0 {
+		if done != nil {
+			return &draft{done.summary, last}, nil
+		}
+		return nil, ErrEmptyInput
+	}
+	for len(entries) > 0 {
+		var earlier document.Summary
+		if done != nil {
+			earlier = done.summary.Trim(w.Meter.Estimate(budget))
+		}
+		n, left := 1, space-tokens.Estimate(entries[0].Text)
+		for ; n < len(entries); n++ {
+			if left -= tokens.Estimate(entries[n].Text); left < 0 {
+				break
+			}
+		}
+		summary, err := w.ask(ctx, nil, document.Chunk(earlier, entries[:n]), budget, output)
+		if err != nil {
+			return done, err
+		}
+		done = &draft{summary, cmp.Or(conversation.Find(w.History, entries[n-1].Last), last)}
+		entries = entries[n:]
+	}
+	return &draft{done.summary, last}, nil
+}
+
+// foldInput returns the newest summary there is, and the events after it.
+func (w *writer) foldInput() (*draft, []*conversation.Event) {
+	done, events := w.resume, []*conversation.Event(w.Surface)
+	if h := w.Surface.Handoff(); done == nil && h != nil && h.Checkpoint != nil {
+		// An older summary misses what a mechanical handoff shadowed.
+		last := conversation.Find(w.History, min(h.Checkpoint.Through, h.Replaces.Last))
+		if summary, err := document.Parse(h.Checkpoint.Summary); err == nil && last != nil {
+			done = &draft{summary, last}
+		}
+	}
+	if done == nil {
+		return nil, events
+	}
+	history := conversation.UpTo(w.History, events[len(events)-1].Span().Last)
+	return done, slices.Clip(history[min(len(history), len(conversation.UpTo(w.History, done.last.Seq))):])
+}
+
+// ask makes a call, and one more if the model's answer was at fault. The
+// summary may take budget tokens, and the call's output at most free.
+func (w *writer) ask(ctx context.Context, replay *conversation.Snapshot, preface string, budget, free int) (document.Summary, error) {
+	// Some slack lets a slightly long summary be trimmed instead of cut off.
+	call := Call{Replay: replay, MaxTokens: min(free, budget*3/2+w.budget.Allowance), Awaited: w.awaited}
+	call.Instruction = preface + document.Instruction(budget, false)
+	summary, err := w.call(ctx, call)
+	var fault document.Fault
+	switch {
+	case !errors.As(err, &fault) || fault == ErrStream:
+		return summary, err
+	case fault == ErrCapStop:
+		call.Instruction, call.NoThinking = preface+document.Instruction(budget/2, false), true
+	default:
+		call.Instruction = preface + document.Instruction(budget, true)
+	}
+	return w.call(ctx, call)
+}
+
+// call makes one call, repeating it after transient failures.
+func (w *writer) call(ctx context.Context, call Call) (document.Summary, error) {
+	for try, pause := 0, 200*time.Millisecond; ; try, pause = try+1, 4*pause {
+		summary, err := w.attempt(ctx, call)
+		var transient *TransientError
+		if !errors.As(err, &transient) || try == transportRetries || transient.Wait > maxWait {
+			return summary, err
+		}
+		select {
+		case <-time.After(max(pause, transient.Wait)):
+		case <-ctx.Done():
+			return summary, ctx.Err()
+		}
+	}
+}
+
+func (w *writer) attempt(ctx context.Context, call Call) (summary document.Summary, err error) {
+	began, ungrounded := time.Now(), 0
+	reply, err := w.Model.Complete(ctx, call)
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if err == nil {
+		summary, err = validate(reply)
+	}
+	if err == nil {
+		summary, ungrounded = summary.Ground(w.History)
+	}
+	w.attempts++
+	w.report(Attempt{
+		Provider: w.route.Provider, Model: w.route.Model, Number: w.attempts,
+		CacheAlignment: w.alignment(call, reply), Controls: reply.Controls, Dropped: reply.Dropped,
+		PromptTokens: reply.Usage.Prompt, CacheRead: reply.Usage.Cached, OutputTokens: reply.Usage.Output,
+		Ungrounded: ungrounded, Took: time.Since(began), Code: Code(err),
+	})
+	return summary, err
+}
+
+func validate(reply Reply) (document.Summary, error) {
+	switch {
+	case reply.Capped:
+		return document.Summary{}, ErrCapStop
+	case len(reply.Calls) > 0:
+		return document.Summary{}, document.ErrToolCall
+	case reply.Images > 0:
+		return document.Summary{}, ErrImage
+	}
+	return document.Parse(reply.Text)
+}
+
+func (w *writer) alignment(call Call, reply Reply) string {
+	switch {
+	case w.route.Separate:
+		return SeparateRoute
+	case call.Replay == nil:
+		return Flattened
+	case len(reply.Dropped) > 0 || call.NoThinking:
+		return LostControls
+	}
+	return Aligned
+}
