@@ -1,0 +1,179 @@
+// Package wire is what the model APIs have in common. Each dialect has a
+// package below it, which reads that API's JSON into conversation messages and
+// splices them back, leaving untouched whatever it does not understand.
+package wire
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// A Dialect is one model API. It holds no state and no policy.
+type Dialect interface {
+	// Name is the dialect's name in settings and in the store.
+	Name() string
+	// Path is its route, such as "/v1/chat/completions".
+	Path() string
+	// Authorize adds what a call needs when no client stands behind it. The key
+	// may be empty.
+	Authorize(h http.Header, key string)
+
+	// Parse reads a request body. Its errors quote no conversation text.
+	Parse(body string, memo *Memo) (*Request, error)
+	// Blank returns a request for a model, with no system text, tools or controls.
+	Blank(model string) *Request
+	// Encode returns the body that sends out in place of r's messages.
+	Encode(r *Request, out Outgoing) []byte
+	// Envelope returns a body with r's model, system text and tools alone.
+	Envelope(r *Request) string
+	// Controls names the controls that r sets, and those of them that a
+	// summary request has to drop.
+	Controls(r *Request) (present, dropped []string)
+
+	// Read reads a message from its Raw form.
+	Read(raw string) (*conversation.Message, error)
+	// Write spells content of our own.
+	Write(c conversation.Content) *conversation.Message
+	// Respell returns original with its content shortened, and all else kept.
+	Respell(original *conversation.Message, short conversation.Content) *conversation.Message
+
+	// NewRelay starts the answer to r. Calls of the hidden tools are kept out of it.
+	NewRelay(r *Request, hidden []Tool) Relay
+	// ErrorBody spells an error of our own.
+	ErrorBody(status int, code, message string) string
+}
+
+// A Request is a client's request, read as far as Handoff needs to.
+type Request struct {
+	// Fields is the body. The dialect fills in the messages when it encodes it.
+	Fields Object
+	Model  string
+	Stream bool
+	// OutputCap is the client's limit on the reply, or 0.
+	OutputCap int
+	// Thinking is set if the request asks for reasoning.
+	Thinking bool
+	// Constrained is set if the reply's form is prescribed, so that the model
+	// cannot take a hidden round.
+	Constrained bool
+	// Opaque is set if the server holds part of the history, so that the request
+	// must pass through as it is.
+	Opaque bool
+	// SessionHint is the client's session id, if the body has one.
+	SessionHint string
+
+	// System is the leading system and developer text.
+	System   []*conversation.Message
+	Tools    *ToolList
+	Messages []*conversation.Message
+}
+
+// SystemTokens returns the estimated size of the system text.
+func (r *Request) SystemTokens() int {
+	n := 0
+	for _, m := range r.System {
+		n += m.Tokens
+	}
+	return n
+}
+
+// SameEnvelope reports whether two requests have one model, system text and tools.
+func (r *Request) SameEnvelope(other *Request) bool {
+	return r.Model == other.Model && r.Tools.Raw == other.Tools.Raw &&
+		slices.EqualFunc(r.System, other.System, func(a, b *conversation.Message) bool { return a.Raw == b.Raw })
+}
+
+// A ToolList is the tools that a client declares. It may be empty.
+type ToolList struct {
+	Raw    string
+	Names  []string
+	Tokens int
+}
+
+// A Tool is a function of ours that the model may call.
+type Tool struct {
+	Name, Description string
+	// Parameters is a JSON Schema.
+	Parameters string
+}
+
+// Outgoing is what goes upstream in place of a client's messages.
+type Outgoing struct {
+	// Messages follow the system text. One without a Raw form is ours. If that
+	// is a user message, it joins a user message next to it or a tool result
+	// before it, since strict templates refuse one turn after the other.
+	Messages []*conversation.Message
+	// Carried counts the leading messages that are older than the newest handoff.
+	// Reasoning in them may be signed against a history that is gone.
+	Carried int
+	// Tools are added to the client's.
+	Tools []Tool
+	// OutputCap, if not 0, replaces the client's.
+	OutputCap int
+	// Turn asks for what the gateway must know of any reply, such as usage.
+	// Without it or Summary, nothing is added to the request.
+	Turn bool
+	// Summary makes this a streamed request for free text.
+	Summary bool
+	// NoCalls forbids tool calls, at some servers' cost of the cache.
+	NoCalls bool
+	// NoThinking turns reasoning off. SelfHosted servers take template
+	// arguments for that, which others refuse.
+	NoThinking, SelfHosted bool
+}
+
+// A Relay turns one or more rounds of a model's replies into one answer for
+// the client. Its methods return the bytes to send now, which may be none.
+type Relay interface {
+	// Begin starts a round, and forgets one that has sent nothing.
+	Begin()
+	// Frame takes the next frame of a streamed round. It holds frames back until
+	// the model has said something, so that a round which fails at once can be
+	// repeated. An error frame gives a *StreamError.
+	Frame(f Frame) (string, error)
+	// Whole takes a round that was not streamed.
+	Whole(body string) (string, error)
+	// Say takes a round of our own.
+	Say(text string, usage compact.Usage) string
+	// End closes the round, and returns it.
+	End() Round
+	// Echo returns the whole answer as the client will send it back.
+	Echo() *conversation.Message
+	// Finish ends the answer. If it is not streamed, this is all of it.
+	Finish() string
+	// Heartbeat keeps a client from timing out on a silent stream.
+	Heartbeat() string
+	// Fail ends a stream that has begun with an error body.
+	Fail(body string) string
+}
+
+// A Round is one reply of the model.
+type Round struct {
+	// Message is the reply as the model must see it again.
+	*conversation.Message
+	Usage compact.Usage
+	// Complete is set if the server ended the reply, and Capped if it did so at
+	// the output limit.
+	Complete, Capped bool
+}
+
+// Empty reports whether the model said nothing at all.
+func (r Round) Empty() bool {
+	return r.Text == "" && r.Reasoning == "" && len(r.Calls) == 0 && r.Images == 0
+}
+
+// A StreamError is an error that a server sent under status 200.
+type StreamError struct {
+	// Body may quote the conversation, so it is no part of the error's text.
+	Body string
+}
+
+func (e *StreamError) Error() string { return "the server sent an error in place of its reply" }
+
+// Hides reports whether name is one of the tools.
+func Hides(tools []Tool, name string) bool {
+	return slices.ContainsFunc(tools, func(t Tool) bool { return t.Name == name })
+}

@@ -1,0 +1,32 @@
+// Package dialects lists the dialects, for code that meets them by name.
+package dialects
+
+import (
+	"fmt"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/wire"
+	"github.com/handoff/handoff/internal/wire/chat"
+)
+
+// All returns the dialects that the gateway speaks.
+func All() []wire.Dialect { return []wire.Dialect{chat.Dialect{}} }
+
+// Named returns one of All.
+func Named(name string) (wire.Dialect, error) {
+	for _, d := range All() {
+		if d.Name() == name {
+			return d, nil
+		}
+	}
+	return nil, fmt.Errorf("this version of Handoff does not speak the %q dialect", name)
+}
+
+// Read reads a stored message.
+func Read(dialect, raw string) (*conversation.Message, error) {
+	d, err := Named(dialect)
+	if err != nil {
+		return nil, err
+	}
+	return d.Read(raw)
+}

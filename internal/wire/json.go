@@ -1,0 +1,150 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxDepth bounds the nesting of a request.
+const MaxDepth = 256
+
+// What servers accept, we pass on.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// Unmarshal decodes raw JSON. Its errors say where the fault is, but quote
+// nothing, since raw may be conversation text.
+func Unmarshal(raw string, v any) error {
+	err := json.Unmarshal([]byte(raw), v, lenient)
+	var semantic *json.SemanticError
+	if errors.As(err, &semantic) {
+		return fmt.Errorf("the value at %q has the wrong type", semantic.JSONPointer)
+	}
+	var syntactic *jsontext.SyntacticError
+	if errors.As(err, &syntactic) {
+		return fmt.Errorf("malformed JSON at byte %d", syntactic.ByteOffset)
+	}
+	return err
+}
+
+// Marshal encodes a value of ours, which cannot fail.
+func Marshal(v any) string {
+	raw, err := json.Marshal(v, lenient, json.Deterministic(true))
+	if err != nil {
+		panic(err)
+	}
+	return string(raw)
+}
+
+// Check reports malformed JSON.
+func Check(raw string) error { return Unmarshal(raw, new(jsontext.Value)) }
+
+// An Object is a JSON object whose values stay as they were written, so that
+// splicing it loses nothing. Methods return changed copies.
+type Object []Member
+
+// A Member is a name and its raw JSON value.
+type Member struct{ Name, Value string }
+
+// Get returns a member's raw value, or "" if it is absent or null. As on most
+// servers, the last of duplicate names counts.
+func (o Object) Get(name string) string {
+	for _, m := range slices.Backward(o) {
+		if m.Name == name {
+			if m.Value == "null" {
+				break
+			}
+			return m.Value
+		}
+	}
+	return ""
+}
+
+// Text returns a member's value if it is a string.
+func (o Object) Text(name string) string {
+	text, _ := jsontext.AppendUnquote(nil, o.Get(name)) // invalid UTF-8 is replaced; other values give nothing
+	return string(text)
+}
+
+// Object returns a member's value if it is an object.
+func (o Object) Object(name string) Object {
+	inner, _ := SplitObject(o.Get(name))
+	return inner
+}
+
+// Array returns a member's elements if it is an array.
+func (o Object) Array(name string) []string {
+	elements, _ := SplitArray(o.Get(name))
+	return elements
+}
+
+// With sets a member to a raw value, in place if it exists.
+func (o Object) With(name, value string) Object {
+	at := slices.IndexFunc(o, func(m Member) bool { return m.Name == name })
+	if at < 0 {
+		at = len(o)
+	}
+	return slices.Insert(o.Without(name), at, Member{name, value})
+}
+
+// Without removes members.
+func (o Object) Without(names ...string) Object {
+	return slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return slices.Contains(names, m.Name) })
+}
+
+// Only keeps the named members.
+func (o Object) Only(names ...string) Object {
+	return slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return !slices.Contains(names, m.Name) })
+}
+
+// String returns the object as JSON.
+func (o Object) String() string { return string(o.Splice("", nil)) }
+
+// Splice returns the object as JSON, with the named member's value replaced by
+// an array of raw elements. It copies each byte once.
+func (o Object) Splice(name string, elements []string) []byte {
+	size := len(elements) + 4
+	for _, e := range elements {
+		size += len(e)
+	}
+	for _, m := range o {
+		size += len(m.Name) + len(m.Value) + 4
+	}
+	out := append(make([]byte, 0, size), '{')
+	for i, m := range o {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out, _ = jsontext.AppendQuote(out, m.Name) // invalid UTF-8 is replaced
+		if out = append(out, ':'); name == "" || m.Name != name {
+			out = append(out, m.Value...)
+			continue
+		}
+		out = append(out, '[')
+		for j, e := range elements {
+			if j > 0 {
+				out = append(out, ',')
+			}
+			out = append(out, e...)
+		}
+		out = append(out, ']')
+	}
+	return append(out, '}')
+}
+
+// Array joins raw values.
+func Array(elements ...string) string { return "[" + strings.Join(elements, ",") + "]" }
+
+// Concat joins two raw JSON strings without decoding either.
+func Concat(a, b string) string { return a[:len(a)-1] + b[1:] }
+
+// Compact removes the layout from valid JSON, as a chat template would.
+func Compact(raw string) string {
+	value := jsontext.Value(raw)
+	_ = value.Compact(lenient) // what is not valid stays as it is
+	return string(value)
+}

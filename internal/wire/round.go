@@ -1,0 +1,42 @@
+package wire
+
+import (
+	"io"
+	"net/http"
+	"strings"
+)
+
+// ReadRound feeds a server's successful response to a relay, and passes what
+// the relay gives back to send. After an error the round holds what did arrive.
+func ReadRound(resp *http.Response, relay Relay, send func(string)) (Round, error) {
+	relay.Begin()
+	err := feed(resp, relay, send)
+	round := relay.End()
+	if err == nil && !round.Complete && !round.Empty() {
+		err = io.ErrUnexpectedEOF
+	}
+	return round, err
+}
+
+func feed(resp *http.Response, relay Relay, send func(string)) error {
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, MaxBody))
+		if err != nil || len(body) == 0 {
+			return err
+		}
+		out, err := relay.Whole(string(body))
+		send(out)
+		return err
+	}
+	for frame, err := range Frames(resp.Body) {
+		if err != nil {
+			return err
+		}
+		out, err := relay.Frame(frame)
+		if err != nil {
+			return err
+		}
+		send(out)
+	}
+	return nil
+}
