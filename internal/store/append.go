@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// A Change is what one transaction adds to a session.
+type Change struct {
+	// Create, if set, is the session itself, which does not exist yet.
+	Create *Session
+	// Head is the seq that the writer takes for the newest. If it is not, the
+	// change is refused with ErrStale.
+	Head conversation.Seq
+	// Events are numbered and dated, and follow Head.
+	Events []*conversation.Event
+	// Echo is a stored reply in the spelling in which the client sent it back.
+	// It replaces the spelling that we assembled from the stream; the event, its
+	// seq and its hash stay the same.
+	Echo *conversation.Event
+	// Envelope, if set, is what the session's requests carry from now on.
+	Envelope *Envelope
+	// Request, if set, records a call of the model.
+	Request *Request
+	// Compacted settles a request for compaction.
+	Compacted bool
+}
+
+// An Envelope is a request body with the model, system text and tools alone.
+type Envelope struct{ Dialect, Body string }
+
+// Append makes a change, wholly or not at all.
+func (s *Store) Append(ctx context.Context, id string, change Change) error {
+	err := s.db.write(ctx, func(tx conn) error {
+		if change.Create != nil {
+			if err := tx.create(change.Create); err != nil {
+				return err
+			}
+		}
+		key, head, err := tx.key(id)
+		if err != nil {
+			return err
+		}
+		if head != change.Head {
+			return ErrStale
+		}
+		return tx.change(key, change)
+	})
+	if err != nil {
+		return fmt.Errorf("append to session %s: %w", id, err)
+	}
+	return nil
+}
+
+func (c conn) change(key int64, change Change) error {
+	head, updated := change.Head, time.Now()
+	for _, e := range change.Events {
+		if err := c.insertEvent(key, e); err != nil {
+			return err
+		}
+		head, updated = e.Seq, e.Time
+	}
+	if e := change.Echo; e != nil {
+		err := c.exec("UPDATE events SET raw = ? WHERE session = ? AND seq = ? AND hash = ? AND dialect = ?",
+			[]byte(e.Raw), key, e.Seq, e.Hash[:], e.Dialect)
+		if err != nil {
+			return err
+		}
+	}
+	if change.Envelope != nil {
+		if err := c.setEnvelope(key, change.Envelope); err != nil {
+			return err
+		}
+	}
+	if change.Request != nil {
+		if err := c.insertRequest(key, change.Request); err != nil {
+			return err
+		}
+	}
+	return c.exec("UPDATE sessions SET head = ?, updated = max(updated, ?), compact_requested = compact_requested AND NOT ? WHERE key = ?",
+		head, updated.UnixMilli(), change.Compacted, key)
+}
+
+func (c conn) insertEvent(key int64, e *conversation.Event) error {
+	var first, last, anchor any
+	if e.IsEdit() {
+		first, last = e.Replaces.First, e.Replaces.Last
+	}
+	if e.Anchor != 0 {
+		anchor = e.Anchor
+	}
+	raw := []byte(e.Raw)
+	if e.Dialect == "" {
+		var err error
+		if raw, err = json.Marshal(e.Content, jsontext.AllowInvalidUTF8(true)); err != nil {
+			return err
+		}
+	}
+	err := c.exec(`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, key, e.Seq, e.Kind, e.Origin, e.Time.UnixMilli(), first, last, anchor, e.Hash[:], e.Dialect, raw)
+	if cp := e.Checkpoint; cp != nil && err == nil {
+		err = c.exec("INSERT INTO checkpoints (session, seq, through, window, mechanical, before, after, summary) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+			key, e.Seq, cp.Through, cp.Window, cp.Mechanical, cp.Before, cp.After, cp.Summary)
+	}
+	return err
+}
+
+func (c conn) setEnvelope(key int64, e *Envelope) error {
+	hash := sha256.Sum256([]byte(e.Dialect + "\n" + e.Body))
+	if err := c.exec("INSERT OR IGNORE INTO envelopes (hash, dialect, body) VALUES (?, ?, ?)", hash[:16], e.Dialect, []byte(e.Body)); err != nil {
+		return err
+	}
+	return c.exec("UPDATE sessions SET envelope = ? WHERE key = ?", hash[:16], key)
+}

@@ -1,0 +1,39 @@
+package store
+
+import (
+	"context"
+	"fmt"
+)
+
+// Each statement takes the session's key. Children first get their own copy of
+// what they inherited, and then the grandparent for a parent.
+var deletion = []string{
+	`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
+		SELECT child.key, seq, kind, origin, time, first, last, anchor, hash, dialect, raw
+		FROM sessions child JOIN events ON session = ?1 AND seq <= child.parent_seq WHERE child.parent = ?1 ORDER BY child.key, seq`,
+	`INSERT INTO checkpoints (session, seq, through, window, mechanical, before, after, summary)
+		SELECT child.key, seq, through, window, mechanical, before, after, summary
+		FROM sessions child JOIN checkpoints ON session = ?1 AND seq <= child.parent_seq WHERE child.parent = ?1`,
+	`UPDATE sessions AS child SET parent = gone.parent, parent_seq = min(child.parent_seq, gone.parent_seq),
+		relation = iif(gone.parent IS NULL, '', child.relation)
+		FROM sessions gone WHERE gone.key = ?1 AND child.parent = ?1`,
+	`DELETE FROM sessions WHERE key = ?1`,
+	`DELETE FROM envelopes WHERE ?1 AND hash NOT IN (
+		SELECT envelope FROM sessions WHERE envelope IS NOT NULL UNION SELECT envelope FROM requests WHERE envelope IS NOT NULL)`,
+}
+
+// Delete erases a session. Its children stay whole.
+func (s *Store) Delete(ctx context.Context, id string) error {
+	err := s.db.write(ctx, func(tx conn) error {
+		key, _, err := tx.key(id)
+		for i := 0; err == nil && i < len(deletion); i++ {
+			err = tx.exec(deletion[i], key)
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("delete: %w", err)
+	}
+	// The text would otherwise linger in the write-ahead log.
+	return s.db.reader(ctx).exec("PRAGMA wal_checkpoint(truncate)")
+}

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// A segment is the part of a session's log that one row of sessions holds.
+type segment struct {
+	key  int64
+	last conversation.Seq
+}
+
+// lineage returns the segments of a session's log, oldest first.
+func (c conn) lineage(id string) ([]segment, error) {
+	key, _, err := c.key(id)
+	if err != nil {
+		return nil, err
+	}
+	segments := []segment{{key, math.MaxInt64}}
+	for {
+		child, parent := segments[0], segment{}
+		err := c.one("SELECT parent, parent_seq FROM sessions WHERE key = ? AND parent_seq IS NOT NULL", args(child.key), &parent.key, &parent.last)
+		if errors.Is(err, sql.ErrNoRows) {
+			return segments, nil
+		} else if err != nil {
+			return nil, err
+		}
+		parent.last = min(parent.last, child.last)
+		segments = slices.Insert(segments, 0, parent)
+	}
+}
+
+// Events returns a session's whole log, with what it inherited.
+func (s *Store) Events(ctx context.Context, id string) (events []*conversation.Event, err error) {
+	err = s.db.view(ctx, func(tx conn) error {
+		segments, err := tx.lineage(id)
+		if err != nil {
+			return err
+		}
+		for _, part := range segments {
+			own, err := s.events(tx, "WHERE e.session = ? AND e.seq <= ? ORDER BY e.seq", part.key, part.last)
+			if err != nil {
+				return err
+			}
+			events = append(events, own...)
+		}
+		return nil
+	})
+	return events, err
+}
+
+const selectEvents = `SELECT e.seq, e.kind, e.origin, e.time, coalesce(e.first, 0), coalesce(e.last, 0), coalesce(e.anchor, 0), e.dialect, e.raw,
+	c.seq IS NOT NULL, coalesce(c.through, 0), coalesce(c.window, 0), coalesce(c.mechanical, 0), coalesce(c.before, 0), coalesce(c.after, 0), coalesce(c.summary, '')
+	FROM events e LEFT JOIN checkpoints c ON e.first IS NOT NULL AND c.session = e.session AND c.seq = e.seq `
+
+func (s *Store) events(c conn, clauses string, values ...any) ([]*conversation.Event, error) {
+	var events []*conversation.Event
+	err := c.each(selectEvents+clauses, values, func(rows *sql.Rows) error {
+		var (
+			e             conversation.Event
+			cp            conversation.Checkpoint
+			millis        int64
+			dialect, raw  string
+			hasCheckpoint bool
+		)
+		err := rows.Scan(&e.Seq, &e.Kind, &e.Origin, &millis, &e.Replaces.First, &e.Replaces.Last, &e.Anchor, &dialect, &raw,
+			&hasCheckpoint, &cp.Through, &cp.Window, &cp.Mechanical, &cp.Before, &cp.After, &cp.Summary)
+		if err != nil {
+			return err
+		}
+		if e.Time = time.UnixMilli(millis); hasCheckpoint {
+			e.Checkpoint = new(cp)
+		}
+		if e.Message, err = s.message(dialect, raw); err != nil {
+			return fmt.Errorf("read seq %d: %w", e.Seq, err)
+		}
+		events = append(events, &e)
+		return nil
+	})
+	return events, err
+}
+
+func (s *Store) message(dialect, raw string) (*conversation.Message, error) {
+	if dialect != "" {
+		return s.read(dialect, raw)
+	}
+	var c conversation.Content
+	if json.Unmarshal([]byte(raw), &c) != nil {
+		return nil, errors.New("the stored message is damaged") // the decoder's words may quote it
+	}
+	return conversation.Plain(c), nil
+}
+
+// Envelope returns what a session's latest request carried, or nil.
+func (s *Store) Envelope(ctx context.Context, id string) (*Envelope, error) {
+	var e Envelope
+	err := s.db.reader(ctx).one("SELECT dialect, body FROM envelopes JOIN sessions ON envelope = hash WHERE id = ?", args(id), &e.Dialect, &e.Body)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return &e, err
+}

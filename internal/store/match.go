@@ -1,0 +1,58 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strconv"
+
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// A Match asks for the sessions that share part of a client's history.
+type Match struct {
+	// Anchors are of the history, in its order.
+	Anchors   []conversation.Anchor
+	Workspace string
+	Owner     string
+	// ClientID puts sessions with that id first.
+	ClientID string
+	// AnyOwner admits other owners' sessions, if they have the ClientID.
+	AnyOwner bool
+}
+
+// Matching returns a few sessions that hold one of the anchors, those that
+// hold the latest first.
+func (s *Store) Matching(ctx context.Context, m Match) ([]Session, error) {
+	list := []byte{'['}
+	for i, anchor := range m.Anchors {
+		if i > 0 {
+			list = append(list, ',')
+		}
+		list = strconv.AppendInt(list, int64(anchor), 10)
+	}
+	return s.db.reader(ctx).sessions(`JOIN (
+			SELECT e.session, max(a.key) AS depth FROM json_each(?1) a CROSS JOIN events e ON e.anchor = a.value GROUP BY e.session
+		) m ON m.session = s.key
+		WHERE s.workspace = ?2 AND (s.owner = ?3 OR ?5 AND ?4 != '' AND s.client_id = ?4)
+		ORDER BY m.depth DESC, s.client_id != ?4, s.updated DESC, s.key DESC LIMIT 6`,
+		string(append(list, ']')), m.Workspace, m.Owner, m.ClientID, m.AnyOwner)
+}
+
+// Owner returns the owner that a credential's hash stands for, and whether
+// the store has met that credential before.
+func (s *Store) Owner(ctx context.Context, credential string) (owner string, known bool, err error) {
+	err = s.db.reader(ctx).one(`SELECT owner FROM aliases WHERE credential = ?1
+		UNION ALL SELECT owner FROM sessions WHERE owner = ?1 LIMIT 1`, args(credential), &owner)
+	if errors.Is(err, sql.ErrNoRows) {
+		return credential, false, nil
+	}
+	return owner, err == nil, err
+}
+
+// Alias makes a new credential's hash stand for an owner.
+func (s *Store) Alias(ctx context.Context, credential, owner string) error {
+	return s.db.write(ctx, func(tx conn) error {
+		return tx.exec("INSERT OR IGNORE INTO aliases (credential, owner) VALUES (?, ?)", credential, owner)
+	})
+}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// A Request records one call of the model in a session.
+type Request struct {
+	// Seq is the session's head when the call was made.
+	Seq             conversation.Seq
+	Time            time.Time
+	Provider, Model string
+	// HistoryTools counts the tools that Handoff added.
+	HistoryTools    int
+	Window, Trigger int
+	// Estimate is the prompt's size before correction; Usage is the server's count.
+	Estimate int
+	Usage    compact.Usage
+}
+
+func (c conn) insertRequest(key int64, r *Request) error {
+	return c.exec(`INSERT INTO requests (session, seq, time, provider, model, envelope, history_tools, window, trigger, estimate, prompt, cached, output)
+		SELECT key, ?, ?, ?, ?, envelope, ?, ?, ?, ?, ?, ?, ? FROM sessions WHERE key = ?`,
+		r.Seq, r.Time.UnixMilli(), r.Provider, r.Model, r.HistoryTools, r.Window, r.Trigger, r.Estimate, r.Usage.Prompt, r.Usage.Cached, r.Usage.Output, key)
+}
+
+// LastRequest returns a session's latest call, or nil.
+func (s *Store) LastRequest(ctx context.Context, id string) (*Request, error) {
+	var r Request
+	var millis int64
+	err := s.db.reader(ctx).one(`SELECT seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output
+		FROM requests WHERE session = (SELECT key FROM sessions WHERE id = ?) ORDER BY id DESC LIMIT 1`, args(id),
+		&r.Seq, &millis, &r.Provider, &r.Model, &r.HistoryTools, &r.Window, &r.Trigger, &r.Estimate, &r.Usage.Prompt, &r.Usage.Cached, &r.Usage.Output)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	r.Time = time.UnixMilli(millis)
+	return &r, err
+}
+
+// RecordAttempt keeps the diagnostics of a summary call.
+func (s *Store) RecordAttempt(ctx context.Context, id string, a compact.Attempt) error {
+	diagnostics, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	return s.db.write(ctx, func(tx conn) error {
+		return tx.exec("INSERT INTO attempts (session, seq, time, millis, diagnostics) SELECT key, head, ?, ?, ? FROM sessions WHERE id = ?",
+			time.Now().UnixMilli(), a.Took.Milliseconds(), string(diagnostics), id)
+	})
+}

@@ -1,0 +1,52 @@
+// Package store keeps sessions in an embedded SQLite database. Several
+// processes can use one folder at once. All of Handoff's SQL is here.
+package store
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+//go:embed schema.sql
+var schema string
+
+// migrations[n] takes a store from format n to n+1. Released ones never change.
+var migrations = []string{schema}
+
+// Errors that callers act on.
+var (
+	ErrNotFound = errors.New("no such session")
+	// ErrStale means that another writer has appended to the session.
+	ErrStale = errors.New("the session has changed")
+)
+
+// A Reader makes a message from the raw form that a dialect gave it.
+type Reader func(dialect, raw string) (*conversation.Message, error)
+
+// A Store is an open data folder. It is safe for concurrent use.
+type Store struct {
+	db   *database
+	read Reader
+}
+
+// Open opens the store in dir, and creates or upgrades it if need be.
+func Open(ctx context.Context, dir string, read Reader) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the data folder: %w", err)
+	}
+	path := filepath.Join(dir, "handoff.db")
+	db, err := openDatabase(ctx, path, migrations)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return &Store{db: db, read: read}, nil
+}
+
+// Close closes the store.
+func (s *Store) Close() error { return s.db.close() }
