@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/export"
+	"github.com/handoff/handoff/internal/importer"
+	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// defaultWindow applies to a file when neither a flag nor a server gives one.
+const defaultWindow = 16 << 10
+
+type compactFlags struct {
+	upstreamFlags
+	model, session string
+	asJSON         bool
+}
+
+func (a *app) compactCommand() *cobra.Command {
+	var flags compactFlags
+	cmd := &cobra.Command{
+		Use:   "compact FILE | --session ID",
+		Short: "Print the handoff for a saved conversation, or compact a session at its next request",
+		Long: "Print the Context Handoff for a saved conversation, with sizes on stderr. Nothing is stored.\n" +
+			"With --upstream or --model, a model writes the summary. Without, the handoff is mechanical.",
+		Example: "  handoff compact examples/session.json --window 8k\n  handoff compact session.json --upstream http://127.0.0.1:8080 --model qwen3",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case (flags.session == "") == (len(args) == 0):
+				return errors.New("give either a FILE or --session ID")
+			case flags.session != "":
+				return a.compactSession(cmd, flags.session)
+			}
+			return a.compactFile(cmd, args[0], flags)
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().StringVar(&flags.model, "model", "", "the `name` of the model that writes the summary (default: the file's)")
+	cmd.Flags().StringVar(&flags.session, "session", "", "the `id` of a gateway session")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the compacted request instead of the handoff")
+	for _, name := range []string{"upstream", "window", "model", "json"} {
+		cmd.MarkFlagsMutuallyExclusive("session", name)
+	}
+	return cmd
+}
+
+func (a *app) compactSession(cmd *cobra.Command, id string) error {
+	return a.withSession(cmd.Context(), id, func(st *store.Store, s store.Session) error {
+		if s.Source != store.SourceGateway {
+			return fmt.Errorf("session %s does not run through the gateway, so it has no next request", s.ID)
+		}
+		if err := st.RequestCompaction(cmd.Context(), s.ID); err != nil {
+			return err
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "Session %s will be compacted at its next request.\n", s.ID)
+		return nil
+	})
+}
+
+func (a *app) compactFile(cmd *cobra.Command, path string, flags compactFlags) error {
+	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
+	file, err := readConversation(path, stderr)
+	if err != nil {
+		return err
+	}
+	cfg, err := a.loadConfig(flags.url)
+	if err != nil {
+		return err
+	}
+	routes, err := route.NewTable(cfg, int(flags.window), newLogger(stderr))
+	if err != nil {
+		return err
+	}
+	defer routes.Close()
+	log := conversation.NewLog(file.Events)
+	in, err := fileInput(ctx, cfg, routes, file, log, flags)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(stderr, "%s: %d messages, about %d tokens\n%s\n", path, len(log.Transcript()), in.Estimate(), in.Budget())
+
+	compactor := compact.New(ctx, func(attempt compact.Attempt) {
+		fmt.Fprintf(stderr, "call %d: %s after %s; %d prompt tokens (%d cached), %d output\n", attempt.Number, cmp.Or(attempt.Code, "valid"),
+			attempt.Took.Round(time.Second/10), attempt.PromptTokens, attempt.CacheRead, attempt.OutputTokens)
+	})
+	defer compactor.Close()
+	plan, err := compactor.Fit(ctx, in)
+	if err != nil {
+		return err
+	}
+	// Whoever names a server wants to hear that it is the server that failed.
+	if code := compact.Code(plan.Failure); code == "transport" || code == "refused" || code != "" && plan.Handoff() == nil && !errors.Is(plan.Failure, compact.ErrNotSmaller) {
+		return fmt.Errorf("the model wrote no summary: %w", plan.Failure)
+	}
+	fmt.Fprintln(stderr, plan.Report())
+
+	log.Number(plan.Edits...)
+	log.Append(plan.Edits...)
+	in.Surface = log.Snapshot().Surface
+	if flags.asJSON {
+		_, err = cmd.OutOrStdout().Write(append(compactedRequest(file, in.Snapshot, plan), '\n'))
+	} else if h := in.Surface.Handoff(); h != nil {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), printable(h.Text))
+	}
+	return err
+}
+
+func readConversation(path string, stderr io.Writer) (*importer.Conversation, error) {
+	file, err := importer.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range file.Warnings {
+		fmt.Fprintln(stderr, "warning:", warning)
+	}
+	if len(file.Events) == 0 {
+		return nil, fmt.Errorf("%s holds no messages", path)
+	}
+	return file, nil
+}
+
+// fileInput describes a file to the engine. No server has it in its cache, so a
+// model gets it as a transcript, as on a separate summary route.
+func fileInput(ctx context.Context, cfg *config.Config, routes route.Table, file *importer.Conversation, log *conversation.Log, flags compactFlags) (compact.Input, error) {
+	model, window := cmp.Or(flags.model, file.Request.Model), int(flags.window)
+	policy := cfg.Policy(config.DefaultUpstream, model)
+	switch u := routes.Default(); {
+	case flags.url == "" && flags.model == "":
+		policy.SummarizationProvider, policy.SummarizationModel = "", ""
+	case u == nil:
+		return compact.Input{}, errors.New("--model needs a server: give --upstream URL, or set upstreams.default.url")
+	case model == "":
+		return compact.Input{}, errors.New("the file names no model: give --model NAME")
+	default:
+		window = u.Window(ctx, model, u.Target(u.Dialect, nil).Header).Tokens
+		if flags.model != "" || policy.SummarizationModel == "" {
+			policy.SummarizationProvider, policy.SummarizationModel = config.DefaultUpstream, model
+		}
+	}
+	snapshot := log.Snapshot()
+	snapshot.Standing = conversation.StandingIn(log.Transcript())
+	in, err := routes.Input(policy, route.Target{Dialect: file.Dialect, Request: file.Request}, snapshot)
+	in.Window, in.Manual = cmp.Or(window, defaultWindow), true
+	in.Respell = func(original *conversation.Message, short conversation.Content) *conversation.Message {
+		return file.Dialect.Respell(export.In(file.Dialect, original), short)
+	}
+	return in, err
+}
+
+func compactedRequest(file *importer.Conversation, snapshot conversation.Snapshot, plan compact.Plan) []byte {
+	var out wire.Outgoing
+	out.Messages, out.Carried = snapshot.Prompt()
+	for i, m := range out.Messages {
+		if m.Raw != "" {
+			out.Messages[i] = export.In(file.Dialect, m)
+		}
+	}
+	if plan.OutputCap < file.Request.OutputCap {
+		out.OutputCap = plan.OutputCap
+	}
+	return file.Dialect.Encode(file.Request, out)
+}

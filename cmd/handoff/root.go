@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/wire/dialects"
+)
+
+// version is set by release builds.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// An app holds the flags that every command takes.
+type app struct {
+	data, configFile string
+}
+
+func newRootCommand() *cobra.Command {
+	a := new(app)
+	root := &cobra.Command{
+		Use:           "handoff",
+		Short:         "Let a coding agent on a small-context model work without end",
+		Version:       cmp.Or(buildVersion(), "(devel)"),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVar(&a.data, "data", "", "the data `folder` (default $HANDOFF_HOME, else ~/.handoff)")
+	root.PersistentFlags().StringVar(&a.configFile, "config", "", "the settings `file` (default config.yaml in the data folder)")
+	root.AddCommand(
+		a.serveCommand(),
+		a.compactCommand(),
+		a.sessionsCommand(),
+		a.exportCommand(),
+		a.deleteCommand(),
+		a.configCommand(),
+	)
+	return root
+}
+
+func (a *app) dataDir() (string, error) {
+	if dir := cmp.Or(a.data, os.Getenv("HANDOFF_HOME")); dir != "" {
+		return dir, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("no data folder: give --data or set HANDOFF_HOME (%w)", err)
+	}
+	return filepath.Join(home, ".handoff"), nil
+}
+
+func (a *app) configPath() (string, error) {
+	if a.configFile != "" {
+		return a.configFile, nil
+	}
+	dir, err := a.dataDir()
+	return filepath.Join(dir, "config.yaml"), err
+}
+
+// loadConfig reads the settings. An upstream, if not empty, is that of --upstream.
+func (a *app) loadConfig(upstream string) (*config.Config, error) {
+	path, err := a.configPath()
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Load(path, a.configFile != "")
+	if err == nil {
+		cfg.SetUpstream(upstream)
+	}
+	return cfg, err
+}
+
+// withStore runs f on the open data folder.
+func (a *app) withStore(ctx context.Context, f func(*store.Store) error) error {
+	dir, err := a.dataDir()
+	if err != nil {
+		return err
+	}
+	st, err := store.Open(ctx, dir, dialects.Read)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f(st), st.Close())
+}
+
+// withSession runs f on the session that a person means by id.
+func (a *app) withSession(ctx context.Context, id string, f func(*store.Store, store.Session) error) error {
+	return a.withStore(ctx, func(st *store.Store) error {
+		session, err := st.Resolve(ctx, id)
+		if errors.Is(err, store.ErrNotFound) {
+			return fmt.Errorf("%w; `handoff sessions` lists them", err)
+		} else if err != nil {
+			return err
+		}
+		return f(st, session)
+	})
+}

@@ -1,0 +1,30 @@
+package compact
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/handoff/handoff/internal/document"
+)
+
+// Report tells a person who asked for a handoff what came of it.
+func (p Plan) Report() string {
+	h := p.Handoff()
+	switch {
+	case h == nil && (p.Failure == nil || errors.Is(p.Failure, ErrNotSmaller)):
+		return fmt.Sprintf("Nothing to compact: a handoff would not make the context smaller than its %d tokens.", p.Before)
+	case h == nil:
+		return fmt.Sprintf("The model wrote no valid summary (%s), so the context stays at %d tokens.", Code(p.Failure), p.Before)
+	}
+	report := fmt.Sprintf("Compacted the context from %d to %d tokens. Seqs %d-%d are shadowed, and stay in the log.",
+		p.Before, p.After, h.Replaces.First, h.Replaces.Last)
+	if p.Failure != nil && h.Checkpoint.Mechanical {
+		report += fmt.Sprintf(" The model wrote no valid summary (%s), so the handoff is mechanical.", Code(p.Failure))
+	}
+	return report
+}
+
+// Forget lets go of the events that the Compactor has read, for a host that is
+// dropping an idle log. A finished summary stays, and is used if it still applies.
+func (c *Compactor) Forget() { c.ledger = document.Ledger{} }
+

@@ -1,0 +1,53 @@
+package gateway
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// A caller is who a request comes from, as far as its URL and headers tell.
+type caller struct {
+	workspace string
+	// credential is a hash. The owner is the same, unless that is an alias.
+	credential, owner string
+	// clientID is the agent's own session id: a hint, since side requests and
+	// subagents share it, and many agents send none.
+	clientID string
+	// aside is set if the client says that this request is no turn of the conversation.
+	aside bool
+}
+
+var sessionHeaders = []string{"X-Claude-Code-Session-Id", "Session-Id", "Session_id", "X-Session-Id", "X-Session-Affinity", "X-Deepseek-Harness-Session-Id"}
+
+func callerOf(h http.Header, r *wire.Request, workspace string) caller {
+	c := caller{workspace: workspace}
+	secret := cmp.Or(h.Get("X-Api-Key"), h.Get("Api-Key"))
+	if fields := strings.Fields(h.Get("Authorization")); len(fields) > 0 && fields[len(fields)-1] != secret {
+		secret += fields[len(fields)-1] // without its scheme, so that one key is one owner in every dialect
+	}
+	sum := sha256.Sum256([]byte("handoff owner\n" + secret))
+	c.credential = hex.EncodeToString(sum[:16])
+
+	for _, name := range sessionHeaders {
+		c.clientID = cmp.Or(c.clientID, h.Get(name))
+	}
+	c.clientID = cmp.Or(c.clientID, r.SessionHint)
+	c.aside = h.Get("X-Claude-Code-Request-Class") == "compaction" || h.Get("X-Deepseek-Harness-Compact") != "" ||
+		strings.Contains(h.Get("X-Codex-Turn-Metadata"), `"compaction"`)
+	return c
+}
+
+// splitWorkspace splits what follows /w/ in an escaped path. The name may be a
+// directory, with its slashes escaped.
+func splitWorkspace(escaped string) (workspace, path string) {
+	workspace, path, _ = strings.Cut(escaped, "/")
+	workspace, _ = url.PathUnescape(workspace) // net/http has checked the escapes
+	path, _ = url.PathUnescape(path)
+	return workspace, "/" + path
+}

@@ -1,0 +1,121 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/tokens"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// input describes the locked session to the engine, with the client's
+// messages as this request spells them.
+func (t *turn) input() (compact.Input, error) {
+	snapshot := t.session.log.Snapshot()
+	snapshot.Surface = snapshot.Surface.Respelt(t.transcript)
+	snapshot.Standing = conversation.StandingIn(t.transcript)
+	in, err := t.Routes.Input(t.policy, t.Target, snapshot)
+	in.Window, in.Meter, in.Manual = t.window, t.meter, t.manual
+	in.Thinking = in.Thinking || t.session.thinking
+	return in, err
+}
+
+// fit commits the edits that the next round needs, and returns the session as
+// it then is.
+func (t *turn) fit(ctx context.Context) (in compact.Input, plan compact.Plan, err error) {
+	err = retryIfRaced(func() error {
+		if err := t.resume(ctx); err != nil {
+			return err
+		}
+		s := t.session
+		defer s.unlock()
+		if in, err = t.measure(ctx); err != nil {
+			return err
+		}
+		plan = compact.Plan{Before: t.meter.Tokens(in.Estimate())}
+		if in.Window == 0 && !t.manual {
+			return nil
+		}
+		if in.Window == 0 { // size the handoff as if the conversation half filled the window
+			in.Window = 2 * max(plan.Before, 4096)
+		}
+		if plan, err = s.compactor.Fit(ctx, in); err != nil || len(plan.Edits) == 0 && !t.manual {
+			return err
+		}
+		if err := s.commit(ctx, store.Change{Events: plan.Edits, Compacted: t.manual}); err != nil {
+			return err
+		}
+		t.head, t.manual = s.log.Head(), false
+		if h := plan.Handoff(); h != nil {
+			t.Log.Info("handoff", "session", s.id, "seq", h.Seq, "before", plan.Before, "after", plan.After, "mechanical", h.Checkpoint.Mechanical)
+			t.offerTools(in, plan.After)
+		}
+		in, err = t.input()
+		return err
+	})
+	return in, plan, err
+}
+
+// measure returns the engine's input, with the best meter that can be had and
+// the history tools that the session has been offering.
+func (t *turn) measure(ctx context.Context) (compact.Input, error) {
+	last := t.session.last
+	if t.meter == (tokens.Meter{}) {
+		t.meter = t.models.meter(t.Request.Model)
+		if last != nil && last.Model == t.Request.Model {
+			t.meter = t.meter.Observe(last.Estimate, last.Usage.Prompt)
+		}
+	}
+	in, err := t.input()
+	if err != nil {
+		return in, err
+	}
+	if t.Tools == nil && t.hidden != nil {
+		if last == nil || last.HistoryTools == 0 || t.toolsChanged {
+			t.Tools = offeredIn(in)
+		} else {
+			t.Tools = t.hidden[:min(last.HistoryTools, len(t.hidden))]
+		}
+		if in, err = t.input(); err != nil {
+			return in, err
+		}
+	}
+	// Near the limit, a first request is worth the server's own count.
+	if size := in.Estimate(); t.meter == (tokens.Meter{}) && t.policy.Auto && t.window*7/10 < size && size < t.window*3/2 {
+		if counted, ok := t.Server.Count(ctx, t.Path, t.Header, t.encode(in, wire.Outgoing{})); ok {
+			t.meter = t.meter.Observe(size, counted)
+			in.Meter = t.meter
+		}
+	}
+	return in, nil
+}
+
+func (t *turn) encode(in compact.Input, out wire.Outgoing) []byte {
+	out.Messages, out.Carried = in.Prompt()
+	out.Tools = t.Tools
+	return t.Dialect.Encode(t.Request, out)
+}
+
+// prepare returns the body of the next round.
+func (t *turn) prepare(ctx context.Context, noCalls bool) ([]byte, error) {
+	in, plan, err := t.fit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	out := wire.Outgoing{Turn: true, NoCalls: noCalls}
+	t.room, t.thinking, t.outputCap = plan.Budget.Room, in.Thinking, t.Request.OutputCap
+	if t.window > 0 && t.policy.Auto {
+		t.models.announce(t.Log, t.Request.Model, plan.Budget)
+		if plan.OutputCap < t.outputCap {
+			out.OutputCap, t.outputCap = plan.OutputCap, plan.OutputCap
+		}
+	}
+	t.sent = store.Request{
+		Seq: t.head, Time: time.Now(), Provider: t.Server.Name(), Model: t.Request.Model,
+		HistoryTools: len(t.Tools), Window: t.window, Trigger: plan.Budget.Trigger, Estimate: in.Estimate(),
+	}
+	return t.encode(in, out), nil
+}

@@ -1,0 +1,153 @@
+// Package gateway stands between an agent and its model server. The agent sends
+// its whole history each time; the gateway logs what is new, and sends the
+// session's surface on in the same dialect.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+	"sync"
+
+	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/history"
+	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/wire"
+	"github.com/handoff/handoff/internal/wire/dialects"
+)
+
+// SessionHeader names the session in every reply to a conversation.
+const SessionHeader = "X-Handoff-Session"
+
+// Options are what a Gateway works with.
+type Options struct {
+	// Config returns the settings in force. It is called for every request.
+	Config func() *config.Config
+	// Routes must have a default upstream.
+	Routes route.Table
+	Store  *store.Store
+	// Log gets no conversation text and no credentials.
+	Log *slog.Logger
+	// Workspace is for requests without a /w/NAME prefix.
+	Workspace string
+}
+
+// A Gateway is an http.Handler. Routes that it does not know pass through.
+type Gateway struct {
+	Options
+	endpoints []*endpoint
+	sessions  *sessions
+	models    models
+	history   *history.Tools
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// An endpoint is a dialect's route.
+type endpoint struct {
+	wire.Dialect
+	memo wire.Memo
+}
+
+// New returns a Gateway, which must be closed.
+func New(o Options) *Gateway {
+	ctx, stop := context.WithCancel(context.Background())
+	g := &Gateway{Options: o, stop: stop, history: history.New(o.Store)}
+	g.sessions = &sessions{ctx: ctx, store: o.Store, log: o.Log, live: map[string]*session{}}
+	for _, d := range dialects.All() {
+		g.endpoints = append(g.endpoints, &endpoint{Dialect: d})
+	}
+	g.background.Go(func() { g.tidy(ctx) })
+	return g
+}
+
+// Close aborts the summaries in progress. Call it once requests have drained.
+func (g *Gateway) Close() {
+	g.stop()
+	g.background.Wait()
+	g.sessions.close()
+}
+
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	workspace, path := g.Workspace, r.URL.Path
+	if rest, ok := strings.CutPrefix(r.URL.EscapedPath(), "/w/"); ok {
+		workspace, path = splitWorkspace(rest)
+	}
+	if path == "/healthz" {
+		_, _ = io.WriteString(w, "ok\n")
+		return
+	}
+	for _, e := range g.endpoints {
+		if r.Method == http.MethodPost && apiRoute(path) == apiRoute(e.Path()) {
+			g.converse(w, r, e, workspace)
+			return
+		}
+	}
+	g.passThrough(w, r, path, g.Routes.Default().Dialect)
+}
+
+// apiRoute lets a client's base URL have /v1 or lack it.
+func apiRoute(path string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(path, "/v1"), "/v1"), "/")
+}
+
+func (g *Gateway) converse(w http.ResponseWriter, r *http.Request, e *endpoint, workspace string) {
+	body, err := readBody(w, r)
+	if err != nil {
+		writeError(w, e, err)
+		return
+	}
+	request, err := e.Parse(body, &e.memo)
+	if err != nil {
+		writeError(w, e, &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()})
+		return
+	}
+	if request.Opaque || len(request.Messages) == 0 {
+		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+		g.passThrough(w, r, e.Path(), e)
+		return
+	}
+	g.newTurn(w, r, e, request, workspace).serve(r.Context())
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) (string, error) {
+	tooLarge := &problem{http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf("the request body is over the limit of %d MB", wire.MaxBody>>20)}
+	if r.ContentLength > wire.MaxBody {
+		return "", tooLarge
+	}
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return "", &problem{http.StatusUnsupportedMediaType, "invalid_request", "the request body is compressed: turn that off in the client"}
+	}
+	var body strings.Builder
+	body.Grow(int(max(r.ContentLength, 0)))
+	_, err := io.Copy(&body, http.MaxBytesReader(w, r.Body, wire.MaxBody))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return "", tooLarge
+	} else if err != nil {
+		return "", &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}
+	}
+	return body.String(), nil
+}
+
+func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, path string, d wire.Dialect) {
+	server := g.Routes.Default()
+	proxy := httputil.ReverseProxy{
+		Rewrite: func(p *httputil.ProxyRequest) {
+			p.Out.URL, p.Out.Host = server.URL(path), ""
+			p.Out.URL.RawQuery = p.In.URL.RawQuery
+		},
+		Transport: server.Transport(),
+		ErrorLog:  slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug),
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			writeError(w, d, upstreamProblem(err))
+		},
+	}
+	proxy.ServeHTTP(w, r)
+}

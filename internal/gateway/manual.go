@@ -1,0 +1,61 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// signature opens what the gateway says in the model's place.
+const signature = "[Handoff] "
+
+// Many agents keep /compact for themselves, hence the second form. Some put
+// quotes around a message that was given on their command line.
+func isCompactCommand(m *conversation.Message) bool {
+	words := strings.Trim(m.Words, `"`)
+	return strings.EqualFold(words, "/compact") || strings.EqualFold(words, "handoff: compact")
+}
+
+// isManualExchange reports whether history[i] is a command for the gateway, or
+// its answer. A command that a model once answered is ordinary conversation.
+func isManualExchange(history []*conversation.Message, i int) bool {
+	if m := history[i]; isReply(m) {
+		return strings.HasPrefix(m.Text, signature) &&
+			slices.ContainsFunc(history[max(0, i-3):i], isCompactCommand)
+	}
+	if !isCompactCommand(history[i]) {
+		return false
+	}
+	next := slices.IndexFunc(history[i+1:], func(m *conversation.Message) bool { return !m.Rider })
+	return next < 0 || !isReply(history[i+1+next]) || strings.HasPrefix(history[i+1+next].Text, signature)
+}
+
+func (t *turn) asksToCompact() bool {
+	for _, m := range slices.Backward(t.Request.Messages) {
+		if !m.Rider {
+			return isCompactCommand(m)
+		}
+	}
+	return false
+}
+
+// compactNow answers a command without asking the model for a turn.
+func (t *turn) compactNow(ctx context.Context) error {
+	t.manual = true
+	_, plan, err := t.fit(ctx)
+	if err != nil {
+		return err
+	}
+	t.out.say(signature+plan.Report(), compact.Usage{Prompt: plan.After})
+	answer := t.replyEvent(conversation.KindAside)
+	answer.Origin = conversation.FromHandoff
+	if err := t.record(ctx, []*conversation.Event{answer}, true); err != nil {
+		return fmt.Errorf("after compacting: %w", err)
+	}
+	t.out.finish()
+	return nil
+}

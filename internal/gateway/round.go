@@ -1,0 +1,130 @@
+package gateway
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/tokens"
+	"github.com/handoff/handoff/internal/upstream"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// ask gets one round from the model. As long as the client has seen none of
+// it, a round that overflowed is made smaller and asked for again.
+func (t *turn) ask(ctx context.Context, rounds int) (wire.Round, error) {
+	for overflows, contended := 0, false; ; {
+		body, err := t.prepare(ctx, rounds > maxLookupRounds)
+		if err != nil {
+			return wire.Round{}, err
+		}
+		round, err := t.send(ctx, body)
+		refusal := route.AsRefusal(err)
+		if err != nil && refusal == nil {
+			return round, upstreamProblem(err)
+		}
+		unseen := round.Message == nil || round.Empty() || !t.Request.Stream && rounds == 0
+		if refusal != nil && upstream.Contention(refusal.Body) && unseen && !contended {
+			contended = true // the request may well fit once the others are done
+			t.out.restart(rounds)
+			continue
+		}
+		if !t.overflowed(ctx, round, refusal) || !unseen || !t.policy.Auto || overflows == t.policy.MaxOverflowRetries {
+			return round, err
+		}
+		overflows++
+		t.out.restart(rounds)
+	}
+}
+
+func (t *turn) send(ctx context.Context, body []byte) (wire.Round, error) {
+	done, err := t.Server.Turn(ctx)
+	if err != nil {
+		return wire.Round{}, err
+	}
+	defer done()
+	resp, err := t.Server.Post(ctx, t.Path, t.Header, body)
+	if err != nil {
+		return wire.Round{}, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return wire.Round{}, route.ReadRefusal(resp)
+	}
+	return t.out.relayFrom(resp)
+}
+
+// overflowed learns what it can from a round, and reports whether the prompt
+// was too long. Servers say so in three ways: with an error, with an empty
+// reply, and by counting fewer tokens than they were sent.
+func (t *turn) overflowed(ctx context.Context, round wire.Round, refusal *route.Refusal) bool {
+	if refusal != nil {
+		overflow, ok := upstream.ParseOverflow(refusal.Body)
+		if ok {
+			t.learn(ctx, overflow, "overflow error")
+		}
+		return ok
+	}
+	t.sent.Usage = round.Usage
+	size, counted := t.meter.Tokens(t.sent.Estimate), round.Usage.Prompt
+	switch {
+	case round.Empty() && !round.Capped && counted == 0 && size > max(t.window*7/10, smallestWindow):
+		t.learn(ctx, upstream.Overflow{}, "empty reply")
+		return true
+	case t.truncated(counted):
+		believed := t.window
+		if t.window = t.Server.Recheck(ctx, t.Request.Model, t.Header).Tokens; t.window == 0 {
+			t.lower(ctx, max(counted, t.meter.Reported, smallestWindow), "truncated prompt")
+		}
+		t.models.once(t.Request.Model, "truncated", func() {
+			t.Log.Warn("the server counted far fewer tokens than it was sent, and may be dropping messages; if so, give its real window with --window",
+				"model", t.Request.Model, "sent", size, "counted", counted)
+		})
+		t.sent.Usage.Prompt = 0 // nothing may calibrate on it
+		return t.window != believed
+	}
+	t.meter = t.meter.Observe(t.sent.Estimate, counted)
+	t.models.setMeter(t.Request.Model, t.meter)
+	return false
+}
+
+// smallestWindow keeps a guess from making a model unusable.
+const smallestWindow = 4096
+
+// truncated reports whether a server's count is that of a shortened prompt:
+// far too low, or stuck at a size while the prompt grows past it. (Templates
+// that drop old reasoning also make a count fall.)
+func (t *turn) truncated(counted int) bool {
+	const growth = 500
+	stuck := t.window == 0 && !t.thinking && counted > smallestWindow*3/4 &&
+		t.meter.Tokens(t.sent.Estimate) > max(t.meter.Reported+growth, counted*8/7) && counted <= t.meter.Reported
+	return stuck || t.meter.Truncated(t.sent.Estimate, counted)
+}
+
+// learn corrects the window or the meter, whichever an overflow shows to be wrong.
+func (t *turn) learn(ctx context.Context, o upstream.Overflow, source string) {
+	believed, size := t.window, t.meter.Tokens(t.sent.Estimate)
+	t.window = t.Server.Recheck(ctx, t.Request.Model, t.Header).Tokens
+	switch {
+	case o.Window > 0:
+		t.lower(ctx, o.Window, source)
+	case t.window == 0: // the last prompt that the server took is a safe guess
+		t.lower(ctx, max(min(t.meter.Reported, size*9/10), size/2, smallestWindow), source)
+	}
+	switch {
+	case o.Prompt > 0:
+		t.meter = tokens.Meter{Estimated: t.sent.Estimate, Reported: o.Prompt}
+	case t.window == believed:
+		refusedAbove := t.window
+		if o.CountsCap {
+			refusedAbove -= t.outputCap
+		}
+		t.meter = t.meter.AtLeast(t.sent.Estimate, refusedAbove*9/8)
+	}
+	t.Log.Warn("the prompt was too long for the server", "session", t.session.id, "sign", source, "estimate", size, "window", t.window)
+}
+
+func (t *turn) lower(ctx context.Context, window int, source string) {
+	t.Server.Learn(t.Request.Model, upstream.Window{Tokens: window, Source: source})
+	t.window = t.Server.Window(ctx, t.Request.Model, t.Header).Tokens
+}

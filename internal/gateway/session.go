@@ -1,0 +1,104 @@
+package gateway
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/export"
+	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// A session is a stored session while it is in use. The store stays the truth:
+// whatever is here can be dropped and loaded again.
+type session struct {
+	id    string
+	store *store.Store
+	// held guards the rest. It is a channel because waiting for it may mean
+	// waiting for a summary, which a client is free to give up on.
+	held chan struct{}
+
+	log       *conversation.Log // nil until loaded
+	compactor *compact.Compactor
+	// envelope is the latest request, for its model, system text and tools.
+	envelope *wire.Request
+	// last is the latest call of the model, or nil.
+	last     *store.Request
+	thinking bool
+	// turns holds the context of each request that is being served.
+	turns []context.Context
+	used  time.Time
+}
+
+// lock holds the session, and makes sure that its log reaches head.
+func (s *session) lock(ctx context.Context, head conversation.Seq) error {
+	select {
+	case s.held <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	s.used = time.Now()
+	if s.log == nil || s.log.Head() < head {
+		if err := s.load(ctx); err != nil {
+			s.unlock()
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) unlock() { <-s.held }
+
+func (s *session) load(ctx context.Context) error {
+	events, err := s.store.Events(ctx, s.id)
+	if err != nil {
+		return err
+	}
+	if s.last, err = s.store.LastRequest(ctx, s.id); err != nil {
+		return err
+	}
+	envelope, err := s.store.Envelope(ctx, s.id)
+	if err != nil {
+		return err
+	}
+	if _, s.envelope, err = export.Open(envelope); err != nil {
+		return err
+	}
+	s.log, s.thinking = conversation.NewLog(events), slices.ContainsFunc(events, thinks)
+	return nil
+}
+
+func thinks(e *conversation.Event) bool {
+	return e.Role == conversation.Assistant && (e.Reasoning != "" || strings.HasPrefix(e.Text, "<think>"))
+}
+
+// commit numbers a change's events and stores it. Only what is stored reaches
+// the log, so nothing can be shadowed that is not safe.
+func (s *session) commit(ctx context.Context, change store.Change) error {
+	change.Head = s.log.Head()
+	s.log.Number(change.Events...)
+	now := time.Now()
+	for _, e := range change.Events {
+		e.Time = now
+	}
+	if err := s.store.Append(ctx, s.id, change); err != nil {
+		s.log = nil // another process may have written; start from what is stored
+		return err
+	}
+	s.log.Append(change.Events...)
+	s.thinking = s.thinking || slices.ContainsFunc(change.Events, thinks)
+	if change.Request != nil {
+		s.last = change.Request
+	}
+	return nil
+}
+
+// serving reports whether a request is still being answered in this session.
+func (s *session) serving() bool {
+	s.turns = slices.DeleteFunc(s.turns, func(ctx context.Context) bool { return ctx.Err() != nil })
+	return len(s.turns) > 0
+}

@@ -1,0 +1,109 @@
+package gateway
+
+import (
+	"context"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/store"
+)
+
+const (
+	// A log that nobody has used for idleLog leaves memory. The session's
+	// compactor stays until idleSession, since it may hold a finished summary.
+	idleLog     = 30 * time.Second
+	idleSession = 12 * time.Hour
+)
+
+// sessions is the sessions in memory.
+type sessions struct {
+	ctx   context.Context // of their summaries
+	store *store.Store
+	log   *slog.Logger
+
+	mu   sync.Mutex
+	live map[string]*session
+}
+
+func (c *sessions) get(id string) *session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.live[id]
+	if s == nil {
+		s = &session{id: id, store: c.store, held: make(chan struct{}, 1), used: time.Now()}
+		s.compactor = compact.New(c.ctx, func(a compact.Attempt) {
+			c.log.Info("summary", "session", id, slog.Any("", a))
+			if err := c.store.RecordAttempt(context.WithoutCancel(c.ctx), id, a); err != nil {
+				c.log.Warn("cannot record a summary attempt", "session", id, "error", err)
+			}
+		})
+		c.live[id] = s
+	}
+	return s
+}
+
+// sweep frees what is idle, and reports whether any log is still in memory.
+func (c *sessions) sweep() (busy bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, s := range c.live {
+		select {
+		case s.held <- struct{}{}:
+		default:
+			busy = true
+			continue
+		}
+		if idle := time.Since(s.used); idle >= idleLog && !s.serving() && !s.compactor.Busy() {
+			s.log, s.envelope = nil, nil
+			s.compactor.Forget()
+			if idle >= idleSession {
+				delete(c.live, id)
+			}
+		}
+		busy = busy || s.log != nil
+		s.unlock()
+	}
+	return busy
+}
+
+func (c *sessions) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.live {
+		s.held <- struct{}{}
+		s.compactor.Close()
+		s.unlock()
+	}
+}
+
+// tidy returns idle memory, and keeps the search index up with the log.
+func (g *Gateway) tidy(ctx context.Context) {
+	ticker := time.NewTicker(idleLog / 2)
+	defer ticker.Stop()
+	// A memo forgets in two steps, so tidying goes on for that long after the last use.
+	for pending := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if g.sessions.sweep() {
+			pending = 3
+		}
+		if pending == 0 {
+			continue
+		}
+		for _, e := range g.endpoints {
+			e.memo.Age()
+		}
+		if err := g.history.CatchUp(ctx); err != nil && ctx.Err() == nil {
+			g.Log.Warn("cannot update the search index", "error", err)
+		}
+		if pending--; pending == 0 {
+			debug.FreeOSMemory()
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package gateway
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/tokens"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// A turn is one request of a client, which may take several rounds with the model.
+type turn struct {
+	*Gateway
+	route.Target
+	caller
+	policy compact.Policy
+	// hidden is the tools whose calls the gateway answers itself.
+	hidden []wire.Tool
+	out    *response
+
+	anchors []conversation.Anchor
+	session *session
+	// transcript is the client's history as events; head is the session's newest
+	// seq that this turn knows of.
+	transcript []*conversation.Event
+	head       conversation.Seq
+	// manual is set until a handoff that someone asked for has been tried.
+	manual       bool
+	toolsChanged bool
+
+	window int // 0 if unknown
+	meter  tokens.Meter
+	// sent records the latest round's request. The rest was in force for it.
+	sent            store.Request
+	room, outputCap int
+	thinking        bool
+}
+
+func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect, request *wire.Request, workspace string) *turn {
+	cfg, server, path := g.Config(), g.Routes.Default().Server, d.Path()
+	if r.URL.RawQuery != "" {
+		path += "?" + r.URL.RawQuery
+	}
+	t := &turn{
+		Gateway: g,
+		Target:  route.Target{Server: server, Dialect: d, Path: path, Header: r.Header.Clone(), Request: request},
+		caller:  callerOf(r.Header, request, workspace),
+		policy:  cfg.Policy(server.Name(), request.Model),
+		hidden:  hiddenTools(cfg.History.Tools, request),
+	}
+	t.out = newResponse(w, d, request, t.hidden)
+	return t
+}
+
+func (t *turn) serve(ctx context.Context) {
+	defer t.out.close()
+	ctx, ended := context.WithCancel(ctx)
+	defer ended()
+	if err := t.run(ctx); err != nil && ctx.Err() == nil {
+		if route.AsRefusal(err) == nil {
+			t.Log.Error("request failed", "error", problemOf(err))
+		}
+		t.out.fail(err)
+	}
+}
+
+func (t *turn) run(ctx context.Context) error {
+	if err := t.attach(ctx); err != nil {
+		return err
+	}
+	t.out.setSession(t.session.id)
+	t.window = t.Server.Window(ctx, t.Request.Model, t.Header).Tokens
+	if t.asksToCompact() {
+		return t.compactNow(ctx)
+	}
+	for rounds := 0; ; rounds++ {
+		round, err := t.ask(ctx, rounds)
+		if err != nil {
+			return err
+		}
+		reply, more := t.lookUp(ctx, round, rounds)
+		if err := t.record(ctx, reply, !more); err != nil {
+			return err
+		}
+		if !more {
+			t.out.finish()
+			return nil
+		}
+	}
+}
+
+// record stores the events of a round. After the last, it lets the engine
+// begin a summary while the client is busy with the reply.
+func (t *turn) record(ctx context.Context, events []*conversation.Event, last bool) error {
+	return retryIfRaced(func() error {
+		events, lock := events, t.resume
+		// A lone reply needs no fork to be kept: if the client goes on from it, it comes back.
+		plain := len(events) == 0 || len(events) == 1 && last
+		if plain {
+			lock = func(ctx context.Context) error { return t.session.lock(ctx, t.head) }
+		}
+		if err := lock(ctx); err != nil {
+			return err
+		}
+		s := t.session
+		defer s.unlock()
+		if t.overtaken() {
+			events = nil
+		}
+		change := store.Change{Events: events}
+		if !t.sent.Time.IsZero() {
+			change.Request = new(t.sent)
+		}
+		if err := s.commit(ctx, change); err != nil {
+			return err
+		}
+		t.head, t.sent.Time = s.log.Head(), time.Time{}
+		if last && len(events) > 0 && t.window > 0 && !t.aside {
+			in, err := t.input()
+			if err != nil {
+				return err
+			}
+			s.compactor.Anticipate(in)
+		}
+		return nil
+	})
+}
+
+// replyEvent returns the answer as the client will send it back.
+func (t *turn) replyEvent(kind conversation.Kind) *conversation.Event {
+	e := conversation.NewEvent(kind, t.out.echo())
+	e.Anchor = t.anchors[len(t.anchors)-1].Next(e.Message)
+	return e
+}
