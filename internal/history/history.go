@@ -1,12 +1,16 @@
 // Package history gets back whatever a handoff has hidden. It searches, reads
-// and traces stored sessions, for a model as five tools and for hosts as typed
-// results.
+// and traces stored sessions: for a model as five tools, which see only the
+// caller's own sessions, and for the person who has the data folder as typed
+// results, which see all.
 package history
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -16,24 +20,68 @@ type Tools struct{ store *store.Store }
 // New returns the tools for a store.
 func New(st *store.Store) *Tools { return &Tools{store: st} }
 
-// A Caller says who asks, and so what they may see.
-type Caller struct {
-	// Session is the default session_id. It may be empty.
-	Session   string
-	Workspace string
-	Owner     string
-	// AnyOwner admits every owner's sessions.
-	AnyOwner bool
-	// Before, if not 0, is where the step that asks begins in Session.
-	Before conversation.Seq
-	// Tokens is about how many a result may take. 0 means a default.
-	Tokens int
+// CatchUp indexes what has been appended, so that the next search need not.
+func (t *Tools) CatchUp(ctx context.Context) error { return t.store.CatchUp(ctx) }
+
+// A Ref says which event a result is about.
+type Ref struct {
+	Session string            `json:"session"`
+	Seq     conversation.Seq  `json:"seq"`
+	Role    conversation.Role `json:"role"`
+	Kind    conversation.Kind `json:"kind"`
+	Time    time.Time         `json:"time"`
+	Surface store.Surface     `json:"surface"`
 }
 
-// Run answers a model's call of one of the tools.
-func (t *Tools) Run(_ context.Context, _ Caller, name, _ string) (text string, failed bool) {
-	return name + " is not available yet.", true
+func refTo(session string, e *conversation.Event, edits store.Edits) Ref {
+	return Ref{session, e.Seq, e.Role, e.Kind, e.Time, edits.Surface(e.Seq, e.Kind)}
 }
 
-// CatchUp indexes what has been appended since the last search.
-func (t *Tools) CatchUp(context.Context) error { return nil }
+// String starts with "seq N", which is what a model needs to read the event.
+func (r Ref) String() string {
+	what := string(r.Role)
+	if r.Kind != conversation.KindMessage && r.Kind != conversation.KindAside {
+		what = string(r.Kind)
+	}
+	return fmt.Sprintf("seq %d (%s, %s, %s)", r.Seq, what, r.Surface, r.Time.UTC().Format(minuteFormat))
+}
+
+const minuteFormat = "2006-01-02T15:04Z07:00"
+
+// A Brief is an event in one line.
+type Brief struct {
+	Ref
+	Line string `json:"line"`
+}
+
+// briefTokens is the size of a Brief's line.
+const briefTokens = 30
+
+func briefs(session string, edits store.Edits, events ...*conversation.Event) []Brief {
+	list := make([]Brief, len(events))
+	for i, e := range events {
+		list[i] = Brief{refTo(session, e, edits), document.Line(e.FullText(), briefTokens)}
+	}
+	return list
+}
+
+func (b Brief) String() string { return b.Ref.String() + ": " + b.Line }
+
+// event returns the event with exactly that seq.
+func (t *Tools) event(ctx context.Context, session string, seq conversation.Seq) (*conversation.Event, error) {
+	next, err := t.store.From(ctx, session, seq, 1)
+	if err != nil {
+		return nil, err
+	}
+	if len(next) > 0 && next[0].Seq == seq {
+		return next[0], nil
+	}
+	nearest, err := t.store.Before(ctx, session, seq, 1)
+	if err != nil {
+		return nil, err
+	}
+	if nearest = append(nearest, next...); len(nearest) == 0 {
+		return nil, fmt.Errorf("no event %d: the session is empty", seq)
+	}
+	return nil, fmt.Errorf("no event %d: the nearest is seq %d", seq, nearest[0].Seq)
+}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
@@ -97,6 +99,11 @@ func (db *database) enableWAL(ctx context.Context) error {
 func hasCode(err error, code int) bool {
 	var e *sqlite.Error
 	return errors.As(err, &e) && e.Code()&0xff == code
+}
+
+// flush empties the write-ahead log, where deleted text would otherwise linger.
+func (db *database) flush(ctx context.Context) error {
+	return db.reader(ctx).exec("PRAGMA wal_checkpoint(truncate)")
 }
 
 func (db *database) close() error { return db.pool.Close() }
@@ -188,6 +195,23 @@ func (c conn) one(query string, args []any, dest ...any) error {
 		return err
 	}
 	return statement.QueryRow(args...).Scan(dest...)
+}
+
+// column returns the only column of a query.
+func column[T any](c conn, query string, values ...any) (all []T, err error) {
+	err = c.each(query, values, func(rows *sql.Rows) error {
+		var value T
+		err := rows.Scan(&value)
+		all = append(all, value)
+		return err
+	})
+	return all, err
+}
+
+// jsonList spells values for json_each, so that one statement serves any number.
+func jsonList[T ~int64 | ~string](values []T) string {
+	list, _ := json.Marshal(values, jsontext.AllowInvalidUTF8(true)) // numbers and strings cannot fail
+	return string(list)
 }
 
 func args(values ...any) []any { return values }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 )
 
@@ -22,7 +23,7 @@ var deletion = []string{
 		SELECT envelope FROM sessions WHERE envelope IS NOT NULL UNION SELECT envelope FROM requests WHERE envelope IS NOT NULL)`,
 }
 
-// Delete erases a session. Its children stay whole.
+// Delete erases a session, from the search index too. Its children stay whole.
 func (s *Store) Delete(ctx context.Context, id string) error {
 	err := s.db.write(ctx, func(tx conn) error {
 		key, _, err := tx.key(id)
@@ -31,9 +32,11 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 		}
 		return err
 	})
+	if err == nil {
+		err = errors.Join(s.db.flush(ctx), s.withIndex(ctx, func(db *database) error { return s.prune(ctx, db) }))
+	}
 	if err != nil {
 		return fmt.Errorf("delete: %w", err)
 	}
-	// The text would otherwise linger in the write-ahead log.
-	return s.db.reader(ctx).exec("PRAGMA wal_checkpoint(truncate)")
+	return nil
 }

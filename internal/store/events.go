@@ -14,40 +14,52 @@ import (
 	"github.com/handoff/handoff/internal/conversation"
 )
 
-// A segment is the part of a session's log that one row of sessions holds.
-type segment struct {
+// A stretch is the part of a session's log that one row of sessions holds.
+type stretch struct {
 	key  int64
 	last conversation.Seq
 }
 
-// lineage returns the segments of a session's log, oldest first.
-func (c conn) lineage(id string) ([]segment, error) {
+// lineage returns the stretches of a session's log, oldest first.
+func (c conn) lineage(id string) ([]stretch, error) {
 	key, _, err := c.key(id)
 	if err != nil {
 		return nil, err
 	}
-	segments := []segment{{key, math.MaxInt64}}
+	return c.ancestry(key)
+}
+
+// ancestry is lineage, by a session's key.
+func (c conn) ancestry(key int64) ([]stretch, error) {
+	stretches := []stretch{{key, math.MaxInt64}}
 	for {
-		child, parent := segments[0], segment{}
+		child, parent := stretches[0], stretch{}
 		err := c.one("SELECT parent, parent_seq FROM sessions WHERE key = ? AND parent_seq IS NOT NULL", args(child.key), &parent.key, &parent.last)
 		if errors.Is(err, sql.ErrNoRows) {
-			return segments, nil
+			return stretches, nil
 		} else if err != nil {
 			return nil, err
 		}
 		parent.last = min(parent.last, child.last)
-		segments = slices.Insert(segments, 0, parent)
+		stretches = slices.Insert(stretches, 0, parent)
 	}
+}
+
+// viewLog runs f on one consistent state of a session's log.
+func (s *Store) viewLog(ctx context.Context, id string, f func(tx conn, log []stretch) error) error {
+	return s.db.view(ctx, func(tx conn) error {
+		log, err := tx.lineage(id)
+		if err != nil {
+			return err
+		}
+		return f(tx, log)
+	})
 }
 
 // Events returns a session's whole log, with what it inherited.
 func (s *Store) Events(ctx context.Context, id string) (events []*conversation.Event, err error) {
-	err = s.db.view(ctx, func(tx conn) error {
-		segments, err := tx.lineage(id)
-		if err != nil {
-			return err
-		}
-		for _, part := range segments {
+	err = s.viewLog(ctx, id, func(tx conn, log []stretch) error {
+		for _, part := range log {
 			own, err := s.events(tx, "WHERE e.session = ? AND e.seq <= ? ORDER BY e.seq", part.key, part.last)
 			if err != nil {
 				return err
@@ -58,6 +70,8 @@ func (s *Store) Events(ctx context.Context, id string) (events []*conversation.E
 	})
 	return events, err
 }
+
+var errUnreadable = errors.New("cannot be read")
 
 const selectEvents = `SELECT e.seq, e.kind, e.origin, e.time, coalesce(e.first, 0), coalesce(e.last, 0), coalesce(e.anchor, 0), e.dialect, e.raw,
 	c.seq IS NOT NULL, coalesce(c.through, 0), coalesce(c.window, 0), coalesce(c.mechanical, 0), coalesce(c.before, 0), coalesce(c.after, 0), coalesce(c.summary, '')
@@ -82,7 +96,7 @@ func (s *Store) events(c conn, clauses string, values ...any) ([]*conversation.E
 			e.Checkpoint = new(cp)
 		}
 		if e.Message, err = s.message(dialect, raw); err != nil {
-			return fmt.Errorf("read seq %d: %w", e.Seq, err)
+			return fmt.Errorf("seq %d %w: %w", e.Seq, errUnreadable, err)
 		}
 		events = append(events, &e)
 		return nil

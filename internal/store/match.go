@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"strconv"
 
 	"github.com/handoff/handoff/internal/conversation"
 )
@@ -24,19 +23,12 @@ type Match struct {
 // Matching returns a few sessions that hold one of the anchors, those that
 // hold the latest first.
 func (s *Store) Matching(ctx context.Context, m Match) ([]Session, error) {
-	list := []byte{'['}
-	for i, anchor := range m.Anchors {
-		if i > 0 {
-			list = append(list, ',')
-		}
-		list = strconv.AppendInt(list, int64(anchor), 10)
-	}
 	return s.db.reader(ctx).sessions(`JOIN (
 			SELECT e.session, max(a.key) AS depth FROM json_each(?1) a CROSS JOIN events e ON e.anchor = a.value GROUP BY e.session
 		) m ON m.session = s.key
 		WHERE s.workspace = ?2 AND (s.owner = ?3 OR ?5 AND ?4 != '' AND s.client_id = ?4)
 		ORDER BY m.depth DESC, s.client_id != ?4, s.updated DESC, s.key DESC LIMIT 6`,
-		string(append(list, ']')), m.Workspace, m.Owner, m.ClientID, m.AnyOwner)
+		jsonList(m.Anchors), m.Workspace, m.Owner, m.ClientID, m.AnyOwner)
 }
 
 // Owner returns the owner that a credential's hash stands for, and whether

@@ -135,6 +135,11 @@ func (s *Store) Sessions(ctx context.Context) ([]Session, error) {
 	return s.db.reader(ctx).sessions("ORDER BY s.updated DESC, s.key DESC")
 }
 
+// SessionsIn returns the sessions of a workspace, the most recently used first.
+func (s *Store) SessionsIn(ctx context.Context, workspace string) ([]Session, error) {
+	return s.db.reader(ctx).sessions("WHERE s.workspace = ? ORDER BY s.updated DESC, s.key DESC", workspace)
+}
+
 // Handoffs returns how many handoffs each session has made, by id.
 func (s *Store) Handoffs(ctx context.Context) (map[string]int, error) {
 	counts := map[string]int{}

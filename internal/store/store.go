@@ -31,8 +31,9 @@ type Reader func(dialect, raw string) (*conversation.Message, error)
 
 // A Store is an open data folder. It is safe for concurrent use.
 type Store struct {
-	db   *database
-	read Reader
+	db    *database
+	index indexFile
+	read  Reader
 }
 
 // Open opens the store in dir, and creates or upgrades it if need be.
@@ -45,8 +46,13 @@ func Open(ctx context.Context, dir string, read Reader) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	return &Store{db: db, read: read}, nil
+	index := indexFile{path: filepath.Join(dir, "index.db"), turn: make(chan struct{}, 1)}
+	return &Store{db: db, index: index, read: read}, nil
 }
 
-// Close closes the store.
-func (s *Store) Close() error { return s.db.close() }
+// Close closes the store, once any search or CatchUp has ended.
+func (s *Store) Close() error {
+	s.index.turn <- struct{}{}
+	defer func() { <-s.index.turn }()
+	return errors.Join(s.index.close(), s.db.close())
+}

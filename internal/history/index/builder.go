@@ -1,0 +1,124 @@
+package index
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/handoff/handoff/internal/history/terms"
+)
+
+// A segment's first block lists its docs. The others hold each term's postings,
+// in the block that its hash picks. Numbers are varints, and a block ends with
+// its CRC-32.
+//
+//	docs:     count, then for each: session, seq, time (as differences), length, type
+//	terms:    for each: size, term, size, postings
+//	postings: for each doc: gap×2 + 1 if the term is there once, or else gap×2 and
+//	          how often; then the gaps between its positions
+
+// blockBytes is about what a search reads for a rare term in each segment.
+const blockBytes = 8 << 10
+
+// A Builder makes one segment. The zero Builder is empty.
+type Builder struct {
+	splitter terms.Splitter
+	docs     []Doc
+	lists    map[string]*list
+}
+
+type list struct {
+	postings  []byte
+	lastDoc   int
+	positions []int32 // in the doc that is being added
+}
+
+// Add indexes an event's text, and counts its Length. Text without terms is left out.
+func (b *Builder) Add(doc Doc, text string) {
+	if b.lists == nil {
+		b.lists = map[string]*list{}
+	}
+	var touched []*list
+	for term := range b.splitter.Split(text) {
+		l := b.lists[term.Text]
+		if l == nil {
+			l = new(list)
+			b.lists[term.Text] = l
+		}
+		if len(l.positions) == 0 {
+			touched = append(touched, l)
+		}
+		if !term.Compound {
+			doc.Length++
+		}
+		l.positions = append(l.positions, doc.Length)
+	}
+	for _, l := range touched {
+		l.flush(len(b.docs))
+	}
+	if doc.Length > 0 {
+		b.docs = append(b.docs, doc)
+	}
+}
+
+func (l *list) flush(doc int) {
+	gap := uint64(doc-l.lastDoc) << 1
+	if len(l.positions) == 1 {
+		l.postings = binary.AppendUvarint(l.postings, gap|1)
+	} else {
+		l.postings = binary.AppendUvarint(binary.AppendUvarint(l.postings, gap), uint64(len(l.positions)))
+	}
+	var previous int32
+	for _, position := range l.positions {
+		l.postings, previous = binary.AppendUvarint(l.postings, uint64(position-previous)), position
+	}
+	l.lastDoc, l.positions = doc, l.positions[:0]
+}
+
+// Sessions returns how much of each session the segment holds.
+func (b *Builder) Sessions() map[int64]Totals {
+	totals := map[int64]Totals{}
+	for _, doc := range b.docs {
+		t := totals[doc.Session]
+		totals[doc.Session] = Totals{t.Events + 1, t.Terms + int(doc.Length)}
+	}
+	return totals
+}
+
+// Blocks returns the segment.
+func (b *Builder) Blocks() [][]byte {
+	size := 0
+	for term, l := range b.lists {
+		size += len(term) + len(l.postings)
+	}
+	blocks := make([][]byte, 2+size/blockBytes)
+	blocks[0] = appendDocs(nil, b.docs)
+	for term, l := range b.lists {
+		n := blockOf(term, len(blocks))
+		blocks[n] = appendSized(appendSized(blocks[n], []byte(term)), l.postings)
+	}
+	for n, block := range blocks {
+		blocks[n] = binary.LittleEndian.AppendUint32(block, crc32.ChecksumIEEE(block))
+	}
+	return blocks
+}
+
+func blockOf(term string, blocks int) int {
+	return 1 + int(crc32.ChecksumIEEE([]byte(term))%uint32(blocks-1))
+}
+
+func appendSized(block, data []byte) []byte {
+	return append(binary.AppendUvarint(block, uint64(len(data))), data...)
+}
+
+func appendDocs(block []byte, docs []Doc) []byte {
+	block = binary.AppendUvarint(block, uint64(len(docs)))
+	var previous Doc
+	for _, doc := range docs {
+		block = binary.AppendVarint(block, doc.Session-previous.Session)
+		block = binary.AppendVarint(block, int64(doc.Seq-previous.Seq))
+		block = binary.AppendVarint(block, doc.Millis-previous.Millis)
+		block = binary.AppendUvarint(block, uint64(doc.Length))
+		block, previous = binary.AppendUvarint(block, uint64(doc.Type)), doc
+	}
+	return block
+}

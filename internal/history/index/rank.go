@@ -1,0 +1,184 @@
+package index
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/history/terms"
+)
+
+const (
+	// BM25's usual constants.
+	saturation, lengthBias = 1.2, 0.75
+	// floor is what a word earns however long the event is (BM25+). Without it
+	// a fact in a huge tool result would score nothing.
+	floor = 0.5
+	// neighbourShare goes from an event to the ones beside it, since an answer
+	// seldom repeats the words of its question.
+	neighbourShare = 0.25
+	// handoffShare keeps a handoff below the events that it quotes.
+	handoffShare = 0.2
+)
+
+// A Corpus is the events to rank. Nothing outside it affects a score.
+type Corpus struct {
+	// Segments hold them, oldest first.
+	Segments []Segment
+	// Through gives, for each session, the last seq that belongs.
+	Through map[int64]conversation.Seq
+	Totals  Totals
+}
+
+// A Scored is an event that a query found.
+type Scored struct {
+	Doc
+	Score float64
+	// Exact is set if the event has the query as a phrase.
+	Exact bool
+}
+
+// Compare puts exact phrases first, then higher scores, then newer events.
+func Compare(a, b Scored) int {
+	if a.Exact != b.Exact {
+		if a.Exact {
+			return -1
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.Millis, a.Millis), cmp.Compare(b.Seq, a.Seq))
+}
+
+// A Ranking holds the score of every event in a corpus.
+type Ranking struct {
+	// Words are the query's, weighted by how rare they are in the corpus.
+	Words    []terms.Word
+	question bool
+	parts    []*part
+}
+
+// A part is one segment's share of a ranking.
+type part struct {
+	Segment
+	postings map[string]cursor
+	matched  bool
+	docs     []Doc // of Type 0 outside the corpus
+	scores   []score
+}
+
+type score struct {
+	own, lent float32
+	exact     bool
+}
+
+// Rank scores a corpus.
+func Rank(q terms.Query, c Corpus) (*Ranking, error) {
+	r := &Ranking{Words: slices.Clone(q.Words), question: q.Question}
+	for _, segment := range c.Segments {
+		p := &part{Segment: segment, postings: map[string]cursor{}}
+		for _, word := range q.Words {
+			postings, err := segment.postings(word.Text)
+			if err != nil {
+				return nil, err
+			}
+			p.postings[word.Text], p.matched = postings, p.matched || postings.more()
+		}
+		r.parts = append(r.parts, p)
+	}
+	for i, p := range r.parts {
+		// A match's neighbour may be in the next segment. The rest stay unread.
+		if slices.ContainsFunc(r.parts[max(0, i-1):min(i+2, len(r.parts))], func(p *part) bool { return p.matched }) {
+			if err := p.load(q.Phrase, c.Through); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for i := range r.Words {
+		r.weigh(&r.Words[i], c.Totals)
+	}
+	r.lend()
+	return r, nil
+}
+
+func (p *part) load(phrase []string, through map[int64]conversation.Seq) (err error) {
+	if p.docs, err = p.Segment.docs(); err != nil {
+		return err
+	}
+	p.scores = make([]score, len(p.docs))
+	for i, doc := range p.docs {
+		if last, ok := through[doc.Session]; !ok || doc.Seq > last {
+			p.docs[i].Type = 0
+		}
+	}
+	if !p.matched || len(phrase) == 0 {
+		return nil
+	}
+	exact, err := p.phrase(phrase, p.postings)
+	for _, i := range exact {
+		p.scores[i].exact = p.docs[i].Type != Handoff
+	}
+	return err
+}
+
+// weigh scales a word by its rarity, and adds what it earns to each event that has it.
+func (r *Ranking) weigh(word *terms.Word, totals Totals) {
+	having := 0
+	for _, p := range r.parts {
+		for c := p.postings[word.Text]; c.next(); {
+			if p.docs[c.doc].Type != 0 {
+				having++
+			}
+		}
+	}
+	word.Weight *= math.Log(1 + (float64(max(0, totals.Events-having))+0.5)/(float64(having)+0.5))
+	perTerm := lengthBias * float64(totals.Events) / float64(totals.Terms)
+	for _, p := range r.parts {
+		for c := p.postings[word.Text]; c.next(); {
+			count, length := float64(c.count), 1-lengthBias+perTerm*float64(p.docs[c.doc].Length)
+			p.scores[c.doc].own += float32(word.Weight * (floor + count*(saturation+1)/(count+saturation*length)))
+		}
+	}
+}
+
+// lend gives each event a share of its better neighbour's score.
+func (r *Ranking) lend() {
+	previous := map[int64]*score{}
+	for _, p := range r.parts {
+		if p.docs == nil {
+			clear(previous)
+		}
+		for i, doc := range p.docs {
+			if doc.Type == 0 || doc.Type == Handoff {
+				continue
+			}
+			s := &p.scores[i]
+			if before := previous[doc.Session]; before != nil {
+				before.lent, s.lent = max(before.lent, s.own*neighbourShare), before.own*neighbourShare
+			}
+			previous[doc.Session] = s
+		}
+	}
+}
+
+// Found returns the events that have a word of the query, and for a question
+// their neighbours too, the most recently added first.
+func (r *Ranking) Found() iter.Seq[Scored] {
+	return func(yield func(Scored) bool) {
+		for _, p := range slices.Backward(r.parts) {
+			for i, s := range slices.Backward(p.scores) {
+				if p.docs[i].Type == 0 || s.own == 0 && (s.lent == 0 || !r.question) {
+					continue
+				}
+				found := Scored{p.docs[i], float64(s.own + s.lent), s.exact}
+				if found.Type == Handoff {
+					found.Score *= handoffShare
+				}
+				if !yield(found) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/tokens"
+)
+
+// A Read asks for one event.
+type Read struct {
+	Session string
+	Seq     conversation.Seq
+	// Offset is how many characters of the event's text to skip.
+	Offset int
+	// Before and After are how many neighbours to show.
+	Before, After int
+	// Tokens, if not 0, bounds the page as Format shows it.
+	Tokens int
+}
+
+// A Page is an event's text, or a part of it, exactly as it was.
+type Page struct {
+	Ref
+	Text string `json:"text"`
+	// Text is the characters from Offset up to End, of Length in all.
+	Offset int `json:"offset"`
+	End    int `json:"end"`
+	Length int `json:"length"`
+	// Images counts the attachments, which a page does not show.
+	Images int `json:"images,omitzero"`
+	// Failed is set on the result of a tool that reported an error.
+	Failed bool    `json:"failed,omitzero"`
+	Before []Brief `json:"before,omitempty"`
+	After  []Brief `json:"after,omitempty"`
+}
+
+const (
+	// neighbourTokens is what a Brief takes on a page.
+	neighbourTokens = briefTokens + 35
+	// leastPage keeps paging going in the smallest of rooms.
+	leastPage = 32
+)
+
+// Read returns a page of an event. The next page starts at its End.
+func (t *Tools) Read(ctx context.Context, r Read) (Page, error) {
+	e, err := t.event(ctx, r.Session, r.Seq)
+	if err != nil {
+		return Page{}, err
+	}
+	edits, err := t.store.Edits(ctx, r.Session)
+	if err != nil {
+		return Page{}, err
+	}
+	text := e.FullText()
+	p := Page{Ref: refTo(r.Session, e, edits), Offset: r.Offset, Length: utf8.RuneCountInString(text), Images: e.Images, Failed: e.Failed}
+	if r.Offset < 0 || r.Offset > 0 && r.Offset >= p.Length {
+		return Page{}, fmt.Errorf("offset %d is outside the event, which has %d characters", r.Offset, p.Length)
+	}
+	text = skip(text, r.Offset)
+
+	before, after := max(r.Before, 0), max(r.After, 0)
+	if r.Tokens > 0 {
+		// Neighbours get what a short event leaves, or a third of the page.
+		most := max(r.Tokens/3, r.Tokens-tokens.Estimate(text)-2*neighbourTokens) / neighbourTokens
+		before = min(before, max(most/2, most-after))
+		after = min(after, most-before)
+	}
+	earlier, err := t.store.Before(ctx, r.Session, r.Seq, before)
+	if err != nil {
+		return Page{}, err
+	}
+	later, err := t.store.From(ctx, r.Session, r.Seq+1, after)
+	if err != nil {
+		return Page{}, err
+	}
+	p.Before, p.After = briefs(r.Session, edits, earlier...), briefs(r.Session, edits, later...)
+
+	if r.Tokens > 0 {
+		p.End = p.Length - 1 // for the longest notes that the page can have
+		text = tokens.Head(text, max(leastPage, r.Tokens-tokens.Estimate(p.Format(true))))
+	}
+	p.Text, p.End = text, r.Offset+utf8.RuneCountInString(text)
+	return p, nil
+}
+
+func skip(text string, characters int) string {
+	for i := range text {
+		if characters == 0 {
+			return text[i:]
+		}
+		characters--
+	}
+	return ""
+}
+
+// Format shows a page: a line about the event, its text, and then how to go on.
+func (p Page) Format(withSession bool) string {
+	var b strings.Builder
+	b.WriteString(p.Ref.String())
+	next := fmt.Sprintf("seq %d, offset %d", p.Seq, p.End)
+	if withSession {
+		b.WriteString(" in session " + p.Session)
+		next = fmt.Sprintf("session_id %s, %s", p.Session, next)
+	}
+	if p.Offset > 0 || p.End < p.Length {
+		fmt.Fprintf(&b, ", characters %d-%d of %d", p.Offset, p.End, p.Length)
+	}
+	if p.Failed {
+		b.WriteString(", failed")
+	}
+	if p.Images > 0 {
+		fmt.Fprintf(&b, ", attachments not shown: %d", p.Images)
+	}
+	b.WriteString("\n" + p.Text)
+	if p.End < p.Length {
+		fmt.Fprintf(&b, "\n[… %s with %s has the rest …]", lookup.EventRead, next)
+	}
+	writeList(&b, "\nBefore it", p.Before)
+	writeList(&b, "\nAfter it", p.After)
+	return b.String()
+}
+
+func writeList[T fmt.Stringer](b *strings.Builder, heading string, items []T) {
+	if len(items) > 0 {
+		b.WriteString("\n" + heading + ":")
+	}
+	for _, item := range items {
+		b.WriteString("\n  " + item.String())
+	}
+}

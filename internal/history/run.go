@@ -1,0 +1,216 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/tokens"
+)
+
+// A Caller says who asks, and so what they may see.
+type Caller struct {
+	// Session is the default session_id. If it is empty, the default is the
+	// most recently used session that the caller may see.
+	Session   string
+	Workspace string
+	Owner     string
+	// AnyOwner admits every owner's sessions.
+	AnyOwner bool
+	// Before, if not 0, is where the step that asks begins in Session.
+	Before conversation.Seq
+	// Tokens is about how many a result may take. 0 means a default.
+	Tokens int
+}
+
+func (c Caller) sees(s store.Session) bool {
+	return s.Workspace == c.Workspace && (c.AnyOwner || s.Owner == c.Owner)
+}
+
+// A call is one use of a tool.
+type call struct {
+	*Tools
+	Caller
+	args *arguments
+}
+
+const (
+	noHits = "Nothing matches. Try fewer or other words."
+	// searchTokens bounds a list of hits even in a large room: reading one is the next step.
+	searchTokens = 1500
+)
+
+// errNoSession is all that a caller learns of a session that is not theirs.
+var errNoSession = errors.New("no such session: omit session_id, or take one from " + lookup.SessionSearch)
+
+// Run answers a model's call of one of the tools. A failure is a result too,
+// which tells the model what to change.
+func (t *Tools) Run(ctx context.Context, c Caller, name, arguments string) (text string, failed bool) {
+	if c.Tokens <= 0 {
+		c.Tokens = ResultTokens(0)
+	}
+	text, err := call{t, c, parseArguments(arguments)}.run(ctx, name)
+	if errors.Is(err, store.ErrNotFound) {
+		err = errNoSession
+	}
+	if err != nil {
+		return "Error: " + err.Error() + ".", true
+	}
+	return text, false
+}
+
+func (c call) run(ctx context.Context, name string) (string, error) {
+	switch name {
+	case lookup.EventSearch:
+		return c.searchEvents(ctx)
+	case lookup.SessionSearch:
+		return c.searchSessions(ctx)
+	case lookup.EventRead:
+		return c.read(ctx)
+	case lookup.EventTrace:
+		return c.traceEvent(ctx)
+	case lookup.SessionTrace:
+		return c.traceSession(ctx)
+	}
+	return "", fmt.Errorf("there is no such tool: use %s or %s", lookup.EventSearch, lookup.EventRead)
+}
+
+// visible returns the sessions that the caller may see, the most recently used first.
+func (c call) visible(ctx context.Context) ([]store.Session, error) {
+	sessions, err := c.store.SessionsIn(ctx, c.Workspace)
+	return slices.DeleteFunc(sessions, func(s store.Session) bool { return !c.sees(s) }), err
+}
+
+// target returns the session that the call is about, or the first mistake in
+// the arguments that have been read.
+func (c call) target(ctx context.Context) (store.Session, error) {
+	id := cmp.Or(c.args.text("session_id"), c.Session)
+	if c.args.err != nil {
+		return store.Session{}, c.args.err
+	}
+	if id == "" {
+		sessions, err := c.visible(ctx)
+		if len(sessions) == 0 {
+			return store.Session{}, cmp.Or(err, errors.New("this workspace has no stored sessions yet"))
+		}
+		return sessions[0], err
+	}
+	s, err := c.store.Session(ctx, id)
+	if err == nil && !c.sees(s) {
+		return store.Session{}, errNoSession
+	}
+	return s, err
+}
+
+func (c call) searchEvents(ctx context.Context) (string, error) {
+	c.args.require("query", `"words"`)
+	s := Search{Query: c.args.text("query"), Filter: c.args.filter("")}
+	session, err := c.target(ctx)
+	if err != nil {
+		return "", err
+	}
+	s.Scope = store.Scope{Sessions: []string{session.ID}, Asker: c.Session, Before: cmp.Or(c.Before, math.MaxInt64)}
+	return c.search(ctx, s)
+}
+
+func (c call) searchSessions(ctx context.Context) (string, error) {
+	c.args.require("query", `"words"`)
+	s := Search{Query: c.args.text("query"), Filter: c.args.filter("event_"), OnePerSession: true}
+	ids, created := c.args.list("session_ids"), c.args.times("created_at")
+	parents, roots := c.args.list("parent_session_ids"), c.args.flag("include_root_sessions")
+	for _, state := range c.args.list("availability") {
+		// Every session is stored and can be taken up again, so each is both.
+		if state = strings.ToLower(state); state != "live" && state != "persisted" {
+			c.args.want("availability", "a list of live or persisted")
+		}
+	}
+	sessions, err := c.visible(ctx)
+	if err = cmp.Or(c.args.err, err); err != nil {
+		return "", err
+	}
+	// With Before at 0 none of the caller's events count, not even through a fork.
+	s.Scope = store.Scope{Asker: c.Session}
+	for _, session := range sessions {
+		byParent := len(parents) == 0 && !roots || slices.Contains(parents, session.Parent) || roots && session.Parent == ""
+		if session.ID != c.Session && byParent && created.has(session.Created.UnixMilli()) && (len(ids) == 0 || slices.Contains(ids, session.ID)) {
+			s.Sessions = append(s.Sessions, session.ID)
+		}
+	}
+	return c.search(ctx, s)
+}
+
+func (c call) search(ctx context.Context, s Search) (string, error) {
+	left := min(c.Tokens, searchTokens)
+	s.SnippetTokens = max(leastPage, min(defaultSnippetTokens, left/2))
+	hits, err := c.Search(ctx, s)
+	if err != nil {
+		return "", err
+	}
+	var shown []string
+	for i, hit := range hits {
+		text := hit.Format(hit.Session != c.Session)
+		if left -= tokens.Estimate(text) + 1; left < 0 && i > 0 {
+			break
+		}
+		shown = append(shown, text)
+	}
+	return cmp.Or(strings.Join(shown, "\n"), noHits), nil
+}
+
+func (c call) seq() conversation.Seq {
+	c.args.require("seq", "12")
+	if n := c.args.number("seq"); n != nil {
+		return conversation.Seq(*n)
+	}
+	return 0
+}
+
+func (c call) read(ctx context.Context) (string, error) {
+	r := Read{Seq: c.seq(), Offset: c.args.count("offset"), Before: c.args.count("before"), After: c.args.count("after"), Tokens: c.Tokens}
+	session, err := c.target(ctx)
+	if err != nil {
+		return "", err
+	}
+	r.Session = session.ID
+	page, err := c.Read(ctx, r)
+	return page.Format(session.ID != c.Session), err
+}
+
+func (c call) traceEvent(ctx context.Context) (string, error) {
+	seq := c.seq()
+	session, err := c.target(ctx)
+	if err != nil {
+		return "", err
+	}
+	trace, err := c.Trace(ctx, session.ID, seq)
+	return c.fit(trace.String()), err
+}
+
+func (c call) traceSession(ctx context.Context) (string, error) {
+	session, err := c.target(ctx)
+	if err != nil {
+		return "", err
+	}
+	others, err := c.visible(ctx)
+	return c.fit(FamilyOf(session, others).String()), err
+}
+
+// fit drops the lines of a list that the caller has no room for.
+func (c call) fit(text string) string {
+	const noteTokens = 12
+	if tokens.Estimate(text) <= c.Tokens {
+		return text
+	}
+	head := tokens.Head(text, max(leastPage, c.Tokens-noteTokens))
+	if end := strings.LastIndexByte(head, '\n'); end > 0 {
+		head = head[:end]
+	}
+	return fmt.Sprintf("%s\n[… %d more lines …]", head, strings.Count(text[len(head):], "\n"))
+}

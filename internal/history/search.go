@@ -1,0 +1,166 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/history/index"
+	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/history/terms"
+	"github.com/handoff/handoff/internal/store"
+)
+
+// DefaultLimit is how many hits a search returns unless told otherwise.
+const DefaultLimit = 10
+
+// ErrNoWords means that a query holds nothing to search for.
+var ErrNoWords = errors.New("the query has no words: give at least one word or number")
+
+// A Search asks for the events that best match a query.
+type Search struct {
+	Query string
+	store.Scope
+	Filter
+	// OnePerSession keeps only the best event of each session.
+	OnePerSession bool
+	// Limit bounds the hits, and SnippetTokens each snippet. 0 means a default.
+	Limit, SnippetTokens int
+}
+
+// A Filter narrows a search. The zero Filter admits everything.
+type Filter struct {
+	Seqs Range
+	// Millis bounds the event's Unix time.
+	Millis   Range
+	Types    index.Type
+	Surfaces []store.Surface
+}
+
+// A Range is inclusive. A nil end is open.
+type Range struct{ From, To *int64 }
+
+func (r Range) has(n int64) bool {
+	return (r.From == nil || *r.From <= n) && (r.To == nil || n <= *r.To)
+}
+
+// A Hit is an event that a search found.
+type Hit struct {
+	Ref
+	// Score orders hits, after Exact. It compares only within one search.
+	Score float64 `json:"score"`
+	// Exact is set if the event has the query as a phrase.
+	Exact bool `json:"exact"`
+	Snippet
+}
+
+// Format shows a hit. The snippet is indented, so that no line of it can pass for another hit.
+func (h Hit) Format(withSession bool) string {
+	head := h.Ref.String()
+	if withSession {
+		head += " in session " + h.Session
+	}
+	if h.Offset > 0 {
+		head += fmt.Sprintf(" at offset %d", h.Offset)
+	}
+	if len(h.Matches) == 0 {
+		head += ", next to a match"
+	}
+	return head + "\n  " + strings.ReplaceAll(h.Text, "\n", "\n  ")
+}
+
+// Search returns the best hits, best first.
+func (t *Tools) Search(ctx context.Context, s Search) ([]Hit, error) {
+	query := terms.Parse(s.Query)
+	if len(query.Words) == 0 {
+		return nil, ErrNoWords
+	}
+	ranking, err := t.store.Rank(ctx, query, s.Scope)
+	if err != nil {
+		return nil, err
+	}
+	edits := editCache{t.store, map[string]store.Edits{}}
+	best, err := s.choose(ctx, ranking, edits)
+	if err != nil {
+		return nil, err
+	}
+	hits := make([]Hit, len(best))
+	snipper := newSnipper(ranking.Words, query.Phrase, cmp.Or(s.SnippetTokens, defaultSnippetTokens))
+	for i, found := range best {
+		session := ranking.Session(found.Doc)
+		e, err := t.event(ctx, session, found.Seq)
+		if err != nil {
+			return nil, err
+		}
+		made, err := edits.of(ctx, session)
+		if err != nil {
+			return nil, err
+		}
+		hits[i] = Hit{refTo(session, e, made), math.Round(found.Score*1e4) / 1e4, found.Exact, snipper.snip(lookup.ViewOf(e.Content))}
+	}
+	return hits, nil
+}
+
+// choose returns the best events that pass the filter. Most of a large session
+// may have a common word, so it keeps a short list and does not sort them all.
+func (s Search) choose(ctx context.Context, ranking *store.Ranking, edits editCache) ([]index.Scored, error) {
+	var best []index.Scored
+	limit := cmp.Or(max(s.Limit, 0), DefaultLimit)
+	for found := range ranking.Found() {
+		if len(best) == limit && index.Compare(found, best[limit-1]) >= 0 ||
+			!s.Seqs.has(int64(found.Seq)) || !s.Millis.has(found.Millis) || s.Types != 0 && s.Types&found.Type == 0 {
+			continue
+		}
+		session, rival := ranking.Session(found.Doc), -1
+		if s.OnePerSession {
+			rival = slices.IndexFunc(best, func(b index.Scored) bool { return ranking.Session(b.Doc) == session })
+		}
+		if rival >= 0 && index.Compare(found, best[rival]) >= 0 {
+			continue
+		}
+		if len(s.Surfaces) > 0 {
+			surface, err := edits.surface(ctx, session, found.Doc)
+			if err != nil {
+				return nil, err
+			} else if !slices.Contains(s.Surfaces, surface) {
+				continue
+			}
+		}
+		if rival >= 0 {
+			best = slices.Delete(best, rival, rival+1)
+		}
+		at, _ := slices.BinarySearchFunc(best, found, index.Compare)
+		best = slices.Insert(best, at, found)
+		best = best[:min(len(best), limit)]
+	}
+	return best, nil
+}
+
+// An editCache reads each session's edits once in a search.
+type editCache struct {
+	store *store.Store
+	known map[string]store.Edits
+}
+
+func (c editCache) of(ctx context.Context, session string) (edits store.Edits, err error) {
+	edits, ok := c.known[session]
+	if !ok {
+		edits, err = c.store.Edits(ctx, session)
+		c.known[session] = edits
+	}
+	return edits, err
+}
+
+func (c editCache) surface(ctx context.Context, session string, doc index.Doc) (store.Surface, error) {
+	kind := conversation.KindMessage
+	if doc.Type&index.Aside != 0 {
+		kind = conversation.KindAside
+	}
+	edits, err := c.of(ctx, session)
+	return edits.Surface(doc.Seq, kind), err
+}

@@ -1,0 +1,82 @@
+package terms
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// A Query is what to look for. No character in it is an operator.
+type Query struct {
+	// Words are the distinct terms that earn a score.
+	Words []Word
+	// Phrase is every term in order, if there are several.
+	Phrase []string
+	// Question is set if the answer may stand beside the words, not among them.
+	Question bool
+}
+
+// A Word is a term with its importance.
+type Word struct {
+	Text   string
+	Weight float64
+}
+
+const (
+	// maxTerms bounds the work that a query can ask for.
+	maxTerms = 96
+	// characterWeight is low because pairs of CJK characters say far more.
+	characterWeight = 0.3
+)
+
+// Tool output has so few of these words that their rarity would pass for meaning.
+const functionWords = ` a about again am an and any are as at be been but by can could did do does for from had has have he her him his how
+	i if in into is it its me my of on or our s she should so t than that the their them then there these they this those to us
+	was we were what when where which who whom whose why will with would you your `
+
+// Parse reads a query. It has no Words if the text holds nothing to search for.
+func Parse(text string) Query {
+	var (
+		q        Query
+		splitter Splitter
+		minor    []Word
+		function = strings.Fields(functionWords)
+	)
+	for term := range splitter.Split(text) {
+		written := text[term.Start:term.End]
+		first, _ := utf8.DecodeRuneInString(written)
+		if !term.Compound {
+			if len(q.Phrase) == maxTerms {
+				break
+			}
+			q.Phrase = append(q.Phrase, term.Text)
+		}
+		switch {
+		case slices.Contains(function, strings.ToLower(written)):
+			minor = with(minor, Word{term.Text, 1})
+			q.Question = q.Question || len(q.Phrase) == 1 && len(strings.Fields(text)) > 3
+		case term.Compound || !isUnspaced(first):
+			q.Words = with(q.Words, Word{term.Text, 1})
+		case utf8.RuneCountInString(strings.TrimSpace(text)) != 2: // half of a two-character word is another word
+			q.Words = with(q.Words, Word{term.Text, characterWeight})
+		default:
+			minor = with(minor, Word{term.Text, 1})
+		}
+	}
+	if len(q.Words) == 0 {
+		q.Words = minor
+	}
+	if len(q.Phrase) < 2 {
+		q.Phrase = nil
+	}
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text))
+	q.Question = q.Question || last == '?' || last == '？'
+	return q
+}
+
+func with(words []Word, w Word) []Word {
+	if slices.Contains(words, w) {
+		return words
+	}
+	return append(words, w)
+}

@@ -1,0 +1,151 @@
+// Package terms splits text and queries into the terms that search compares.
+package terms
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"golang.org/x/text/unicode/norm"
+)
+
+// A Term is a word, or part of one, as it is indexed.
+type Term struct {
+	Text string
+	// Start and End are its bytes in the text.
+	Start, End int
+	// Compound marks a term that joins the ones just before it: a whole
+	// identifier, or a pair of CJK characters. Phrases skip these.
+	Compound bool
+}
+
+// maxWord bounds a term's bytes. Longer words are encoded data, which is
+// indexed by its start alone.
+const maxWord = 96
+
+// A Splitter splits text. It remembers stems, so it is not safe for concurrent
+// use. The zero Splitter is ready. Its terms are stored: any change to them
+// needs a new index.Version.
+type Splitter struct{ stems map[string]string }
+
+// Split returns the terms of text in order.
+func (s *Splitter) Split(text string) iter.Seq[Term] {
+	return func(yield func(Term) bool) {
+		for i, more := 0, true; more && i < len(text); {
+			r, width := utf8.DecodeRuneInString(text[i:])
+			end := i + width
+			switch {
+			case isUnspaced(r):
+				end = runEnd(text, i, isUnspaced)
+				more = characters(text, i, end, yield)
+			case inWord(r):
+				end = runEnd(text, i, inWord)
+				more = s.word(text, i, end, yield)
+			}
+			i = end
+		}
+	}
+}
+
+// characters yields each character of text[start:end], and each pair. That
+// finds words of any length in scripts that put no space between them.
+func characters(text string, start, end int, yield func(Term) bool) bool {
+	for previous, i := start, start; i < end; {
+		_, width := utf8.DecodeRuneInString(text[i:])
+		next := i + width
+		if !yield(Term{text[i:next], i, next, false}) || previous < i && !yield(Term{text[previous:next], previous, next, true}) {
+			return false
+		}
+		previous, i = i, next
+	}
+	return true
+}
+
+// word yields the parts of text[start:end], and then the whole if there are several.
+func (s *Splitter) word(text string, start, end int, yield func(Term) bool) bool {
+	if end-start > maxWord {
+		return yield(Term{fold(strings.ToValidUTF8(text[start:start+maxWord], "")), start, end, false})
+	}
+	parts := 0
+	for i := start; i < end; {
+		if text[i] == '_' {
+			i++
+			continue
+		}
+		next := i + partWidth(text[i:end])
+		if !yield(Term{s.stem(text[i:next]), i, next, false}) {
+			return false
+		}
+		i = next
+		parts++
+	}
+	return parts < 2 || yield(Term{s.stem(text[start:end]), start, end, true})
+}
+
+// partWidth returns where the first part of snake_case, camelCase or HTTPServer ends.
+func partWidth(word string) int {
+	var previous rune
+	for i, r := range word {
+		if r == '_' {
+			return i
+		}
+		if i > 0 && unicode.IsUpper(r) {
+			rest := word[i+utf8.RuneLen(r):]
+			next, _ := utf8.DecodeRuneInString(rest)
+			if unicode.IsLower(previous) || unicode.IsLower(next) && rest != "s" { // but URLs is one word
+				return i
+			}
+		}
+		previous = r
+	}
+	return len(word)
+}
+
+func (s *Splitter) stem(word string) string {
+	stem, ok := s.stems[word]
+	if !ok {
+		env := snowballstem.NewEnv(fold(word))
+		english.Stem(env)
+		stem = env.Current()
+		if s.stems == nil {
+			s.stems = map[string]string{}
+		}
+		s.stems[word] = stem
+	}
+	return stem
+}
+
+// fold drops case, accents, underscores and variant forms such as full width.
+func fold(word string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || '\u0300' <= r && r <= '\u036f' {
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(r))
+	}, norm.NFKD.String(word))
+}
+
+func runEnd(text string, start int, in func(rune) bool) int {
+	for i, r := range text[start:] {
+		if !in(r) {
+			return start + i
+		}
+	}
+	return len(text)
+}
+
+func inWord(r rune) bool {
+	if r < utf8.RuneSelf {
+		return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9' || r == '_'
+	}
+	return unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) && !isUnspaced(r)
+}
+
+// isUnspaced reports whether r is of a script in which spaces do not mark
+// words. Korean has spaces, but joins particles to the word.
+func isUnspaced(r rune) bool {
+	return r >= '\u0e00' && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai))
+}

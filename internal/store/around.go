@@ -1,0 +1,147 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// Before returns up to n events of a session that precede seq, oldest first.
+func (s *Store) Before(ctx context.Context, id string, seq conversation.Seq, n int) (events []*conversation.Event, err error) {
+	err = s.viewLog(ctx, id, func(tx conn, log []stretch) error {
+		for _, part := range slices.Backward(log) {
+			own, err := s.events(tx, "WHERE e.session = ? AND e.seq <= ? ORDER BY e.seq DESC LIMIT ?", part.key, min(part.last, seq-1), n-len(events))
+			if err != nil {
+				return err
+			}
+			events = append(events, own...)
+		}
+		return nil
+	})
+	slices.Reverse(events)
+	return events, err
+}
+
+// From returns up to n events of a session, starting at seq or the next after it.
+func (s *Store) From(ctx context.Context, id string, seq conversation.Seq, n int) (events []*conversation.Event, err error) {
+	err = s.viewLog(ctx, id, func(tx conn, log []stretch) error {
+		for _, part := range log {
+			own, err := s.events(tx, "WHERE e.session = ? AND e.seq BETWEEN ? AND ? ORDER BY e.seq LIMIT ?", part.key, seq, part.last, n-len(events))
+			if err != nil {
+				return err
+			}
+			events = append(events, own...)
+		}
+		return nil
+	})
+	return events, err
+}
+
+// CallOf returns the event with the call that a tool result answers, or nil.
+func (s *Store) CallOf(ctx context.Context, id string, result *conversation.Event) (e *conversation.Event, err error) {
+	err = s.db.view(ctx, func(tx conn) error {
+		key, _, err := tx.key(id)
+		if err == nil {
+			e, _, err = s.callOf(tx, key, result)
+		}
+		return err
+	})
+	return e, err
+}
+
+// callReach is how many of the model's events may lie between a call and its
+// result, in hosts that log each parallel call apart.
+const callReach = 32
+
+func (s *Store) callOf(c conn, key int64, result *conversation.Event) (*conversation.Event, conversation.Call, error) {
+	log, err := c.ancestry(key)
+	if err != nil {
+		return nil, conversation.Call{}, err
+	}
+	for _, part := range slices.Backward(log) {
+		replies, err := s.events(c, "WHERE e.session = ? AND e.seq <= ? AND e.origin = 'model' ORDER BY e.seq DESC LIMIT ?", part.key, min(part.last, result.Seq), callReach)
+		if err != nil {
+			return nil, conversation.Call{}, err
+		}
+		for _, e := range replies {
+			if i := slices.IndexFunc(e.Calls, func(call conversation.Call) bool { return call.ID == result.CallID }); i >= 0 {
+				return e, e.Calls[i], nil
+			}
+		}
+	}
+	return nil, conversation.Call{}, nil
+}
+
+// Surface says whether the model sees an event.
+type Surface string
+
+// The surfaces.
+const (
+	// Current events are in the model's context.
+	Current Surface = "current"
+	// Shadowed events have a handoff or an excerpt in their place.
+	Shadowed Surface = "shadowed"
+	// LogOnly events were retracted, or never meant for the model.
+	LogOnly Surface = "log-only"
+)
+
+// An Edit is a handoff, excerpt or retraction, without its text.
+type Edit struct {
+	Seq      conversation.Seq
+	Kind     conversation.Kind
+	Replaces conversation.Span
+}
+
+// Edits are those of one session, in seq order.
+type Edits []Edit
+
+// Edits returns a session's edits, with those it inherited.
+func (s *Store) Edits(ctx context.Context, id string) (edits Edits, err error) {
+	err = s.viewLog(ctx, id, func(tx conn, log []stretch) error {
+		for _, part := range log {
+			err := tx.each("SELECT seq, kind, first, last FROM events INDEXED BY events_that_replace WHERE session = ? AND seq <= ? AND first IS NOT NULL ORDER BY seq",
+				args(part.key, part.last), func(rows *sql.Rows) error {
+					var e Edit
+					err := rows.Scan(&e.Seq, &e.Kind, &e.Replaces.First, &e.Replaces.Last)
+					edits = append(edits, e)
+					return err
+				})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return edits, err
+}
+
+// Over returns the edits that cover an event: the one that replaced it, and
+// each that replaced that one in turn.
+func (edits Edits) Over(seq conversation.Seq) Edits {
+	var over Edits
+	span := conversation.Span{First: seq, Last: seq}
+	for _, e := range edits {
+		if e.Seq == seq {
+			span = e.Replaces
+		} else if e.Seq > seq && e.Replaces.Covers(span) {
+			over = append(over, e)
+		}
+	}
+	return over
+}
+
+// Surface returns where an event of some kind stands.
+func (edits Edits) Surface(seq conversation.Seq, kind conversation.Kind) Surface {
+	over := edits.Over(seq)
+	switch {
+	case kind == conversation.KindAside, kind == conversation.KindRetraction,
+		slices.ContainsFunc(over, func(e Edit) bool { return e.Kind == conversation.KindRetraction }):
+		return LogOnly
+	case len(over) > 0:
+		return Shadowed
+	default:
+		return Current
+	}
+}

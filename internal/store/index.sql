@@ -1,0 +1,29 @@
+-- The search index. All of it is derived from the log.
+
+CREATE TABLE segments (
+  -- The segment covers the log's events with ids from first to last.
+  first  INTEGER PRIMARY KEY,
+  last   INTEGER NOT NULL,
+  -- The size of those events in the log.
+  bytes  INTEGER NOT NULL,
+  blocks INTEGER NOT NULL,
+  -- Tells whether the log is still the one that was indexed.
+  seal   TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE blocks (
+  segment INTEGER NOT NULL REFERENCES segments ON DELETE CASCADE,
+  n       INTEGER NOT NULL,
+  data    BLOB NOT NULL,
+  PRIMARY KEY (segment, n)
+) STRICT;
+
+-- How much of each session a segment holds.
+CREATE TABLE holdings (
+  session INTEGER NOT NULL,
+  segment INTEGER NOT NULL REFERENCES segments ON DELETE CASCADE,
+  events  INTEGER NOT NULL,
+  terms   INTEGER NOT NULL,
+  PRIMARY KEY (session, segment)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX holdings_by_segment ON holdings (segment);

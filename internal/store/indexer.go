@@ -1,0 +1,247 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/history/index"
+	"github.com/handoff/handoff/internal/history/lookup"
+)
+
+// segmentBytes is how much of the log a full segment covers. It bounds the
+// memory and time of one step of indexing.
+const segmentBytes = 4 << 20
+
+// An extent is the range of event ids that a segment covers.
+type extent struct {
+	first, last, bytes int64
+	seal               string
+}
+
+// CatchUp brings the search index up to date. Every search does so too: call
+// it in the background, or after an import, so that no search has to wait.
+func (s *Store) CatchUp(ctx context.Context) error {
+	err := s.withIndex(ctx, func(db *database) error {
+		if err := s.prune(ctx, db); err != nil { // in case a process died while deleting
+			return err
+		}
+		return s.catchUp(ctx, db)
+	})
+	if err != nil {
+		return fmt.Errorf("update the search index: %w", err)
+	}
+	return nil
+}
+
+// catchUp indexes the events that were in the log when it was called.
+func (s *Store) catchUp(ctx context.Context, db *database) error {
+	log := s.db.reader(ctx)
+	var newest int64
+	if err := log.one("SELECT coalesce(max(id), 0) FROM events", nil, &newest); err != nil {
+		return err
+	}
+	for {
+		have, err := s.extents(ctx, db)
+		if err != nil {
+			return err
+		}
+		next, ok, err := log.nextExtent(have, newest)
+		if err != nil || !ok {
+			return err
+		}
+		// Building takes long, so it holds no lock, and another process may be first.
+		segment, err := s.build(log, &next)
+		if err != nil {
+			return err
+		}
+		err = db.write(ctx, func(tx conn) error {
+			now, err := tx.extents()
+			if err != nil || !slices.Equal(now, have) {
+				return err
+			}
+			if gone, err := log.deleted(slices.Collect(maps.Keys(segment.Sessions()))); err != nil || len(gone) > 0 {
+				return err
+			}
+			return tx.putSegment(next, segment)
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// extents returns what is indexed, after dropping the segments that came from
+// another log, as when handoff.db is restored from a backup.
+func (s *Store) extents(ctx context.Context, db *database) ([]extent, error) {
+	have, err := db.reader(ctx).extents()
+	for ; err == nil && len(have) > 0; have = have[:len(have)-1] {
+		newest := have[len(have)-1]
+		if seal, err := s.db.reader(ctx).seal(newest.last); err != nil || seal == newest.seal {
+			return have, err
+		}
+		err = db.write(ctx, func(tx conn) error { return tx.exec("DELETE FROM segments WHERE first = ?", newest.first) })
+	}
+	return nil, err
+}
+
+func (c conn) extents() (all []extent, err error) {
+	err = c.each("SELECT first, last, bytes, seal FROM segments ORDER BY first", nil, func(rows *sql.Rows) error {
+		var e extent
+		err := rows.Scan(&e.first, &e.last, &e.bytes, &e.seal)
+		all = append(all, e)
+		return err
+	})
+	return all, err
+}
+
+// seal identifies the log as of an event id.
+func (c conn) seal(id int64) (seal string, err error) {
+	err = c.one("SELECT coalesce((SELECT concat_ws(' ', id, session, time, hex(hash)) FROM events WHERE id <= ? ORDER BY id DESC LIMIT 1), '')", args(id), &seal)
+	return seal, err
+}
+
+// nextExtent returns the first gap in the index, up to newest. New events take
+// in the small segments before them, like the carry of a binary counter, so
+// segments stay few and most appends cost one small one.
+func (c conn) nextExtent(have []extent, newest int64) (next extent, ok bool, err error) {
+	next = extent{first: 1, last: newest}
+	for _, e := range have {
+		if e.first > next.first {
+			next.last = e.first - 1
+			return next, true, nil
+		}
+		next.first = e.last + 1
+	}
+	if next.first > newest {
+		return next, false, nil
+	}
+	var bytes int64
+	err = c.one("SELECT coalesce(sum(size), 0) FROM (SELECT length(raw) AS size FROM events WHERE id >= ? LIMIT 4096)", args(next.first), &bytes)
+	for _, e := range slices.Backward(have) {
+		if e.bytes > 2*bytes || e.bytes+bytes > segmentBytes {
+			break
+		}
+		next.first, bytes = e.first, bytes+e.bytes
+	}
+	return next, true, err
+}
+
+// build indexes an extent, or as much of it as fills a segment, and updates x to match.
+func (s *Store) build(log conn, x *extent) (*index.Builder, error) {
+	var (
+		segment index.Builder
+		calls   = callNames{s, log, map[callKey]string{}}
+		full    = errors.New("the segment is full")
+	)
+	err := log.each("SELECT id, session, seq, kind, time, dialect, raw FROM events WHERE id BETWEEN ? AND ? ORDER BY id", args(x.first, x.last), func(rows *sql.Rows) error {
+		var (
+			id           int64
+			doc          index.Doc
+			e            conversation.Event
+			dialect, raw string
+		)
+		err := rows.Scan(&id, &doc.Session, &e.Seq, &e.Kind, &doc.Millis, &dialect, &raw)
+		if err != nil {
+			return err
+		}
+		if x.bytes >= segmentBytes {
+			x.last = id - 1
+			return full
+		}
+		x.bytes += int64(len(raw))
+		if e.Message, err = s.message(dialect, raw); err != nil {
+			return nil //nolint:nilerr // one damaged event must not stop all searches; reading it says what is wrong
+		}
+		tool, err := calls.follow(doc.Session, &e)
+		if doc.Seq, doc.Type = e.Seq, index.TypeOf(&e); doc.Type != 0 && !lookup.Is(tool) {
+			segment.Add(doc, lookup.ViewOf(e.Content).Text)
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, full) {
+		return nil, err
+	}
+	x.seal, err = log.seal(x.last)
+	return &segment, err
+}
+
+// callNames finds the tool that gave a result.
+type callNames struct {
+	store *Store
+	log   conn
+	known map[callKey]string
+}
+
+type callKey struct {
+	session int64
+	id      string
+}
+
+// follow takes a session's next event, and names the tool if it is a result.
+func (n callNames) follow(session int64, e *conversation.Event) (tool string, err error) {
+	for _, call := range e.Calls {
+		n.known[callKey{session, call.ID}] = call.Name
+	}
+	tool, ok := n.known[callKey{session, e.CallID}]
+	if e.Role != conversation.Tool {
+		return "", nil
+	} else if ok {
+		return tool, nil
+	}
+	_, call, err := n.store.callOf(n.log, session, e)
+	if errors.Is(err, errUnreadable) {
+		err = nil
+	}
+	return call.Name, err
+}
+
+func (c conn) putSegment(x extent, segment *index.Builder) error {
+	if err := c.exec("DELETE FROM segments WHERE first BETWEEN ? AND ?", x.first, x.last); err != nil {
+		return err
+	}
+	blocks := segment.Blocks()
+	if err := c.exec("INSERT INTO segments (first, last, bytes, blocks, seal) VALUES (?, ?, ?, ?, ?)", x.first, x.last, x.bytes, len(blocks), x.seal); err != nil {
+		return err
+	}
+	for n, block := range blocks {
+		if err := c.exec("INSERT INTO blocks (segment, n, data) VALUES (?, ?, ?)", x.first, n, block); err != nil {
+			return err
+		}
+	}
+	for session, held := range segment.Sessions() {
+		if err := c.exec("INSERT INTO holdings (session, segment, events, terms) VALUES (?, ?, ?, ?)", session, x.first, held.Events, held.Terms); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prune drops every segment that holds part of a deleted session. The next
+// catch-up indexes again what else they held.
+func (s *Store) prune(ctx context.Context, db *database) error {
+	var gone []int64
+	err := db.write(ctx, func(tx conn) error {
+		held, err := column[int64](tx, "SELECT DISTINCT session FROM holdings")
+		if err != nil {
+			return err
+		}
+		if gone, err = s.db.reader(ctx).deleted(held); err != nil {
+			return err
+		}
+		return tx.exec("DELETE FROM segments WHERE first IN (SELECT segment FROM holdings WHERE session IN (SELECT value FROM json_each(?)))", jsonList(gone))
+	})
+	if err != nil || len(gone) == 0 {
+		return err
+	}
+	return db.flush(ctx)
+}
+
+// deleted returns those of the session keys that the log no longer has.
+func (c conn) deleted(keys []int64) ([]int64, error) {
+	return column[int64](c, "SELECT value FROM json_each(?) a WHERE NOT EXISTS (SELECT 1 FROM sessions s WHERE s.key = a.value)", jsonList(keys))
+}

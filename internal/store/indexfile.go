@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/handoff/handoff/internal/history/index"
+)
+
+//go:embed index.sql
+var indexSchema string
+
+// An indexFile is index.db. It is opened on first use, so that start-up and
+// appends never pay for it, and replaced whenever it cannot be used.
+type indexFile struct {
+	path string
+	// turn holds a token while the index is in use, and guards the fields below.
+	turn   chan struct{}
+	db     *database
+	opened fs.FileInfo
+}
+
+// withIndex runs f on the index. If that proves to be damaged or of another
+// version, f runs again on an empty one.
+func (s *Store) withIndex(ctx context.Context, f func(db *database) error) error {
+	select {
+	case s.index.turn <- struct{}{}:
+		defer func() { <-s.index.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	attempt := func(discard bool) error {
+		if discard || !s.index.inPlace() {
+			// The log's write lock keeps processes from replacing the file at once.
+			if err := s.db.write(ctx, func(conn) error { return s.index.open(ctx, discard) }); err != nil {
+				return err
+			}
+		}
+		return f(s.index.db)
+	}
+	err := attempt(false)
+	if unusable(err) {
+		err = attempt(true)
+	}
+	return err
+}
+
+func unusable(err error) bool {
+	_, newer := errors.AsType[*NewerFormatError](err)
+	return newer || errors.Is(err, index.ErrDamaged) || hasCode(err, sqlite3.SQLITE_CORRUPT) || hasCode(err, sqlite3.SQLITE_NOTADB) ||
+		hasCode(err, sqlite3.SQLITE_ERROR) // such as a missing table
+}
+
+// inPlace reports whether the index is open, and nobody has removed its file since.
+func (x *indexFile) inPlace() bool { return x.db != nil && x.sameFile() }
+
+func (x *indexFile) sameFile() bool {
+	now, err := os.Stat(x.path)
+	return err == nil && x.opened != nil && os.SameFile(now, x.opened)
+}
+
+// open opens the index anew. With discard it starts an empty one, unless
+// another process has done so already.
+func (x *indexFile) open(ctx context.Context, discard bool) (err error) {
+	discard = discard && x.sameFile()
+	_ = x.close() // the file is gone or useless
+	if _, err := os.Stat(x.path); discard || errors.Is(err, fs.ErrNotExist) {
+		// Side files of the old index would damage the new one. A process that
+		// still has them open keeps its own copy until it looks again.
+		for _, suffix := range []string{"", "-wal", "-shm"} {
+			if err := os.Remove(x.path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	x.db, err = openDatabase(ctx, x.path, []string{fmt.Sprintf("%s PRAGMA application_id = %d", indexSchema, index.Version)})
+	x.opened, _ = os.Stat(x.path) // nil makes the next use open it again
+	if err != nil {
+		return err
+	}
+	var version int
+	if err = x.db.reader(ctx).one("PRAGMA application_id", nil, &version); err == nil && version != index.Version {
+		err = index.ErrDamaged
+	}
+	if err != nil {
+		return errors.Join(err, x.close())
+	}
+	return nil
+}
+
+func (x *indexFile) close() error {
+	db := x.db
+	if x.db = nil; db == nil {
+		return nil
+	}
+	return db.close()
+}
