@@ -47,8 +47,9 @@ var instructionFile = regexp.MustCompile(`(?m)^# claudeMd|^(Contents of|--- Cont
 // instructions that the client added. Other injected text is in neither.
 func separate(text string) (words, standing string) {
 	var own, fixed strings.Builder
+	unclosed := make([]bool, len(injections))
 	for rest := text; rest != ""; {
-		block, kind := injectedAt(rest)
+		block, kind := injectedAt(rest, unclosed)
 		switch {
 		case block == "":
 			line, _, _ := strings.Cut(rest, "\n")
@@ -65,25 +66,24 @@ func separate(text string) (words, standing string) {
 	return strings.TrimSpace(own.String()), strings.TrimSpace(fixed.String())
 }
 
-// injectedAt returns the injected block that text starts with, if any.
-func injectedAt(text string) (string, injection) {
+// injectedAt returns the injected block that text starts with, if any. It marks
+// the kinds whose end is nowhere in text, so that each is sought only once.
+func injectedAt(text string, unclosed []bool) (string, injection) {
 	trimmed := strings.TrimLeft(text, " \t")
-	for _, kind := range injections {
-		if !strings.HasPrefix(trimmed, kind.open) {
+	for i, kind := range injections {
+		if unclosed[i] || !strings.HasPrefix(trimmed, kind.open) {
 			continue
 		}
 		if kind.close == "" {
 			return text, kind
 		}
-		if end := strings.Index(text[:min(len(text), maxInjection)], kind.close); end >= 0 {
+		if end := strings.Index(text, kind.close); end >= 0 {
 			return text[:end+len(kind.close)], kind
 		}
+		unclosed[i] = true
 	}
 	return "", injection{}
 }
-
-// maxInjection bounds the search for a block's end, which may not exist.
-const maxInjection = 256 << 10
 
 func withoutReminders(text string) string {
 	var kept strings.Builder

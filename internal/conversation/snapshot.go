@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ type Snapshot struct {
 	History []*Event
 	Surface Surface
 	// Standing is the instructions that accompany the surface even when the
-	// events that hold them are shadowed.
+	// events that hold them are shadowed, in seq order.
 	Standing []Instruction
 }
 
@@ -55,7 +56,7 @@ func StandingIn(transcript []*Event) []Instruction {
 		seen[kind] = true
 		m := e.Message
 		if m.Role == User {
-			m = &Message{Content: Content{Role: User, Text: m.Standing}, Tokens: tokens.Estimate(m.Standing)}
+			m = &Message{Content: Content{Role: User, Text: m.Standing}, Tokens: tokens.PerMessage + tokens.Estimate(m.Standing)}
 		}
 		standing = append(standing, Instruction{e.Seq, m})
 	}
@@ -80,7 +81,7 @@ func (s Snapshot) Size(events ...*Event) int {
 		if e.Standing == "" || e.IsEdit() {
 			continue
 		}
-		if i := slices.IndexFunc(s.Standing, func(in Instruction) bool { return in.Seq == e.Seq }); i >= 0 {
+		if i, ok := slices.BinarySearchFunc(s.Standing, e.Seq, func(in Instruction, seq Seq) int { return cmp.Compare(in.Seq, seq) }); ok {
 			n -= min(e.Tokens, s.Standing[i].Message.Tokens)
 		}
 	}
@@ -91,23 +92,27 @@ func (s Snapshot) Size(events ...*Event) int {
 // longer on the surface, then the surface, with every call answered. The first
 // carried of them are older than the newest handoff.
 func (s Snapshot) Prompt() (messages []*Message, carried int) {
+	inPlace := map[Seq]bool{}
+	for _, e := range s.Surface {
+		if e.Standing != "" && !e.IsEdit() {
+			inPlace[e.Seq] = true
+		}
+	}
 	messages = make([]*Message, 0, len(s.Standing)+len(s.Surface))
 	for _, role := range []Role{System, User} {
 		for _, in := range s.Standing {
-			inPlace := func(e *Event) bool { return e.Seq == in.Seq && !e.IsEdit() }
-			if in.Message.Role == role && !slices.ContainsFunc(s.Surface, inPlace) {
+			if in.Message.Role == role && !inPlace[in.Seq] {
 				messages = append(messages, in.Message)
 			}
 		}
 	}
-	messages = s.Surface.paired(messages)
-	if h := s.Surface.Handoff(); h != nil {
-		for _, e := range slices.Backward(s.Surface) {
-			// An edit that is not numbered yet is newer than everything.
-			if h.Seq == 0 || e.Span().Last < h.Seq {
-				return messages, slices.Index(messages, e.Message) + 1
-			}
+	h := s.Surface.Handoff()
+	for _, e := range s.Surface.Paired() {
+		messages = append(messages, e.Message)
+		// An edit that is not numbered yet is newer than everything.
+		if h != nil && (h.Seq == 0 || e.Span().Last < h.Seq) {
+			carried = len(messages)
 		}
 	}
-	return messages, 0
+	return messages, carried
 }

@@ -30,17 +30,23 @@ func (s Surface) Apply(e *Event) Surface {
 	return slices.Insert(next, at, e)
 }
 
+// maxRiders bounds the search for a result behind reminders.
+const maxRiders = 32
+
 // Boundary reports whether the surface can be cut before position i without
 // parting a call from its results, or one reply's messages from each other.
 func (s Surface) Boundary(i int) bool {
 	if i <= 0 || i >= len(s) {
 		return true
 	}
+	if rider := s[i-1]; rider.Rider && rider.Seq != 0 && rider.Seq == s[i].Seq {
+		return false // it borrows the next event's seq, so no span can part them
+	}
 	if s[i].Role == Assistant {
 		return s[i-1].Role != Assistant || len(s[i-1].Calls) == 0 && s[i-1].Text != ""
 	}
 	// A reminder between two results belongs to their unit.
-	for i < len(s)-1 && s[i].Rider {
+	for last := min(len(s)-1, i+maxRiders); i < last && s[i].Rider; {
 		i++
 	}
 	return s[i].Role != Tool
@@ -83,24 +89,47 @@ func (s Surface) Handoff() *Event {
 	return nil
 }
 
-// paired returns the surface's messages with a note in place of each result
-// that never came, since servers refuse a call that is followed by anything else.
-func (s Surface) paired(messages []*Message) []*Message {
-	var open []Call
-	for i, e := range s {
-		if s.Boundary(i) {
-			for _, call := range open {
-				messages = append(messages, Plain(Content{Role: Tool, CallID: call.ID, Text: "(no result was recorded)"}))
-			}
-			open = open[:0]
+// Paired returns the surface with a note in place of each result that never
+// came, since servers refuse a call that is followed by anything else.
+func (s Surface) Paired() Surface {
+	paired := make(Surface, 0, len(s))
+	for start, end := 0, 0; start < len(s); start = end {
+		_, end = s.Unit(start)
+		paired = append(paired, s[start:end]...)
+		for _, call := range s[start:end].openCalls() {
+			note := NewEvent(KindLookup, Plain(Content{Role: Tool, CallID: call.ID, Text: "(no result was recorded)"}))
+			note.Seq = s[end-1].Span().Last
+			paired = append(paired, note)
 		}
-		if e.Role == Tool && len(open) > 0 {
-			// Some clients send no ids; their results answer the calls in order.
-			answered := max(0, slices.IndexFunc(open, func(c Call) bool { return c.ID == e.CallID }))
-			open = slices.Delete(open, answered, answered+1)
-		}
-		open = append(open, e.Calls...)
-		messages = append(messages, e.Message)
 	}
-	return messages
+	return paired
+}
+
+// openCalls returns the calls of one unit that have no result.
+func (s Surface) openCalls() []Call {
+	calls, results := 0, 0
+	for _, e := range s {
+		if calls += len(e.Calls); e.Role == Tool {
+			results++
+		}
+	}
+	if results >= calls {
+		return nil
+	}
+	answers := map[string]int{}
+	for _, e := range s {
+		if e.Role == Tool {
+			answers[e.CallID]++
+		}
+	}
+	var open []Call
+	for _, e := range s {
+		for _, call := range e.Calls {
+			if answers[call.ID]--; answers[call.ID] < 0 {
+				open = append(open, call)
+			}
+		}
+	}
+	// Some clients send no ids; their results answer the calls in order.
+	return open[len(open)-(calls-results):]
 }
