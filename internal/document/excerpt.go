@@ -94,7 +94,9 @@ func (s Source) Content(m *conversation.Message, budget int) conversation.Conten
 		budget -= tokens.PerCall + tokens.Estimate(call.Name)
 	}
 	each := Share(sizes, budget)
-	c.Text = s.Text(c.Text, each)
+	if c.Text = s.Text(c.Text, each); len(m.Words) < len(strings.TrimSpace(m.Text))/2 && !strings.Contains(c.Text, m.Words) {
+		c.Text = s.Text(m.Words, each) // they were in the middle of what the client added
+	}
 	for i, call := range c.Calls {
 		if sizes[i+1] > each {
 			c.Calls[i].Arguments = s.arguments(call.Arguments, each)

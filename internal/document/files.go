@@ -44,6 +44,9 @@ func (l *fileList) add(use toolUse) {
 	for _, p := range use.changed {
 		l.touch(p, 0).changed = true
 	}
+}
+
+func (l *fileList) touch(p string, bonus int) *file {
 	if len(l.byPath) > maxFiles {
 		kept := l.ranked()[:maxFiles/2]
 		clear(l.byPath)
@@ -52,9 +55,6 @@ func (l *fileList) add(use toolUse) {
 			l.insert(f)
 		}
 	}
-}
-
-func (l *fileList) touch(p string, bonus int) *file {
 	f := l.find(path.Clean(p))
 	f.uses++
 	f.score = max(f.score, l.calls+bonus+30*min(f.uses, 8))
@@ -66,12 +66,13 @@ func (l *fileList) find(p string) *file {
 	if f := l.byPath[p]; f != nil {
 		return f
 	}
-	relative := strings.TrimLeft(p, "./")
-	for _, f := range slices.Backward(l.byName[path.Base(p)]) {
-		if strings.HasSuffix(f.path, "/"+relative) {
+	const namesakes = 50 // a project can have thousands of index.js
+	same := l.byName[path.Base(p)]
+	for _, f := range slices.Backward(same[max(0, len(same)-namesakes):]) {
+		if endsWith(f.path, p) {
 			return f
 		}
-		if strings.HasSuffix(p, "/"+strings.TrimLeft(f.path, "./")) {
+		if endsWith(p, f.path) {
 			delete(l.byPath, f.path)
 			f.path, l.byPath[p] = p, f
 			return f
@@ -80,6 +81,15 @@ func (l *fileList) find(p string) *file {
 	f := &file{path: p, score: -1 << 30}
 	l.insert(f)
 	return f
+}
+
+// endsWith reports whether short is a relative way to write long.
+func endsWith(long, short string) bool {
+	for strings.HasPrefix(short, "../") {
+		short = short[len("../"):]
+	}
+	folder, ok := strings.CutSuffix(long, short)
+	return ok && strings.HasSuffix(folder, "/")
 }
 
 func (l *fileList) insert(f *file) {

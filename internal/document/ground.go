@@ -18,9 +18,14 @@ var (
 
 // Ground drops the bullets that the session does not bear out, and counts them:
 // facts and files that cite a path, identifier or seq found nowhere in it, and
-// constraints that no message could have been the source of.
-func (s Summary) Ground(history []*conversation.Event) (grounded Summary, dropped int) {
-	w := witness{history: history, folded: make([]string, len(history))}
+// constraints that no message could have been the source of. What earlier
+// summaries hold was grounded then, and is not sought again.
+func (s Summary) Ground(history []*conversation.Event, earlier ...Summary) (grounded Summary, dropped int) {
+	w := witness{history: history}
+	for _, e := range earlier {
+		w.facts += strings.ToLower(strings.Join(slices.Concat(e[ExactFacts], e[Files]), "\n")) + "\n"
+		w.rules = append(w.rules, e[Constraints]...)
+	}
 	for section, holds := range map[Section]func(string) bool{ExactFacts: w.knows, Files: w.knows, Constraints: w.heard} {
 		kept := slices.DeleteFunc(slices.Clone(s[section]), func(bullet string) bool { return !holds(bullet) })
 		dropped += len(s[section]) - len(kept)
@@ -32,17 +37,20 @@ func (s Summary) Ground(history []*conversation.Event) (grounded Summary, droppe
 // A witness answers for what a session holds.
 type witness struct {
 	history []*conversation.Event
-	folded  []string // in lower case, made on demand
+	folded  []string // in lower case, newest first, made on demand
+	facts   string   // already grounded, in lower case
+	rules   []string // already grounded
 }
 
 // any reports whether an event matches. It tries the newest first, where most
 // of what a summary cites is found.
 func (w *witness) any(match func(e *conversation.Event, folded string) bool) bool {
-	for i, e := range slices.Backward(w.history) {
-		if w.folded[i] == "" {
-			w.folded[i] = strings.ToLower(e.FullText())
+	for age := range w.history {
+		e := w.history[len(w.history)-1-age]
+		if age == len(w.folded) {
+			w.folded = append(w.folded, strings.ToLower(e.FullText()))
 		}
-		if match(e, w.folded[i]) {
+		if match(e, w.folded[age]) {
 			return true
 		}
 	}
@@ -51,7 +59,8 @@ func (w *witness) any(match func(e *conversation.Event, folded string) bool) boo
 
 func (w *witness) contains(term string) bool {
 	term = strings.ToLower(term)
-	return w.any(func(_ *conversation.Event, text string) bool { return strings.Contains(text, term) })
+	return strings.Contains(w.facts, term) ||
+		w.any(func(_ *conversation.Event, text string) bool { return strings.Contains(text, term) })
 }
 
 func (w *witness) knows(bullet string) bool {
@@ -85,7 +94,7 @@ func (w *witness) knowsTerm(term string) bool {
 // least half of the bullet's words.
 func (w *witness) heard(bullet string) bool {
 	stems := stems(strings.ToLower(bullet))
-	return w.any(func(e *conversation.Event, text string) bool {
+	return slices.Contains(w.rules, bullet) || w.any(func(e *conversation.Event, text string) bool {
 		if e.Origin == conversation.FromModel {
 			return false
 		}

@@ -40,7 +40,7 @@ func (l *Ledger) Read(shadowed []*conversation.Event) {
 }
 
 // FirstPrompt returns the first event that a person wrote, or nil.
-func (l *Ledger) FirstPrompt() *conversation.Event { return l.words.first }
+func (l *Ledger) FirstPrompt() *conversation.Event { return l.words.opening }
 
 // Layout says how much a handoff may take, in estimated tokens.
 type Layout struct {

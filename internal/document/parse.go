@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A Fault is the reason why a reply is no summary. Its text is an error code,
@@ -29,14 +30,16 @@ var (
 	labelled   = regexp.MustCompile(`^[\s#*_+\-\d.)]*([A-Za-z][A-Za-z ]*[A-Za-z])[\s*_#]*(?:[(（][^)）]*[)）][\s*_]*)?(?:[:：][\s*_]*(.*))?$`)
 	bulletMark = regexp.MustCompile(`^([-*+•]|\d{1,3}[.)])(\s+|$)`)
 	nothing    = regexp.MustCompile(`(?i)^[\s*_(（\[.\-—…]*(none|none yet|none so far|n/a|nothing|无|無|なし|없음)?[\s*_)）\].。]*$`)
-	ownHeading = regexp.MustCompile(`(?i)^[\s#*_>(\-]*(ledger\b|first prompt\b|later user messages|end of the context handoff)`)
+	marks      = regexp.MustCompile(`^(([-*+•]|\d{1,3}[.)]|#+|>+)(\s|$)|[\s\pZ])+`)
+	ownHeading = regexp.MustCompile(`(?i)^[\s#*_>(\-]*((ledger|first prompt)( \((copied|seq)|[\s*_:]*$)|later user messages|end of the context handoff)`)
+	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\v", "\n", "\f", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 )
 
 // Parse reads a model's reply. It forgives form: a preamble, a code fence,
 // thinking aloud, and headings that are numbered, bold or out of order. It
 // refuses, with a Fault, a reply that lacks the substance.
 func Parse(reply string) (Summary, error) {
-	reply = thinking.ReplaceAllString(strings.ReplaceAll(reply, "\r\n", "\n"), "")
+	reply = thinking.ReplaceAllString(lineBreaks.Replace(strings.TrimPrefix(reply, "\ufeff")), "")
 	if end := thinkEnd.FindStringIndex(reply); end != nil {
 		reply = reply[end[1]:]
 	}
@@ -52,6 +55,9 @@ func Parse(reply string) (Summary, error) {
 	if p.read(lines); !p.structured() {
 		p = parser{}
 		p.read(lines)
+	}
+	for section := range sectionCount {
+		p.summary[section] = clean(section, p.summary[section])
 	}
 	switch {
 	case !p.structured():
@@ -86,7 +92,7 @@ func (p *parser) read(lines []string) {
 			switch {
 			case len(p.seen) == 0:
 				wrapped = !wrapped
-			case wrapped && !inCode && text == "```" && len(p.seen) == int(sectionCount):
+			case wrapped && !inCode && text == "```" && (current == NextStep || len(p.seen) == int(sectionCount)):
 				current = outside // what follows the closing fence is chatter
 			default:
 				inCode = !inCode
@@ -97,23 +103,16 @@ func (p *parser) read(lines []string) {
 			if current, inCode = section, false; !slices.Contains(p.seen, section) {
 				p.seen = append(p.seen, section)
 			}
-			p.add(current, rest)
+			if rest = strings.TrimSpace(rest); rest != "" {
+				p.summary[current] = append(p.summary[current], rest)
+			}
 			continue
 		}
-		bullets := 0
-		if current != outside {
-			bullets = len(p.summary[current])
-		}
-		switch {
-		case current == outside || text == "":
-		case ownHeading.MatchString(text) && !bulletMark.MatchString(text):
+		if ownHeading.MatchString(text) {
 			current = outside // the model is copying the previous ledger
-		case inCode && bullets > 0:
-			p.summary[current][bullets-1] += "\n    " + strings.TrimRight(line, " \t")
-		case strings.HasPrefix(line, "  ") && bullets > 0 && !bulletMark.MatchString(text):
-			p.summary[current][bullets-1] += " " + text
-		default:
-			p.add(current, text)
+		}
+		if current != outside && text != "" {
+			p.add(current, strings.TrimRightFunc(line, unicode.IsSpace), inCode)
 		}
 	}
 }
@@ -135,17 +134,32 @@ func (p *parser) heading(line string) (section Section, rest string, ok bool) {
 	return 0, "", false
 }
 
-// add makes text a bullet. Whatever it was, it cannot now pose as a heading
-// or as a quotation of the user.
-func (p *parser) add(section Section, text string) {
-	for before := ""; text != before; {
-		before = text
-		text = strings.TrimLeft(hashes.ReplaceAllString(bulletMark.ReplaceAllString(text, ""), ""), "> ")
+// add starts a bullet with line, or continues the last one.
+func (p *parser) add(section Section, line string, inCode bool) {
+	bullets, text := p.summary[section], strings.TrimSpace(line)
+	code, continued := strings.CutPrefix(line, codeMargin)
+	switch last := len(bullets) - 1; {
+	case last >= 0 && (inCode || continued):
+		bullets[last] += "\n" + code
+	case last >= 0 && strings.HasPrefix(line, "  ") && !bulletMark.MatchString(text):
+		bullets[last] += " " + text
+	default:
+		p.summary[section] = append(bullets, text)
 	}
-	text = strings.TrimSpace(text)
-	if nothing.MatchString(text) || echoesInstruction(section, text) || strings.EqualFold(text, title) ||
-		slices.Contains(p.summary[section], text) {
-		return
+}
+
+// clean strips bullets of their marks, so that none can pose as a heading or
+// as a quotation of the user, and drops those that say nothing or nothing new.
+func clean(section Section, bullets []string) []string {
+	var kept []string
+	seen := map[string]bool{}
+	for _, text := range bullets {
+		text = text[len(marks.FindString(text)):]
+		first, _, _ := strings.Cut(text, "\n")
+		if !seen[text] && !nothing.MatchString(text) && !ownHeading.MatchString(first) &&
+			!echoesInstruction(section, text) && !strings.EqualFold(text, title) {
+			kept, seen[text] = append(kept, text), true
+		}
 	}
-	p.summary[section] = append(p.summary[section], text)
+	return kept
 }

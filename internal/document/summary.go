@@ -43,6 +43,9 @@ func (s Summary) Empty() bool {
 	return !slices.ContainsFunc(s[:], func(bullets []string) bool { return len(bullets) > 0 })
 }
 
+// codeMargin starts a bullet's further lines, which keep their own indentation.
+const codeMargin = "  | "
+
 // String renders the sections as Markdown, which Parse reads back.
 func (s Summary) String() string {
 	var b strings.Builder
@@ -52,7 +55,7 @@ func (s Summary) String() string {
 			b.WriteString("(none)\n")
 		}
 		for _, bullet := range bullets {
-			b.WriteString("- " + strings.ReplaceAll(bullet, "\n", "\n  ") + "\n")
+			b.WriteString("- " + strings.ReplaceAll(bullet, "\n", "\n"+codeMargin) + "\n")
 		}
 		b.WriteString("\n")
 	}

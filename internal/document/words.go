@@ -3,9 +3,9 @@ package document
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/tokens"
@@ -13,13 +13,22 @@ import (
 
 // userWords is what people wrote in the shadowed events.
 type userWords struct {
-	first *conversation.Event
-	later []remark
+	opening *conversation.Event
+	first   remark
+	later   []remark
+	// forgotten counts the later messages that made way for better ones.
+	forgotten int
 	// answered is set if the model finished a turn after the newest message.
 	answered bool
 }
 
-// A remark is one of the user's later messages.
+// maxRemarks bounds the cost of endless sessions.
+const maxRemarks = 2000
+
+// bulk is more tokens than most people type in a message.
+const bulk = 150
+
+// A remark is one of the user's messages.
 type remark struct {
 	seq  conversation.Seq
 	text string
@@ -29,26 +38,46 @@ type remark struct {
 
 // Words that give orders, forbid or correct, in the languages most used with
 // coding agents. Other languages still gain from being short and recent.
-var ruleWords = regexp.MustCompile(`(?i)(^|\PL)(never|always|must|only|do not|don['’]?t|stop|wait|keep|avoid|instead|before|ask|remember|` +
-	`nunca|siempre|sempre|não|debe|deve|solo|apenas|antes|jamais|toujours|pas|doit|avant|nie|niemals|immer|nicht|muss|nur|` +
-	`не|никогда|всегда|только|нельзя)(\PL|$)|不要|不能|不准|别|別|必须|必須|禁止|只能|保持|记住|記住|务必|ないで|必ず|だけ|하지 ?마|반드시|금지`)
+var (
+	ruleWords = setOf(`never always must only don dont stop wait keep avoid instead before ask remember
+		nunca siempre sempre não debe deve solo apenas antes jamais toujours pas doit avant nie niemals immer nicht muss nur
+		не никогда всегда только нельзя`)
+	rulePhrases = strings.Split("do not|不要|不能|不准|别|別|必须|必須|禁止|只能|保持|记住|記住|务必|ないで|必ず|だけ|하지 마|하지마|반드시|금지", "|")
+)
+
+func isRule(text string) bool {
+	text = strings.ToLower(tokens.Head(text, 200))
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if ruleWords[word] {
+			return true
+		}
+	}
+	return slices.ContainsFunc(rulePhrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
 
 func (w *userWords) add(e *conversation.Event) {
-	switch {
-	case e.Origin == conversation.FromModel:
+	if e.Origin == conversation.FromModel {
 		w.answered = len(e.Calls) == 0
-	case e.Origin != conversation.FromHuman || e.Words == "":
-	case w.first == nil:
-		w.first, w.answered = e, false
-	default:
-		w.answered = false
-		// Of messages that say the same, the newest is the one that counts.
-		w.later = slices.DeleteFunc(w.later, func(r remark) bool { return r.text == e.Words })
-		r := remark{seq: e.Seq, text: e.Words, rule: ruleWords.MatchString(tokens.Head(e.Words, 200))}
-		r.size = tokens.Estimate(r.String())
-		w.later = append(w.later, r)
+	}
+	if e.Origin != conversation.FromHuman || e.Words == "" {
+		return
+	}
+	r := remark{seq: e.Seq, text: e.Words, rule: isRule(e.Words)}
+	r.size, w.answered = tokens.Estimate(r.String()), false
+	if w.opening == nil {
+		w.opening, w.first = e, r
+		return
+	}
+	// Of messages that say the same, the newest is the one that counts.
+	w.later = append(slices.DeleteFunc(w.later, func(old remark) bool { return old.text == r.text }), r)
+	if len(w.later) > maxRemarks {
+		kept := ranked(w.later, bulk)[:maxRemarks*3/4]
+		slices.SortFunc(kept, bySeq)
+		w.later, w.forgotten = kept, w.forgotten+len(w.later)-len(kept)
 	}
 }
+
+func bySeq(a, b remark) int { return cmp.Compare(a.seq, b.seq) }
 
 func (r remark) String() string { return fmt.Sprintf("[%d] %s", r.seq, quoteLines(r.text)[len("> "):]) }
 
@@ -57,18 +86,21 @@ func quoteLines(text string) string {
 	return "> " + strings.ReplaceAll(text, "\n", "\n> ") + "\n"
 }
 
-// clip returns the remark within about budget tokens.
+// clip returns the remark within about budget tokens. At the least, that is
+// the note of where to find it.
 func (r remark) clip(budget int, readable bool) remark {
 	text := r.text
-	for allowed := budget; r.size > budget && allowed > 0; allowed -= max(r.size-budget, allowed/16+1) {
+	for allowed := budget; r.size > budget; allowed -= max(min(r.size-budget, allowed/2), allowed/16+1) {
 		r.text = Source{r.seq, readable}.Text(text, allowed)
-		r.size = tokens.Estimate(r.String())
+		if r.size = tokens.Estimate(r.String()); allowed <= 0 {
+			break
+		}
 	}
 	return r
 }
 
 func (w *userWords) render(budget int, readable bool) string {
-	if w.first == nil {
+	if w.opening == nil {
 		return ""
 	}
 	// The first prompt takes what the others leave, and most of it if need be.
@@ -76,7 +108,7 @@ func (w *userWords) render(budget int, readable bool) string {
 	for _, r := range w.later {
 		wanted += r.size
 	}
-	first := remark{seq: w.first.Seq, text: w.first.Words, size: tokens.Estimate(w.first.Words)}
+	first := w.first
 	if allowed := max(budget-wanted, budget*4/5); first.size > allowed {
 		first = first.clip(max(budget-wanted, budget/2), readable)
 	}
@@ -87,7 +119,7 @@ func (w *userWords) render(budget int, readable bool) string {
 	for _, r := range kept {
 		b.WriteString(r.String())
 	}
-	if omitted := len(w.later) - len(kept); omitted > 0 {
+	if omitted := w.forgotten + len(w.later) - len(kept); omitted > 0 {
 		fmt.Fprintf(&b, "(%d more are only in the log.)\n", omitted)
 	}
 	out += section("Later user messages, by [seq] (past; later ones override earlier ones)", b.String())
@@ -98,45 +130,47 @@ func (w *userWords) render(budget int, readable bool) string {
 }
 
 // choose fits remarks into the budget, keeping their order. Pasted bulk is
-// excerpted first. Then the newest is kept, and after it those that are short,
-// recent or rule-like.
+// excerpted first, and then the least valuable are left out.
 func choose(remarks []remark, budget int, readable bool) []remark {
-	if len(remarks) == 0 {
-		return nil
-	}
-	const bulk = 150 // tokens: few people type more
 	sizes := make([]int, len(remarks))
 	for i, r := range remarks {
 		sizes[i] = r.size
 	}
-	each, newest := max(Share(sizes, budget), bulk), len(remarks)-1
-	cost := func(i int) float64 {
-		c := float64(min(sizes[i], each)) * (1.5 - float64(i)/float64(len(remarks)))
-		switch {
-		case i == newest:
-			return 0
-		case remarks[i].rule:
-			return c / 4
-		}
-		return c
-	}
-	order := make([]int, len(remarks))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(cost(a), cost(b)) })
-
+	each := max(Share(sizes, budget), bulk)
 	var kept []remark
-	for _, i := range order {
+	for i, r := range ranked(remarks, each) {
 		allowed := each
-		if i == newest {
+		if i == 0 {
 			allowed = min(budget, max(each, budget/2))
-		} else if min(sizes[i], each) > budget {
+		} else if min(r.size, each) > budget {
 			continue
 		}
-		r := remarks[i].clip(allowed, readable)
+		r = r.clip(allowed, readable)
 		kept, budget = append(kept, r), budget-r.size
 	}
-	slices.SortFunc(kept, func(a, b remark) int { return cmp.Compare(a.seq, b.seq) })
+	slices.SortFunc(kept, bySeq)
 	return kept
+}
+
+// ranked puts the newest remark first, and after it those that are short,
+// recent or rule-like. None counts as longer than limit.
+func ranked(remarks []remark, limit int) []remark {
+	// Each key holds a cost above a position, since plain numbers sort fastest.
+	n := int64(len(remarks))
+	keys := make([]int64, n)
+	for i := range n {
+		cost := int64(min(remarks[i].size, limit)) * (3*n - 2*i)
+		if i == n-1 {
+			cost = 0
+		} else if remarks[i].rule {
+			cost /= 4
+		}
+		keys[i] = cost*n + i
+	}
+	slices.Sort(keys)
+	best := make([]remark, n)
+	for i, key := range keys {
+		best[i] = remarks[key%n]
+	}
+	return best
 }
