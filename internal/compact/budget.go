@@ -74,7 +74,7 @@ func NewBudget(p Policy, l Limits) Budget {
 		b.lower(&b.Summary, max(usable/8, leastSummary), "the summary is an eighth of the usable room (fitToWindow)")
 		b.lower(&b.Tail, usable/6, "the tail is a sixth of the usable room (fitToWindow)")
 	}
-	b.lower(&b.Summary, max(b.Target-b.Words-b.Files, leastSummary), "summary and ledger must fit 60% of the usable room")
+	b.lower(&b.Summary, max(b.Target-b.Words-b.Files-frameTokens, leastSummary), "summary and ledger must fit 60% of the usable room")
 	b.lower(&b.Tail, max(0, b.Target-b.Summary), "summary and tail must fit 60% of the usable room")
 	if l.Thinking {
 		b.Allowance = min(room/8, maxThinking)

@@ -7,6 +7,7 @@
 package compact
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,9 @@ func (in Input) Budget() Budget {
 }
 
 // Estimate returns the size of the whole request, before the meter's correction.
-func (in Input) Estimate() int { return in.System + in.Tools + in.Fixed() + in.Size(in.Surface...) }
+func (in Input) Estimate() int {
+	return in.System + in.Tools + in.Fixed() + in.Size(in.Surface.Paired()...)
+}
 
 // A Plan is what a host must do before it sends a request.
 type Plan struct {
@@ -127,8 +130,8 @@ func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
 	}
 	p.boundNewest()
 	failure := c.summarise(ctx, p)
-	if ctx.Err() != nil || errors.Is(failure, context.Canceled) {
-		return Plan{}, context.Canceled
+	if ctx.Err() != nil || failure != nil && c.ctx.Err() != nil {
+		return Plan{}, cmp.Or(ctx.Err(), c.ctx.Err())
 	}
 	if !p.fits() || in.Model == nil && p.wanted() {
 		if failure != nil && !errors.Is(failure, ErrNotSmaller) && !in.Policy.Fallback {

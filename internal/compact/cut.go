@@ -3,6 +3,7 @@ package compact
 import (
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
+	"github.com/handoff/handoff/internal/tokens"
 )
 
 // handOff shadows the older part of the surface with a summary and the ledger.
@@ -33,16 +34,20 @@ func (p *planner) handOff(d *draft, mechanical bool) bool {
 		layout.NoIndex = true
 		handoff = p.render(d, mechanical, cut, layout)
 	}
+	// The newest input is what the model works on, so a long summary must leave it this.
+	leastTail := min(p.cost(p.Surface[cut:]...), p.budget.Room/6)
+	if excess := p.cost(handoff) + leastTail - p.budget.Target; excess > 0 {
+		size := tokens.Estimate(handoff.Checkpoint.Summary) - p.Meter.Estimate(excess)
+		handoff = p.render(&draft{d.summary.Trim(max(size, leastSummary)), d.last}, mechanical, cut, layout)
+	}
 	if p.cost(handoff) >= p.cost(p.Surface[:cut]...) {
 		return false
 	}
 	excess := over()
-	p.apply(handoff)
+	p.Surface = p.Surface.Apply(handoff)
 	if excess > 0 {
-		// The newest input is what the model works on, so the target cannot have all of it.
-		p.shrink(1, len(p.Surface), max(p.cost(p.Surface[1:]...)-excess, p.budget.Room/4), false)
+		p.shrink(1, len(p.Surface), max(p.cost(p.Surface[1:]...)-excess, leastTail), false)
 	}
-	handoff.Checkpoint.After = p.size()
 	return true
 }
 

@@ -39,31 +39,42 @@ func (p *planner) boundNewest() {
 // take about budget tokens. The user's unanswered words are spared unless
 // sparing is off.
 func (p *planner) shrink(start, end, budget int, evenHuman bool) {
-	var events []*conversation.Event
-	var sizes []int
+	var places, sizes []int
 	unanswered := p.Surface.Unanswered()
-	for i, e := range p.Surface[start:end] {
-		original := conversation.Find(p.History, e.Span().First)
-		spared := !evenHuman && start+i >= unanswered && original != nil && original.Origin == conversation.FromHuman
-		if spared || original == nil || e.Kind == conversation.KindHandoff || e.Role == conversation.System {
+	for i := start; i < end; i++ {
+		e := p.Surface[i]
+		original := p.original(e)
+		if original == nil || e.Role == conversation.System || !evenHuman && i >= unanswered && original.Origin == conversation.FromHuman {
 			budget -= p.cost(e)
 			continue
 		}
-		events, sizes = append(events, e), append(sizes, p.cost(e))
+		places, sizes = append(places, i), append(sizes, p.cost(e))
 	}
 	each := max(document.Share(sizes, budget), leastExcerpt)
-	for i, e := range events {
-		if sizes[i] > each {
-			p.excerpt(e, each)
+	p.Surface = slices.Clone(p.Surface)
+	for n, i := range places {
+		if sizes[n] > each {
+			p.Surface[i] = p.excerpt(p.Surface[i], each)
 		}
 	}
 }
 
-func (p *planner) excerpt(e *conversation.Event, budget int) {
-	original := e
-	if e.IsEdit() {
-		original = conversation.Find(p.History, e.Replaces.First)
+// original returns the whole of e, or nil if the log could not give it back:
+// e is a handoff, or a rider under a borrowed seq.
+func (p *planner) original(e *conversation.Event) *conversation.Event {
+	stored := conversation.Find(p.History, e.Span().First)
+	switch {
+	case e.Kind == conversation.KindExcerpt:
+		return stored
+	case e.IsEdit() || stored == nil || stored.Rider != e.Rider:
+		return nil
 	}
+	return e
+}
+
+// excerpt returns an edit that shortens e, or e if it would be no shorter.
+func (p *planner) excerpt(e *conversation.Event, budget int) *conversation.Event {
+	original := p.original(e)
 	content := document.Source{Seq: original.Seq, Readable: p.Readable}.Content(original.Message, p.Meter.Estimate(budget))
 	var short *conversation.Message
 	if p.Respell != nil {
@@ -71,38 +82,61 @@ func (p *planner) excerpt(e *conversation.Event, budget int) {
 	} else {
 		short = conversation.Plain(content)
 	}
-	if short.Tokens < p.Size(e) {
-		p.apply(conversation.NewEdit(conversation.KindExcerpt, e.Span(), short))
+	if short.Tokens >= p.Size(e) {
+		return e
 	}
+	return conversation.NewEdit(conversation.KindExcerpt, e.Span(), short)
 }
 
 // squeeze is the last resort for a request that a handoff did not make fit. It
 // reports whether the request fits afterwards.
 func (p *planner) squeeze() bool {
-	start := p.unsent()
-	if conversation.Surface(p.edits).Handoff() != nil {
+	if p.excerptToFit() {
+		return true
+	}
+	// Hundreds of parallel calls stay too large however short each is made, and
+	// a ledger can be too large for a tiny room. Shadow all but the user's newest words.
+	cut, unanswered := len(p.Surface), p.Surface.Unanswered()
+	for i := unanswered; i < len(p.Surface); i++ {
+		if e := p.Surface[i]; e.Role == conversation.User && !e.Rider {
+			cut, _ = p.Surface.Unit(i)
+		}
+	}
+	older, layout := p.olderDraft(), p.layout()
+	for layout.NoIndex = true; cut > 0 && layout.Words > 0; cut = 1 {
+		if p.Surface = p.Surface.Apply(p.render(older, true, cut, layout)); p.excerptToFit() {
+			return true
+		}
+		older.summary, layout.Words, layout.Files = older.summary.Trim(layout.Words/2), layout.Words/2, layout.Files/4
+	}
+	return false
+}
+
+// excerptToFit shortens events, the user's newest words last, until the request
+// fits. If it never does, it reports false and changes nothing.
+func (p *planner) excerptToFit() bool {
+	before, start := p.Surface, p.unsent()
+	if p.edits().Handoff() != nil {
 		start = 0 // the prefix has moved anyway
 	}
 	for _, evenHuman := range []bool{false, true} {
 		// Excerpts are sized by estimate, so one round may fall just short.
 		for round := 1; round <= 3 && !p.fits(); round++ {
-			p.shrink(start, len(p.Surface), p.cost(p.Surface[start:]...)-p.excess()*round-leastExcerpt, evenHuman)
+			p.shrink(start, len(p.Surface), p.allowance(start)-leastExcerpt*round*round, evenHuman)
 		}
 	}
-	// Hundreds of parallel calls stay too large however short each is made, and
-	// a ledger can be too large for a tiny room. Shadow all but the user's newest words.
-	cut := len(p.Surface)
-	if n := slices.IndexFunc(p.Surface[p.Surface.Unanswered():], func(e *conversation.Event) bool {
-		return e.Role == conversation.User && !e.Rider
-	}); n >= 0 {
-		cut = p.Surface.Unanswered() + n
+	if !p.fits() {
+		p.Surface = before
+		return false
 	}
-	older, layout := p.olderDraft(), p.layout()
-	for layout.NoIndex = true; !p.fits() && cut > 0 && layout.Words > 0; cut = 1 {
-		handoff := p.render(older, true, cut, layout)
-		p.apply(handoff)
-		handoff.Checkpoint.After = p.size()
-		older.summary, layout.Words, layout.Files = older.summary.Trim(layout.Words/2), layout.Words/2, layout.Files/4
-	}
-	return p.fits()
+	return true
+}
+
+// allowance returns how many tokens Surface[start:] may take in a request that
+// fits. The margin is that of a full window, not of the request as it is.
+func (p *planner) allowance(start int) int {
+	limit := p.Window - p.budget.Reply
+	margin := p.Meter.Margin(p.Meter.Estimate(limit))
+	margin = max(margin, p.Meter.Margin(p.Meter.Estimate(limit-margin)))
+	return limit - margin - (p.size() - p.cost(p.Surface[start:]...))
 }

@@ -43,6 +43,8 @@ func (c *Compactor) start(p *planner) bool {
 	j := &job{last: last, cancel: cancel, awaited: sync.OnceFunc(func() { close(awaited) }), done: make(chan struct{})}
 	w := &writer{Input: p.Input, budget: p.budget, awaited: awaited, report: c.report}
 	w.Surface = slices.Clone(p.Surface[:n])
+	// An instruction that came with the unanswered input is not in the cache.
+	w.Standing = slices.DeleteFunc(slices.Clone(p.Standing), func(in conversation.Instruction) bool { return in.Seq > last.Seq })
 	if c.partial != nil && p.canUse(c.partial.last) {
 		w.resume = c.partial
 	}

@@ -13,7 +13,6 @@ type planner struct {
 	budget Budget
 	ledger *document.Ledger
 	before int
-	edits  []*conversation.Event
 }
 
 func newPlanner(in Input, ledger *document.Ledger) *planner {
@@ -23,17 +22,24 @@ func newPlanner(in Input, ledger *document.Ledger) *planner {
 }
 
 func (p *planner) plan(failure error) Plan {
-	size := p.size()
+	size, edits := p.size(), p.edits()
+	if h := edits.Handoff(); h != nil {
+		h.Checkpoint.After = size
+	}
 	return Plan{
-		Edits: p.edits, Revision: p.Revision, Budget: p.budget, Before: p.before, After: size, Failure: failure,
+		Edits: edits, Revision: p.Revision, Budget: p.budget, Before: p.before, After: size, Failure: failure,
 		OutputCap: max(p.budget.Reply, p.Window-size-p.Meter.Margin(p.Estimate())),
 	}
 }
 
-// apply makes an edit, and forgets the planned ones that it makes pointless.
-func (p *planner) apply(e *conversation.Event) {
-	p.Surface = p.Surface.Apply(e)
-	p.edits = append(slices.DeleteFunc(p.edits, func(old *conversation.Event) bool { return e.Replaces.Covers(old.Replaces) }), e)
+// edits returns the planned edits: those on the surface that have no seq yet.
+func (p *planner) edits() (edits conversation.Surface) {
+	for _, e := range p.Surface {
+		if e.IsEdit() && e.Seq == 0 {
+			edits = append(edits, e)
+		}
+	}
+	return edits
 }
 
 // size returns the whole request's size, and cost that of some of its events,
@@ -52,7 +58,7 @@ func (p *planner) fits() bool { return p.excess() <= 0 }
 // wanted reports whether to hand off now.
 func (p *planner) wanted() bool {
 	if p.Manual {
-		return conversation.Surface(p.edits).Handoff() == nil
+		return p.edits().Handoff() == nil
 	}
 	return !p.fits() || p.size() >= p.budget.Trigger && p.worthwhile()
 }

@@ -27,4 +27,3 @@ func (p Plan) Report() string {
 // Forget lets go of the events that the Compactor has read, for a host that is
 // dropping an idle log. A finished summary stays, and is used if it still applies.
 func (c *Compactor) Forget() { c.ledger = document.Ledger{} }
-

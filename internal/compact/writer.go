@@ -38,7 +38,7 @@ func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, e
 		return w.fold(ctx, cmp.Or(w.route.Window, w.Window), last)
 	}
 	size := w.Meter.Tokens(w.Estimate())
-	free := w.Window - size - size/50 - instructionTokens
+	free := w.Window - size - w.Meter.Margin(w.Estimate()) - w.Meter.Tokens(instructionTokens)
 	if free < (w.budget.Summary+w.budget.Allowance)*3/4 {
 		return w.fold(ctx, w.Window, last)
 	}
@@ -59,10 +59,10 @@ func (w *writer) fold(ctx context.Context, window int, last *conversation.Event)
 	budget := min(w.budget.Summary, window/6)
 	output := budget*3/2 + min(w.budget.Allowance, window/8)
 	// The meter has not seen this text, and may not be this model's.
-	space := w.Meter.Estimate(window-output-instructionTokens-budget)*5/6 - frameTokens
+	space := (w.Meter.Estimate(window-output-budget)-instructionTokens)*5/6 - frameTokens
 	entries := document.Transcript(events, space*maxChunks*7/8, space/8)
 	if len(entries) == 0 {
-		if done != nil {
+		if done != nil && len(events) == 0 {
 			return &draft{done.summary, last}, nil
 		}
 		return nil, ErrEmptyInput
@@ -94,7 +94,7 @@ func (w *writer) foldInput() (*draft, []*conversation.Event) {
 	if h := w.Surface.Handoff(); done == nil && h != nil && h.Checkpoint != nil {
 		// An older summary misses what a mechanical handoff shadowed.
 		last := conversation.Find(w.History, min(h.Checkpoint.Through, h.Replaces.Last))
-		if summary, err := document.Parse(h.Checkpoint.Summary); err == nil && last != nil {
+		if summary := w.earlier(); !summary.Empty() && last != nil {
 			done = &draft{summary, last}
 		}
 	}
@@ -150,7 +150,7 @@ func (w *writer) attempt(ctx context.Context, call Call) (summary document.Summa
 		summary, err = validate(reply)
 	}
 	if err == nil {
-		summary, ungrounded = summary.Ground(w.History)
+		summary, ungrounded = summary.Ground(w.History, w.earlier())
 	}
 	w.attempts++
 	w.report(Attempt{
@@ -160,6 +160,14 @@ func (w *writer) attempt(ctx context.Context, call Call) (summary document.Summa
 		Ungrounded: ungrounded, Took: time.Since(began), Code: Code(err),
 	})
 	return summary, err
+}
+
+// earlier returns the summary of our own handoff on the surface, if any.
+func (w *writer) earlier() (summary document.Summary) {
+	if h := w.Surface.Handoff(); h != nil && h.Checkpoint != nil {
+		summary, _ = document.Parse(h.Checkpoint.Summary) // a mechanical handoff may have none
+	}
+	return summary
 }
 
 func validate(reply Reply) (document.Summary, error) {

@@ -1,0 +1,118 @@
+package compact_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// busyHost returns a host whose summary, which takes a minute, has just begun
+// in the background.
+func busyHost(t *testing.T) *host {
+	h := newHost(t, 16000)
+	h.anticipate, h.model.delay = true, time.Minute
+	if h.stepUntil(func(compact.Plan) bool { return h.compactor.Busy() }); h.handoffs > 0 {
+		t.Fatal("no summary was begun ahead of the handoff")
+	}
+	synctest.Wait()
+	return h
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func TestARequestWaitsOnlyForWhatIsLeftOfASummary(t *testing.T) {
+	for _, toolTime := range []time.Duration{40 * time.Second, time.Hour} {
+		bubble(t, toolTime.String(), func(t *testing.T) {
+			h := busyHost(t)
+			<-time.After(toolTime)
+			call, began := h.model.called()[0], time.Now()
+			if isClosed(call.Awaited) {
+				t.Error("the summary is awaited before any request")
+			}
+			h.stepUntil(handedOff)
+			if waited := time.Since(began); waited != max(0, time.Minute-toolTime) || len(h.model.called()) != 1 || !isClosed(call.Awaited) {
+				t.Errorf("waited %v for %d calls", waited, len(h.model.called()))
+			}
+		})
+	}
+}
+
+func TestATurnWaitsForAnUnneededSummaryOnlyIfExclusive(t *testing.T) {
+	for _, exclusive := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			h := busyHost(t)
+			h.Exclusive, h.Window, h.model.window = exclusive, 64000, 64000
+			if plan := h.request(); handedOff(plan) || h.compactor.Busy() == exclusive {
+				t.Errorf("exclusive %t: handoff %t, busy %t", exclusive, handedOff(plan), h.compactor.Busy())
+			}
+		})
+	}
+}
+
+func TestRetriesOfAnImpatientClientJoinOneLongSummary(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, began := newHost(t, 8192), time.Now()
+		h.model.delay = time.Minute
+		h.load(100_000)
+		for range 3 {
+			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
+			if _, err := h.fit(ctx); !errors.Is(err, context.DeadlineExceeded) {
+				t.Fatalf("got %v, want the client's own error", err)
+			}
+			cancel()
+		}
+		h.request()
+		if h.wantSent("notes number 3."); time.Since(began) != 3*time.Minute {
+			t.Errorf("three chunks took %v", time.Since(began))
+		}
+	})
+}
+
+func TestWhatASummaryHasNotSeenStaysInTheTail(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := busyHost(t)
+		h.Policy.RetainTokens = 0
+		h.add(saying("An unseen finding."), user("Go on."))
+		h.load(1500)
+		e := h.request().Handoff()
+		if h.wantSent("An unseen finding."); e.Replaces.Last > e.Checkpoint.Through || len(h.model.called()) != 1 {
+			t.Errorf("shadowed %v with a summary through %d, in %d calls", e.Replaces, e.Checkpoint.Through, len(h.model.called()))
+		}
+	})
+}
+
+func TestASummaryOfWithdrawnEventsIsAbandoned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := busyHost(t)
+		span := conversation.Span{First: h.log.Head() - 5, Last: h.log.Head()}
+		h.commit(conversation.NewEdit(conversation.KindRetraction, span, conversation.Plain(conversation.Content{})))
+		h.sent = nil
+		h.stepUntil(handedOff)
+		if h.wantSent("notes number 2."); h.codes()[0] != "aborted" {
+			t.Errorf("attempts: %q", h.codes())
+		}
+	})
+}
+
+func TestCloseAbortsTheSummaryAndCommitsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := busyHost(t)
+		h.compactor.Close()
+		h.load(16000)
+		if _, err := h.fit(t.Context()); !errors.Is(err, context.Canceled) || h.codes()[0] != "aborted" {
+			t.Errorf("got %v after attempts %q", err, h.codes())
+		}
+	})
+}
