@@ -41,6 +41,7 @@ type Dialect interface {
 	Respell(original *conversation.Message, short conversation.Content) *conversation.Message
 
 	// NewRelay starts the answer to r. Calls of the hidden tools are kept out of it.
+	// If a server does not say that it cut a reply short, r.OutputCap tells.
 	NewRelay(r *Request, hidden []Tool) Relay
 	// ErrorBody spells an error of our own.
 	ErrorBody(status int, code, message string) string
@@ -113,6 +114,9 @@ type Outgoing struct {
 	Tools []Tool
 	// OutputCap, if not 0, replaces the client's.
 	OutputCap int
+	// Headroom is the most output that the window has room for, or 0 if unknown.
+	// A dialect may exceed OutputCap up to it, to keep a thinking budget as it is.
+	Headroom int
 	// Turn asks for what the gateway must know of any reply, such as usage.
 	// Without it or Summary, nothing is added to the request.
 	Turn bool
@@ -120,9 +124,11 @@ type Outgoing struct {
 	Summary bool
 	// NoCalls forbids tool calls, at some servers' cost of the cache.
 	NoCalls bool
-	// NoThinking turns reasoning off. SelfHosted servers take template
-	// arguments for that, which others refuse.
-	NoThinking, SelfHosted bool
+	// NoThinking turns reasoning off.
+	NoThinking bool
+	// SelfHosted servers render a chat template. They take arguments for it,
+	// which others refuse, and it may refuse a user's text after a tool result.
+	SelfHosted bool
 }
 
 // A Relay turns one or more rounds of a model's replies into one answer for

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -65,22 +66,26 @@ func (o Object) Get(name string) string {
 }
 
 // Text returns a member's value if it is a string.
-func (o Object) Text(name string) string {
-	text, _ := jsontext.AppendUnquote(nil, o.Get(name)) // invalid UTF-8 is replaced; other values give nothing
-	return string(text)
+func (o Object) Text(name string) string { return Unquote(o.Get(name)) }
+
+// Count returns a member's value if it is a positive number, and otherwise 0.
+func (o Object) Count(name string) int {
+	if n, err := strconv.ParseFloat(o.Get(name), 64); err == nil && n >= 1 {
+		return int(min(n, 1<<30))
+	}
+	return 0
+}
+
+// Has returns those of the names that have a value.
+func (o Object) Has(names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return o.Get(name) == "" })
 }
 
 // Object returns a member's value if it is an object.
-func (o Object) Object(name string) Object {
-	inner, _ := SplitObject(o.Get(name))
-	return inner
-}
+func (o Object) Object(name string) Object { return Members(o.Get(name)) }
 
 // Array returns a member's elements if it is an array.
-func (o Object) Array(name string) []string {
-	elements, _ := SplitArray(o.Get(name))
-	return elements
-}
+func (o Object) Array(name string) []string { return Elements(o.Get(name)) }
 
 // With sets a member to a raw value, in place if it exists.
 func (o Object) With(name, value string) Object {
@@ -136,15 +141,59 @@ func (o Object) Splice(name string, elements []string) []byte {
 	return append(out, '}')
 }
 
+// Members returns the members of raw if it is an object.
+func Members(raw string) Object {
+	o, _ := SplitObject(raw)
+	return o
+}
+
+// Elements returns the elements of raw if it is an array.
+func Elements(raw string) []string {
+	elements, _ := SplitArray(raw)
+	return elements
+}
+
+// IsString reports whether a valid raw value is a string.
+func IsString(raw string) bool { return strings.HasPrefix(raw, `"`) }
+
+// Unquote returns the text of raw if it is a string. Invalid UTF-8 is replaced.
+func Unquote(raw string) string {
+	if !IsString(raw) {
+		return ""
+	}
+	text, _ := jsontext.AppendUnquote(nil, raw) // it reads on after invalid UTF-8
+	return string(text)
+}
+
 // Array joins raw values.
 func Array(elements ...string) string { return "[" + strings.Join(elements, ",") + "]" }
 
 // Concat joins two raw JSON strings without decoding either.
 func Concat(a, b string) string { return a[:len(a)-1] + b[1:] }
 
-// Compact removes the layout from valid JSON, as a chat template would.
+// Pieces assembles a JSON string from the raw strings of a stream's deltas. It
+// decodes none of them, since one may end in the middle of a surrogate pair.
+type Pieces struct{ escaped []byte }
+
+// Add appends raw if it is a string, and reports whether it had any text.
+func (p *Pieces) Add(raw string) bool {
+	if !IsString(raw) || raw == `""` {
+		return false
+	}
+	p.escaped = append(p.escaped, raw[1:len(raw)-1]...)
+	return true
+}
+
+// Empty reports whether there is no text yet.
+func (p *Pieces) Empty() bool { return len(p.escaped) == 0 }
+
+// Raw returns the JSON string.
+func (p *Pieces) Raw() string { return `"` + string(p.escaped) + `"` }
+
+// Compact removes layout and needless escapes from valid JSON, as a chat
+// template would.
 func Compact(raw string) string {
 	value := jsontext.Value(raw)
-	_ = value.Compact(lenient) // what is not valid stays as it is
+	_ = value.Format(lenient) // what is not valid stays as it is
 	return string(value)
 }

@@ -22,7 +22,7 @@ type Memo struct {
 // several events. The string that read gets is safe to keep.
 func (m *Memo) Messages(raw string, read func(raw string) ([]*conversation.Message, error)) ([]*conversation.Message, error) {
 	if m == nil {
-		return read(raw)
+		return read(strings.Clone(raw))
 	}
 	return m.messages.get(raw, read)
 }
@@ -30,15 +30,17 @@ func (m *Memo) Messages(raw string, read func(raw string) ([]*conversation.Messa
 // Tools is like Messages, for a request's tools.
 func (m *Memo) Tools(raw string, read func(raw string) (*ToolList, error)) (*ToolList, error) {
 	if m == nil {
-		return read(raw)
+		return read(strings.Clone(raw))
 	}
 	return m.tools.get(raw, read)
 }
 
 // Age forgets what has not been used since the last call.
 func (m *Memo) Age() {
-	m.messages.age()
-	m.tools.age()
+	if m != nil {
+		m.messages.age()
+		m.tools.age()
+	}
 }
 
 type generations[V any] struct {

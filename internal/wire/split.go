@@ -1,10 +1,8 @@
 package wire
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -127,27 +125,3 @@ func trimSpace(s string) string {
 	}
 	return s
 }
-
-// SplitBody splits a request body, and checks every value but the bulky ones
-// named, which the caller checks through its Memo. Checked values are copied,
-// so that they do not keep the body alive.
-func SplitBody(body string, bulky ...string) (Object, error) {
-	o, err := SplitObject(body)
-	if errors.Is(err, errTooDeep) {
-		return nil, err
-	}
-	seen := map[string]bool{}
-	for i := len(o) - 1; i >= 0 && err == nil; i-- {
-		if m := o[i]; seen[m.Name] || !slices.Contains(bulky, m.Name) {
-			o[i].Value, err = strings.Clone(m.Value), Check(m.Value)
-		}
-		seen[o[i].Name] = true
-	}
-	if err != nil {
-		return nil, Explain(body, errors.New("the body is not a JSON object"))
-	}
-	return o, nil
-}
-
-// Explain returns where body is malformed, if it is, and otherwise err.
-func Explain(body string, err error) error { return cmp.Or(Check(body), err) }

@@ -33,8 +33,11 @@ func Frames(r io.Reader) iter.Seq2[Frame, error] {
 			name, data = "", data[:0]
 			return frame.Raw == "\n" || yield(frame, nil)
 		}
-		for lines.Scan() {
+		for first := true; lines.Scan(); first = false {
 			line := lines.Text()
+			if first {
+				line = strings.TrimPrefix(line, "\ufeff")
+			}
 			if line == "" {
 				if !flush() {
 					return
@@ -69,9 +72,14 @@ func Frames(r io.Reader) iter.Seq2[Frame, error] {
 
 // FrameText spells a frame of JSON. The name may be empty.
 func FrameText(name, data string) string {
-	data = strings.NewReplacer("\n", " ", "\r", " ").Replace(data) // in JSON these are only ever layout
+	data = strings.ReplaceAll(strings.ReplaceAll(data, "\n", " "), "\r", " ") // in JSON these are only ever layout
 	if name == "" {
 		return "data: " + data + "\n\n"
 	}
 	return "event: " + name + "\ndata: " + data + "\n\n"
+}
+
+// EventText spells a frame that is named after its type, as its data also says.
+func EventText(kind string, event Object) string {
+	return FrameText(kind, append(Object{{"type", Marshal(kind)}}, event.Without("type")...).String())
 }

@@ -1,10 +1,6 @@
 package chat
 
-import (
-	"slices"
-
-	"github.com/handoff/handoff/internal/wire"
-)
+import "github.com/handoff/handoff/internal/wire"
 
 // controls are the fields that diagnostics name.
 var controls = []string{
@@ -14,7 +10,7 @@ var controls = []string{
 
 // Controls implements wire.Dialect.
 func (Dialect) Controls(r *wire.Request) (present, dropped []string) {
-	return slices.DeleteFunc(slices.Clone(controls), func(name string) bool { return r.Fields.Get(name) == "" }), constraints(r.Fields)
+	return r.Fields.Has(controls...), constraints(r.Fields)
 }
 
 // constraints names the fields that keep a model from answering in free text.
@@ -66,8 +62,5 @@ func withoutThinking(fields wire.Object, selfHosted bool) wire.Object {
 			fields = fields.With(off.Name, off.Value)
 		}
 	}
-	if selfHosted || fields.Get("chat_template_kwargs") != "" {
-		fields = fields.With("chat_template_kwargs", fields.Object("chat_template_kwargs").With("enable_thinking", "false").String())
-	}
-	return fields
+	return wire.WithoutTemplateThinking(fields, selfHosted)
 }

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -15,21 +16,27 @@ import (
 )
 
 // A relay forwards frames byte for byte, unless they hold a hidden call, the
-// end of a hidden round, or usage that only the gateway asked for.
+// end of a hidden round, or usage that only the gateway asked for, or unless
+// they continue an answer that began without them.
 type relay struct {
 	request    *wire.Request
 	hidden     []wire.Tool
 	wantsUsage bool
-	id         string // of the frames that the client has seen
+	started    bool   // the client has seen a frame
+	id         string // of the frames that it has seen
 
-	round    *round
-	spoke    bool // in this round
-	held     strings.Builder
-	body     wire.Object // the last reply that was not streamed
-	finished bool        // the client has its finish reason
+	round     *round
+	spoke     bool // to the client, in this round
+	continues bool // the round did not start the answer
+	held      []heldChunk
+	finished  bool // the round's finish reason is the client's
 
-	text, reasoning strings.Builder // of the rounds that have ended
-	rounds          int
+	text, reasoning wire.Pieces // of the rounds that have ended
+}
+
+type heldChunk struct {
+	chunk wire.Object
+	frame string // if the chunk is as it came
 }
 
 // NewRelay implements wire.Dialect.
@@ -39,8 +46,7 @@ func (Dialect) NewRelay(r *wire.Request, hidden []wire.Tool) wire.Relay {
 }
 
 func (r *relay) Begin() {
-	r.round, r.spoke, r.finished = new(round), false, false
-	r.held.Reset()
+	r.round, r.spoke, r.continues, r.held, r.finished = new(round), false, r.started, nil, false
 }
 
 var errNotChat = errors.New("the server's reply is not a chat completion")
@@ -51,53 +57,53 @@ func (r *relay) Frame(f wire.Frame) (string, error) {
 		r.round.done = true
 		return "", nil
 	case "": // a keep-alive; before the first word, ours do that job
-		if r.spoke {
+		if r.spoke && r.request.Stream {
 			return f.Raw, nil
 		}
 		return "", nil
 	}
-	chunk, err := readChunk(f.Data)
+	chunk, err := wire.ReadEvent(f.Data, errNotChat)
 	if err != nil {
 		return "", err
 	}
-	changed, keep := r.take(chunk)
-	// After a heartbeat or a hidden round the id must stay: SDKs drop chunks of another.
-	if id := chunk.Text("id"); r.id != "" && id != r.id {
-		if changed == nil {
-			changed = chunk
-		}
-		changed = changed.With("id", wire.Marshal(r.id))
-	}
-	switch {
-	case keep && changed == nil:
-		r.held.WriteString(f.Raw)
-	case keep:
-		r.held.WriteString(wire.FrameText("", changed.String()))
+	switch changed, keep := r.take(chunk); {
+	case !keep || !r.request.Stream:
+	case changed == nil:
+		r.held = append(r.held, heldChunk{chunk, f.Raw})
+	default:
+		r.held = append(r.held, heldChunk{chunk: changed})
 	}
 	if !r.spoke {
 		return "", nil
-	}
-	if r.id == "" {
-		r.id = chunk.Text("id")
 	}
 	return r.release(), nil
 }
 
 func (r *relay) release() string {
-	out := r.held.String()
-	r.held.Reset()
-	return out
+	var out strings.Builder
+	for _, h := range r.held {
+		switch {
+		case r.continues:
+			out.WriteString(wire.FrameText("", r.continued(h.chunk).String()))
+		case h.frame == "":
+			out.WriteString(wire.FrameText("", h.chunk.String()))
+		default:
+			out.WriteString(h.frame)
+		}
+		r.started, r.id = true, cmp.Or(r.id, h.chunk.Text("id"))
+	}
+	r.held = r.held[:0]
+	return out.String()
 }
 
-func readChunk(raw string) (wire.Object, error) {
-	chunk, err := wire.SplitObject(raw)
-	switch {
-	case err != nil || wire.Check(raw) != nil:
-		return nil, errNotChat
-	case chunk.Get("error") != "" || chunk.Text("object") == "error":
-		return nil, &wire.StreamError{Body: raw}
+// continued fits a chunk to those before it. SDKs drop chunks of another id,
+// and some append a second role to the first.
+func (r *relay) continued(chunk wire.Object) wire.Object {
+	if choices := chunk.Array("choices"); len(choices) == 1 {
+		choice := wire.Members(choices[0])
+		chunk = chunk.With("choices", wire.Array(choice.With("delta", choice.Object("delta").Without("role").String()).String()))
 	}
-	return chunk, nil
+	return chunk.With("id", wire.Marshal(r.id))
 }
 
 // take adds a chunk to the round. It returns the chunk as the client is to see
@@ -108,22 +114,20 @@ func (r *relay) take(chunk wire.Object) (changed wire.Object, keep bool) {
 	if len(choices) == 0 {
 		return nil, chunk.Get("usage") == "" || r.wantsUsage && !r.round.onlyHidden()
 	}
-	choice, _ := wire.SplitObject(choices[0])
+	choice := wire.Members(choices[0])
 	if index := choice.Get("index"); index != "" && index != "0" {
 		return nil, true
 	}
 	delta := choice.Object("delta")
-	spoke, pieces := r.round.addDelta(delta), delta.Array("tool_calls")
-	r.spoke = r.spoke || spoke || len(pieces) > 0 || delta.Get("function_call") != ""
 	var shown []string
-	for _, raw := range pieces {
-		piece, _ := wire.SplitObject(raw)
+	for _, raw := range delta.Array("tool_calls") {
+		piece := wire.Members(raw)
 		if c := r.round.addCall(piece, r.hidden); !c.hidden {
 			shown = append(shown, piece.With("index", strconv.Itoa(slices.Index(r.round.visible(), c))).String())
 		}
 	}
-	finish := choice.Text("finish_reason")
-	if finish != "" {
+	r.spoke = r.round.addDelta(delta) || r.spoke || len(shown) > 0
+	if finish := choice.Text("finish_reason"); finish != "" {
 		r.round.finish, r.finished = finish, !r.round.onlyHidden()
 	}
 	if len(r.round.visible()) == len(r.round.calls) {
@@ -140,7 +144,7 @@ func (r *relay) take(chunk wire.Object) (changed wire.Object, keep bool) {
 }
 
 func (r *relay) Whole(body string) (string, error) {
-	chunk, err := readChunk(body)
+	chunk, err := wire.ReadEvent(body, errNotChat)
 	if err != nil {
 		return "", err
 	}
@@ -148,93 +152,102 @@ func (r *relay) Whole(body string) (string, error) {
 	if len(choices) == 0 {
 		return "", errNotChat
 	}
-	choice, _ := wire.SplitObject(choices[0])
+	choice := wire.Members(choices[0])
 	m := choice.Object("message").With("role", `"assistant"`)
 	// Number the calls, as deltas are, so that one path assembles both forms.
 	delta, calls := m, m.Array("tool_calls")
 	for i, raw := range calls {
-		call, _ := wire.SplitObject(raw)
-		calls[i] = call.With("index", strconv.Itoa(i)).String()
+		calls[i] = wire.Members(raw).With("index", strconv.Itoa(i)).String()
 	}
 	if len(calls) > 0 {
 		delta = m.With("tool_calls", wire.Array(calls...))
 	}
-	streamed := chunk.With("object", `"chat.completion.chunk"`).With("choices", wire.Array(choice.Without("message").With("delta", delta.String()).String()))
-	out, err := r.Frame(wire.Frame{Raw: wire.FrameText("", streamed.String()), Data: streamed.String()})
-	r.body, r.round.whole, r.round.done = chunk, m, true
-	if !r.request.Stream {
-		out = ""
-	}
-	return out, err
+	choice = choice.Without("message").With("index", "0").With("delta", delta.String())
+	streamed := chunk.With("object", `"chat.completion.chunk"`).With("choices", wire.Array(choice.String())).String()
+	r.round.body, r.round.whole, r.round.done = chunk, m, true
+	return r.Frame(wire.Frame{Raw: wire.FrameText("", streamed), Data: streamed})
 }
 
 func (r *relay) Say(text string, usage compact.Usage) string {
 	r.Begin()
-	choice := fmt.Sprintf(`[{"index":0,"message":%s,"finish_reason":"stop"}]`, Dialect{}.Write(conversation.Content{Role: conversation.Assistant, Text: text}).Raw)
+	choice := fmt.Sprintf(`[{"index":0,"message":{"role":"assistant","content":%s},"finish_reason":"stop"}]`, wire.Marshal(text))
 	out, _ := r.Whole(r.head("chat.completion").With("choices", choice).With("usage", spellUsage(usage)).String()) // ours is well formed
 	return out
 }
 
 func spellUsage(u compact.Usage) string {
-	return fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}`, u.Prompt, u.Output, u.Prompt+u.Output)
+	return fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d}}`,
+		u.Prompt, u.Output, u.Prompt+u.Output, u.Cached)
 }
 
 func (r *relay) End() wire.Round {
 	round := r.round
-	if r.spoke {
-		r.text.WriteString(round.text.String())
-		r.reasoning.WriteString(round.reasoning.String())
-		r.rounds++
+	complete := round.done || round.finish != ""
+	if complete || r.request.Stream {
+		r.text.Add(round.text.Raw())
+		r.reasoning.Add(round.reasoning.Raw())
 	}
-	m := fromObject(round.message(round.text.String(), round.reasoning.String(), round.calls))
+	m := fromObject(round.message(&round.text, &round.reasoning, round.calls))
 	m.Images = max(m.Images, round.images)
-	return wire.Round{Message: m, Usage: round.usage, Complete: round.done || round.finish != "", Capped: round.finish == "length"}
+	return wire.Round{Message: m, Usage: round.usage, Complete: complete, Capped: round.finish == "length"}
 }
 
 func (r *relay) Echo() *conversation.Message { return fromObject(r.echo()) }
 
-func (r *relay) echo() wire.Object {
-	return r.round.message(r.text.String(), r.reasoning.String(), r.round.visible())
-}
+func (r *relay) echo() wire.Object { return r.round.message(&r.text, &r.reasoning, r.round.visible()) }
 
 func (r *relay) Finish() string {
 	if !r.request.Stream {
 		return r.wholeAnswer()
 	}
 	out := r.release()
-	if r.round.onlyHidden() || !r.finished && !r.spoke {
-		out += r.frame(`{}`, `"stop"`)
+	if !r.finished {
+		out += r.frame(nil, r.finishReason())
+	}
+	if r.wantsUsage && r.round.onlyHidden() {
+		out += wire.FrameText("", r.head("chat.completion.chunk").With("choices", "[]").With("usage", spellUsage(r.round.usage)).String())
 	}
 	return out + "data: [DONE]\n\n"
 }
 
-func (r *relay) wholeAnswer() string {
-	if r.body != nil && r.rounds <= 1 && len(r.round.visible()) == len(r.round.calls) {
-		return r.body.String()
+func (r *relay) finishReason() string {
+	switch {
+	case r.finished || r.round.finish == "length":
+		return wire.Marshal(r.round.finish)
+	case len(r.round.visible()) > 0:
+		return `"tool_calls"`
+	default:
+		return `"stop"`
 	}
-	body, finish := r.body, r.round.finish
+}
+
+func (r *relay) wholeAnswer() string {
+	body := r.round.body
 	if body == nil { // the server streamed, unasked
 		body = r.head("chat.completion").With("usage", spellUsage(r.round.usage))
+	} else if r.text.Raw() == r.round.text.Raw() && len(r.round.visible()) == len(r.round.calls) {
+		return body.String()
 	}
-	if finish == "" || r.round.onlyHidden() {
-		finish = "stop"
-	}
-	return body.With("choices", fmt.Sprintf(`[{"index":0,"message":%s,"finish_reason":%s}]`, r.echo(), wire.Marshal(finish))).String()
+	return body.With("choices", fmt.Sprintf(`[{"index":0,"message":%s,"finish_reason":%s}]`, r.echo(), r.finishReason())).String()
 }
 
 // Heartbeat is an empty delta: some clients do not count comments as traffic.
-func (r *relay) Heartbeat() string { return r.frame(`{"role":"assistant","content":""}`, "null") }
-
-func (r *relay) Fail(body string) string {
-	if e, err := wire.SplitObject(body); err != nil || wire.Check(body) != nil {
-		body = Dialect{}.ErrorBody(502, "upstream_error", body)
-	} else if e.Get("error") == "" { // SGLang's flat form
-		body = `{"error":` + body + "}"
+func (r *relay) Heartbeat() string {
+	if !r.request.Stream {
+		return ""
 	}
-	return wire.FrameText("", body)
+	r.continues = r.continues || !r.started
+	return r.frame(wire.Object{{Name: "content", Value: `""`}}, "null")
 }
 
-func (r *relay) frame(delta, finish string) string {
+func (r *relay) Fail(body string) string {
+	return wire.FrameText("", `{"error":`+wire.ReadError(body).String()+"}")
+}
+
+func (r *relay) frame(delta wire.Object, finish string) string {
+	if !r.started {
+		r.started, delta = true, delta.With("role", `"assistant"`)
+	}
 	choices := fmt.Sprintf(`[{"index":0,"delta":%s,"finish_reason":%s}]`, delta, finish)
 	return wire.FrameText("", r.head("chat.completion.chunk").With("choices", choices).String())
 }

@@ -2,8 +2,7 @@ package chat
 
 import (
 	"cmp"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
@@ -12,46 +11,73 @@ import (
 
 // A round assembles one reply of the model from its deltas.
 type round struct {
-	text, reasoning strings.Builder
+	text, reasoning wire.Pieces
 	reasoningField  string
 	details         []string // OpenRouter's reasoning, replayed as it came
 	images          int
 	calls           []*call
+	legacy          *call // a function_call
 	finish          string
 	done            bool
 	usage           compact.Usage
-	// whole is the message of a reply that was not streamed.
-	whole wire.Object
+	// body and whole are a reply that was not streamed, and its message.
+	body, whole wire.Object
 }
 
 type call struct {
 	index, id, name string
-	arguments       strings.Builder
+	arguments       wire.Pieces
 	opening         wire.Object // its first delta, which may carry a signature
 	hidden          bool
 }
 
-// addDelta takes a delta's text, and reports whether it had any.
+// add takes a piece of the call's name and arguments.
+func (c *call) add(f wire.Object, field string) {
+	c.name = cmp.Or(c.name, f.Text("name"))
+	arguments := f.Get(field)
+	if !wire.IsString(arguments) {
+		arguments = wire.Marshal(arguments)
+	}
+	c.arguments.Add(arguments)
+}
+
+func (c *call) function(field string) string {
+	return wire.Object{{Name: "name", Value: wire.Marshal(c.name)}, {Name: field, Value: c.arguments.Raw()}}.String()
+}
+
+// addDelta takes all of a delta but its tool calls, and reports whether it said anything.
 func (r *round) addDelta(delta wire.Object) bool {
-	before := r.text.Len() + r.reasoning.Len() + r.images
-	text, images := readContent(delta)
-	r.text.WriteString(text)
-	r.images += images + len(delta.Array("images"))
+	content := delta.Get("content")
+	var parts wire.Reading
+	if !wire.IsString(content) {
+		parts.Role = conversation.Assistant
+		parts.Add(content)
+		content = wire.Marshal(parts.Joined())
+	}
+	images := parts.Images + len(delta.Array("images"))
+	r.images += images
+	spoke := r.text.Add(content) || images > 0
+	spoke = r.text.Add(delta.Get("refusal")) || spoke
 	for _, name := range reasoningFields {
-		if text := delta.Text(name); text != "" {
-			r.reasoningField = name
-			r.reasoning.WriteString(text)
+		if r.reasoning.Add(delta.Get(name)) {
+			r.reasoningField, spoke = name, true
 			break
 		}
 	}
-	r.details = append(r.details, delta.Array("reasoning_details")...)
-	return r.text.Len()+r.reasoning.Len()+r.images > before
+	if f := delta.Object("function_call"); f != nil {
+		r.legacy, spoke = cmp.Or(r.legacy, new(call)), true
+		r.legacy.add(f, "arguments")
+	}
+	details := delta.Array("reasoning_details")
+	r.details = append(r.details, details...)
+	return spoke || len(details) > 0 || parts.Extra > 0
 }
 
 // addCall takes a piece of a tool call, and returns the call. Some servers
 // leave out the index, or give every call the same; a new id tells them apart.
 func (r *round) addCall(piece wire.Object, hidden []wire.Tool) *call {
-	index, id, function := piece.Get("index"), piece.Text("id"), readFunction(piece.Object("function"))
+	index, id := piece.Get("index"), piece.Text("id")
+	kind, field := callShape(piece)
 	var c *call
 	for _, known := range r.calls {
 		if known.index == index && (id == "" || known.id == "" || known.id == id) {
@@ -59,63 +85,55 @@ func (r *round) addCall(piece wire.Object, hidden []wire.Tool) *call {
 		}
 	}
 	if c == nil {
-		c = &call{index: index, opening: piece.Without("index"), hidden: wire.Hides(hidden, function.Name)}
+		c = &call{index: index, opening: piece.Without("index"), hidden: wire.Hides(hidden, piece.Object(kind).Text("name"))}
 		r.calls = append(r.calls, c)
 	}
-	c.id, c.name = cmp.Or(c.id, id), cmp.Or(c.name, function.Name)
-	c.arguments.WriteString(function.Arguments)
+	c.id = cmp.Or(c.id, id)
+	c.add(piece.Object(kind), field)
 	return c
 }
 
 func (r *round) addUsage(chunk wire.Object) {
-	number := func(o wire.Object, name string) int {
-		n, _ := strconv.Atoi(o.Get(name)) // absent is 0
-		return n
-	}
 	if usage := chunk.Object("usage"); usage != nil {
-		r.usage.Prompt, r.usage.Output = number(usage, "prompt_tokens"), number(usage, "completion_tokens")
-		r.usage.Cached = cmp.Or(number(usage.Object("prompt_tokens_details"), "cached_tokens"), number(usage, "prompt_cache_hit_tokens"), r.usage.Cached)
+		r.usage.Prompt, r.usage.Output = usage.Count("prompt_tokens"), usage.Count("completion_tokens")
+		r.usage.Cached = cmp.Or(usage.Object("prompt_tokens_details").Count("cached_tokens"), usage.Count("prompt_cache_hit_tokens"), r.usage.Cached)
 	}
-	r.usage.Cached = cmp.Or(r.usage.Cached, number(chunk.Object("timings"), "cache_n"))
+	r.usage.Cached = cmp.Or(r.usage.Cached, chunk.Object("timings").Count("cache_n"))
 }
 
 // visible returns the calls that are the client's.
 func (r *round) visible() []*call {
-	var calls []*call
-	for _, c := range r.calls {
-		if !c.hidden {
-			calls = append(calls, c)
-		}
-	}
-	return calls
+	return slices.DeleteFunc(slices.Clone(r.calls), func(c *call) bool { return c.hidden })
 }
 
 // onlyHidden reports whether another round follows this one.
 func (r *round) onlyHidden() bool { return len(r.calls) > 0 && len(r.visible()) == 0 }
 
 // message spells the round's message with the given text and calls.
-func (r *round) message(text, reasoning string, calls []*call) wire.Object {
-	m := r.whole
-	if m == nil {
-		m = object(conversation.Content{Role: conversation.Assistant})
+func (r *round) message(text, reasoning *wire.Pieces, calls []*call) wire.Object {
+	m := r.whole.With("role", `"assistant"`)
+	if r.whole == nil || text.Raw() != r.text.Raw() {
+		m = m.Without("refusal").With("content", text.Raw())
 	}
-	if r.whole == nil || text != r.text.String() {
-		m = m.With("content", wire.Marshal(text))
-	}
-	if reasoning != "" {
-		m = m.With(cmp.Or(r.reasoningField, reasoningFields[0]), wire.Marshal(reasoning))
+	if !reasoning.Empty() {
+		m = m.With(cmp.Or(r.reasoningField, reasoningFields[0]), reasoning.Raw())
 	}
 	if len(r.details) > 0 {
 		m = m.With("reasoning_details", wire.Array(r.details...))
+	}
+	if r.legacy != nil {
+		m = m.With("function_call", r.legacy.function("arguments"))
 	}
 	if len(calls) == 0 {
 		return m.Without("tool_calls")
 	}
 	raws := make([]string, len(calls))
 	for i, c := range calls {
-		if raws[i] = c.opening.String(); r.whole == nil {
-			raws[i] = callObject(c.opening, conversation.Call{ID: c.id, Name: c.name, Arguments: c.arguments.String()}).String()
+		spelled := c.opening
+		if kind, field := callShape(spelled); r.whole == nil {
+			spelled = spelled.With("id", wire.Marshal(c.id)).With("type", wire.Marshal(kind)).With(kind, c.function(field))
 		}
+		raws[i] = spelled.String()
 	}
 	return m.With("tool_calls", wire.Array(raws...))
 }

@@ -7,10 +7,12 @@ import (
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/wire"
 	"github.com/handoff/handoff/internal/wire/chat"
+	"github.com/handoff/handoff/internal/wire/messages"
+	"github.com/handoff/handoff/internal/wire/responses"
 )
 
 // All returns the dialects that the gateway speaks.
-func All() []wire.Dialect { return []wire.Dialect{chat.Dialect{}} }
+func All() []wire.Dialect { return []wire.Dialect{chat.Dialect{}, messages.Dialect{}, responses.Dialect{}} }
 
 // Named returns one of All.
 func Named(name string) (wire.Dialect, error) {

@@ -1,0 +1,146 @@
+package messages
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// A piece is an event on its way into a request.
+type piece struct {
+	raw  string
+	role conversation.Role
+	// ours is set for text that Handoff wrote for this request.
+	ours bool
+	// joins is set if the piece continues a turn of its role even though it once
+	// opened one.
+	joins bool
+}
+
+// outgoing returns the events as the server is to see them.
+func outgoing(out wire.Outgoing) []piece {
+	pieces := make([]piece, 0, len(out.Messages))
+	gap := false
+	for i, m := range out.Messages {
+		p := piece{raw: wire.Spelled(Dialect{}, m).Raw, role: m.Role, ours: m.Raw == "", joins: gap}
+		if m.Role == conversation.Assistant {
+			p.raw = pruned(p.raw, i < out.Carried, out.Turn || out.Summary)
+		}
+		if gap = p.raw == ""; gap {
+			continue
+		}
+		if n := len(pieces); n > 0 && p.ours && p.role == conversation.User {
+			last := &pieces[n-1]
+			if last.role == conversation.Tool && out.SelfHosted {
+				last.raw = extendResult(last.raw, "\n\n"+m.Text)
+				continue
+			}
+			// Only the model may speak after a system message.
+			if last.role == conversation.System && i == len(out.Messages)-1 && i >= out.Carried {
+				p.role = conversation.System
+			}
+		}
+		pieces = append(pieces, p)
+	}
+	if out.Carried > 0 {
+		return systemAfterOpening(pieces)
+	}
+	return pieces
+}
+
+// pruned returns an assistant turn without thinking if that is stale, and
+// without the empty text that a heartbeat leaves and the API refuses. It
+// returns "" if nothing remains.
+//
+// The request's thinking settings can stay: the API documents that a tool loop
+// which has lost its thinking block goes on without thinking, and without error.
+func pruned(raw string, staleThinking, emptyText bool) string {
+	if (!staleThinking || !strings.Contains(raw, `thinking"`)) && (!emptyText || !strings.Contains(raw, `""`)) {
+		return raw
+	}
+	e := splitEvent(raw)
+	blocks := e.blocks()
+	kept := slices.DeleteFunc(blocks, func(raw string) bool {
+		block := wire.Members(raw)
+		return staleThinking && isThinking(block) || emptyText && isEmptyText(block)
+	})
+	switch len(kept) {
+	case 0:
+		return ""
+	case len(blocks):
+		return raw
+	}
+	return e.with(wire.Array(kept...))
+}
+
+func isEmptyText(block wire.Object) bool {
+	return block.Get("text") == `""` && block.Text("type") == "text"
+}
+
+func extendResult(raw, text string) string {
+	e := splitEvent(raw)
+	result := wire.Members(e.blocks()[0])
+	return e.with(wire.Array(result.With("content", textType.Surround("", result.Get("content"), text)).String()))
+}
+
+// systemAfterOpening moves the system messages that a handoff has left at the
+// head of the list to where the API takes them: after a user turn.
+func systemAfterOpening(pieces []piece) []piece {
+	user := slices.IndexFunc(pieces, func(p piece) bool { return p.role != conversation.System })
+	if user <= 0 {
+		return pieces
+	}
+	end := user
+	for end < len(pieces) && pieces[end].turnRole() == conversation.User {
+		end++
+	}
+	return slices.Concat(pieces[user:end], pieces[:user], pieces[end:])
+}
+
+func (p piece) turnRole() conversation.Role {
+	if p.role == conversation.Tool {
+		return conversation.User
+	}
+	return p.role
+}
+
+func (p piece) opens() bool { return !p.ours && !p.joins && !isBare(p.raw) }
+
+// joinTurns joins neighbours of one role, except where the client itself sent
+// two turns in a row.
+func joinTurns(pieces []piece) []string {
+	turns := make([]string, 0, len(pieces))
+	for len(pieces) > 0 {
+		n, opened := 1, pieces[0].opens()
+		for ; n < len(pieces) && pieces[n].turnRole() == pieces[0].turnRole() && (!opened || !pieces[n].opens()); n++ {
+			opened = opened || pieces[n].opens()
+		}
+		turns, pieces = append(turns, joinTurn(pieces[:n])), pieces[n:]
+	}
+	return turns
+}
+
+func joinTurn(pieces []piece) string {
+	if len(pieces) == 1 && !isBare(pieces[0].raw) {
+		return pieces[0].raw
+	}
+	var turn wire.Object
+	var results, others []string
+	for _, p := range pieces {
+		e := splitEvent(p.raw)
+		if turn == nil {
+			turn = e.turn
+		}
+		if p.role == conversation.Tool {
+			results = append(results, e.blocks()...)
+		} else {
+			others = append(others, e.blocks()...)
+		}
+	}
+	if turn == nil {
+		turn = wire.Members(userTurn("[]"))
+	}
+	return string(turn.Splice("content", append(results, others...)))
+}

@@ -1,0 +1,164 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/tokens"
+)
+
+// SplitRequest reads what all requests have in common. It checks and copies
+// every field but the bulky ones. The caller must check those through the
+// memo and replace them, or they keep the body alive.
+func SplitRequest(body string, memo *Memo, bulky ...string) (*Request, error) {
+	fields, err := SplitObject(body)
+	if errors.Is(err, errTooDeep) {
+		return nil, err
+	}
+	seen := map[string]bool{}
+	for i := len(fields) - 1; i >= 0 && err == nil; i-- {
+		m := fields[i]
+		if seen[m.Name] || m.Value == "null" || m.Name != "tools" && !slices.Contains(bulky, m.Name) {
+			fields[i].Value, err = strings.Clone(m.Value), Check(m.Value)
+		}
+		seen[m.Name] = true
+	}
+	if err != nil {
+		return nil, Explain(body, errors.New("the body is not a JSON object"))
+	}
+	tools, err := memo.Tools(fields.Get("tools"), readTools)
+	if err != nil {
+		return nil, Explain(body, err)
+	}
+	if tools.Raw != "" {
+		fields = fields.With("tools", tools.Raw)
+	}
+	return &Request{Fields: fields, Model: fields.Text("model"), Stream: fields.Get("stream") == "true", Tools: tools}, nil
+}
+
+// Explain returns where body is malformed, if it is, and otherwise err.
+func Explain(body string, err error) error { return cmp.Or(Check(body), err) }
+
+// Add appends a message to the system text while that leads, and otherwise to
+// the messages.
+func (r *Request) Add(m *conversation.Message) {
+	if m.Role == conversation.System && len(r.Messages) == 0 {
+		r.System = append(r.System, m)
+	} else {
+		r.Messages = append(r.Messages, m)
+	}
+}
+
+// One adapts a dialect's Read to Memo.Messages.
+func One(read func(string) (*conversation.Message, error)) func(string) ([]*conversation.Message, error) {
+	return func(raw string) ([]*conversation.Message, error) {
+		m, err := read(raw)
+		return []*conversation.Message{m}, err
+	}
+}
+
+// SystemField reads a field that holds system text, as a system message. It
+// leaves the field with the memo's copy of its value.
+func (r *Request) SystemField(name string, memo *Memo, read func(string) ([]*conversation.Message, error)) error {
+	value := r.Fields.Get(name)
+	if value == "" {
+		return nil
+	}
+	if !IsString(value) && value[0] != '[' {
+		return fmt.Errorf("%q must be a string or an array", name)
+	}
+	const opening = `{"role":"system","content":`
+	system, err := memo.Messages(opening+value+"}", read)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	r.System = append(r.System, system[0])
+	r.Fields = r.Fields.With(name, system[0].Raw[len(opening):][:len(value)])
+	return nil
+}
+
+// Blank returns a request that has only a model and an empty list of messages.
+func Blank(model, list string) *Request {
+	return &Request{Fields: Object{{"model", Marshal(model)}, {list, "[]"}}, Model: model, Tools: &ToolList{}}
+}
+
+func readTools(raw string) (*ToolList, error) {
+	list := &ToolList{Raw: raw}
+	if raw == "" {
+		return list, nil
+	}
+	tools, err := SplitArray(raw)
+	if err != nil || Check(raw) != nil || slices.ContainsFunc(tools, func(t string) bool { return t[0] != '{' }) {
+		return nil, errors.New(`"tools" must be an array of objects`)
+	}
+	if list.Names = toolNames(tools); len(tools) > 0 {
+		list.Tokens = tokens.Estimate(Compact(raw))
+	}
+	return list, nil
+}
+
+// toolNames names a built-in tool by its type, and a namespace by its members.
+func toolNames(tools []string) []string {
+	var names []string
+	for _, raw := range tools {
+		tool := Members(raw)
+		if members := tool.Array("tools"); len(members) > 0 {
+			names = append(names, toolNames(members)...)
+			continue
+		}
+		names = append(names, cmp.Or(tool.Text("name"), tool.Object("function").Text("name"), tool.Object("custom").Text("name"), tool.Text("type")))
+	}
+	return names
+}
+
+// WithTools applies what out says of tools to r's fields. Format spells a tool
+// from its name, description and schema; none is the choice that forbids calls.
+func WithTools(fields Object, r *Request, out Outgoing, format, none string) Object {
+	if len(r.Tools.Names)+len(out.Tools) == 0 {
+		if out.Summary { // vLLM refuses an empty list
+			return fields.Without("tools", "tool_choice", "parallel_tool_calls")
+		}
+		return fields
+	}
+	if len(out.Tools) > 0 {
+		tools := fields.Array("tools")
+		for _, t := range out.Tools {
+			tools = append(tools, fmt.Sprintf(format, Marshal(t.Name), Marshal(t.Description), t.Parameters))
+		}
+		fields = fields.With("tools", Array(tools...))
+	}
+	if out.NoCalls {
+		fields = fields.With("tool_choice", none)
+	}
+	return fields
+}
+
+// WithoutTemplateThinking turns thinking off in the chat template, if the
+// server is known to take arguments for it.
+func WithoutTemplateThinking(fields Object, selfHosted bool) Object {
+	const name = "chat_template_kwargs"
+	if !selfHosted && fields.Get(name) == "" {
+		return fields
+	}
+	return fields.With(name, fields.Object(name).With("enable_thinking", "false").String())
+}
+
+// Arguments reads a call's arguments, which are a string or plain JSON.
+func Arguments(raw string) string {
+	if IsString(raw) {
+		return Unquote(raw)
+	}
+	return Compact(raw)
+}
+
+// Bearer authorizes a call as OpenAI's APIs expect. The key may be empty.
+func Bearer(h http.Header, key string) {
+	if key != "" {
+		h.Set("Authorization", "Bearer "+key)
+	}
+}

@@ -1,0 +1,258 @@
+package responses
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// The Raw form of a reply is a run: an array of its items, so that nothing can
+// part reasoning from its successor. That of any other event is its one item.
+
+const (
+	inputText  wire.TextType = "input_text"
+	outputText wire.TextType = "output_text"
+)
+
+// A kind is the part that an item plays in a conversation.
+type kind int
+
+const (
+	unknown    kind = iota // it stays with a reply next to it, if there is one
+	said                   // by the user, or in system text
+	replied                // a message of the model
+	reasoned               // its reasoning
+	called                 // a call for the client to answer
+	served                 // the use of a tool that the server runs
+	answered               // the result of a call
+	serverHeld             // it stands for history that only the server can read
+)
+
+func kindOf(item wire.Object) kind {
+	name, role := item.Text("type"), item.Text("role")
+	forClient := item.Text("call_id") != "" && item.Text("execution") != "server"
+	switch {
+	case role == "assistant":
+		return replied
+	case role != "":
+		return said
+	case name == "reasoning":
+		return reasoned
+	case slices.Contains([]string{"", "item_reference", "compaction", "compaction_summary", "compaction_trigger"}, name):
+		return serverHeld
+	case name == "function_call" || name == "mcp_approval_request" || strings.HasSuffix(name, "_call") && forClient:
+		return called
+	case name == "mcp_approval_response" || strings.HasSuffix(name, "_call_output") || strings.HasSuffix(name, "_output") && forClient:
+		return answered
+	case name == "mcp_list_tools" || strings.HasSuffix(name, "_call"):
+		return served
+	default:
+		return unknown
+	}
+}
+
+func isRun(raw string) bool { return strings.HasPrefix(raw, "[") }
+
+func itemsOf(raw string) []string {
+	if isRun(raw) {
+		return wire.Elements(raw)
+	}
+	return []string{raw}
+}
+
+var errNotItem = errors.New(`an item must be an object with a "type" or a "role"`)
+
+func checkItem(raw string) error {
+	if err := wire.Check(raw); err != nil {
+		return err
+	}
+	if item := wire.Members(raw); item.Text("type") == "" && item.Text("role") == "" && item.Text("id") == "" {
+		return errNotItem
+	}
+	return nil
+}
+
+// readAlone checks an item, and returns its event unless it is part of a run.
+func readAlone(raw string) ([]*conversation.Message, error) {
+	if err := checkItem(raw); err != nil {
+		return nil, err
+	}
+	if k := kindOf(wire.Members(raw)); k != said && k != answered && k != serverHeld {
+		return nil, nil
+	}
+	return readChecked(raw)
+}
+
+func readChecked(raw string) ([]*conversation.Message, error) {
+	return []*conversation.Message{message(raw)}, nil
+}
+
+// Read implements wire.Dialect.
+func (Dialect) Read(raw string) (*conversation.Message, error) {
+	if !isRun(raw) {
+		if err := checkItem(raw); err != nil {
+			return nil, err
+		}
+		return message(raw), nil
+	}
+	items, err := wire.SplitArray(raw)
+	for _, item := range items {
+		err = cmp.Or(err, checkItem(item))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return message(wire.Array(items...)), nil
+}
+
+// message reads a Raw form that is known to be valid.
+func message(raw string) *conversation.Message {
+	r := wire.Reading{Content: conversation.Content{Role: conversation.User}}
+	items := itemsOf(raw)
+	fromModel := len(items) == 0
+	for _, rawItem := range items {
+		item := wire.Members(rawItem)
+		k := kindOf(item)
+		fromModel = fromModel || k == replied || k == reasoned || k == called || k == served
+		switch k {
+		case said, replied:
+			if role := item.Text("role"); role == "system" || role == "developer" {
+				r.Role = conversation.System
+			}
+			if r.Add(item.Get("content")); item.Get("content") == "" {
+				r.Extra += wire.Weigh(rawItem)
+			}
+		case reasoned:
+			text := reasoningText(item)
+			r.Reasoning += text
+			r.Extra += wire.Sealed(item.Get("encrypted_content"), text)
+		case called:
+			r.Calls = append(r.Calls, readCall(item))
+		case answered:
+			readResult(&r, item)
+		default:
+			r.Extra += wire.Weigh(rawItem)
+		}
+	}
+	if fromModel {
+		r.Role = conversation.Assistant
+	}
+	return r.Message(Name, raw)
+}
+
+func reasoningText(item wire.Object) string {
+	var r wire.Reading
+	if r.Add(item.Get("content")); r.Joined() == "" {
+		r.Add(item.Get("summary"))
+	}
+	return r.Joined()
+}
+
+// argumentsField names the member that holds a call's arguments.
+func argumentsField(item wire.Object) string {
+	return cmp.Or(append(item.Has("arguments", "input", "action", "actions", "operation"), "arguments")...)
+}
+
+func readCall(item wire.Object) conversation.Call {
+	return conversation.Call{
+		ID:        cmp.Or(item.Text("call_id"), item.Text("id")),
+		Name:      cmp.Or(item.Text("name"), strings.TrimSuffix(item.Text("type"), "_call")),
+		Arguments: wire.Arguments(item.Get(argumentsField(item))),
+	}
+}
+
+func readResult(r *wire.Reading, item wire.Object) {
+	r.Role, r.Failed = conversation.Tool, item.Text("status") == "failed"
+	r.CallID = cmp.Or(item.Text("call_id"), item.Text("approval_request_id"), item.Text("id"))
+	switch output := item.Get("output"); {
+	case textField(item) != "":
+		r.Add(output)
+	case output != "":
+		r.AddPart(output)
+	default:
+		r.Extra += wire.Weigh(item.String())
+	}
+}
+
+// textField names the member of a message or result that takes any text, if it has one.
+func textField(item wire.Object) string {
+	switch k, name := kindOf(item), item.Text("type"); {
+	case (k == said || k == replied) && item.Get("content") != "":
+		return "content"
+	case k == answered && (wire.IsString(item.Get("output")) || name == "function_call_output" || name == "custom_tool_call_output"):
+		return "output"
+	default:
+		return ""
+	}
+}
+
+// Write implements wire.Dialect. It leaves out reasoning, which only a server can issue.
+func (Dialect) Write(c conversation.Content) *conversation.Message {
+	switch c.Role {
+	case conversation.Tool:
+		return message(fmt.Sprintf(`{"type":"function_call_output","call_id":%s,"output":%s}`, wire.Marshal(c.CallID), wire.Marshal(c.Text)))
+	case conversation.User, conversation.System:
+		return message(fmt.Sprintf(`{"type":"message","role":%s,"content":%s}`, wire.Marshal(c.Role), wire.Marshal(c.Text)))
+	}
+	var items []string
+	if c.Text != "" {
+		items = append(items, `{"type":"message","role":"assistant","content":`+wire.Array(outputText.Part(c.Text))+"}")
+	}
+	for _, call := range c.Calls {
+		items = append(items, fmt.Sprintf(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`,
+			wire.Marshal(call.ID), wire.Marshal(call.Name), wire.Marshal(call.Arguments)))
+	}
+	return message(wire.Array(items...))
+}
+
+// Respell implements wire.Dialect. Every item stays, as reasoning needs its
+// successor, and so does all of reasoning that is encrypted.
+func (d Dialect) Respell(original *conversation.Message, short conversation.Content) *conversation.Message {
+	if original.Dialect != Name {
+		return d.Write(short)
+	}
+	reworded, rethought := wire.Rewords(original, short), short.Reasoning != original.Reasoning
+	items, call := itemsOf(original.Raw), 0
+	for i, raw := range items {
+		item := wire.Members(raw)
+		switch k, field := kindOf(item), textField(item); {
+		case field != "" && reworded:
+			textType := inputText
+			if k == replied {
+				textType = outputText
+			}
+			items[i], short.Text = item.With(field, textType.Shorten(item.Get(field), short)).String(), ""
+		case k == reasoned && rethought && item.Text("encrypted_content") == "":
+			items[i], short.Reasoning = withReasoning(item, short.Reasoning).String(), ""
+		case k == called:
+			if call < len(short.Calls) && short.Calls[call] != original.Calls[call] {
+				items[i] = withArguments(item, short.Calls[call].Arguments).String()
+			}
+			call++
+		}
+	}
+	if isRun(original.Raw) {
+		return message(wire.Array(items...))
+	}
+	return message(items[0])
+}
+
+func withReasoning(item wire.Object, text string) wire.Object {
+	if item.Array("content") != nil { // llama.cpp refuses an empty array
+		return item.With("summary", "[]").With("content", wire.Array(wire.TextType("reasoning_text").Part(text)))
+	}
+	return item.With("summary", wire.Array(wire.TextType("summary_text").Parts(wire.Marshal(text))...))
+}
+
+// withArguments leaves a built-in tool's call as it is: the server checks its shape.
+func withArguments(item wire.Object, arguments string) wire.Object {
+	if field := argumentsField(item); wire.IsString(item.Get(field)) {
+		return item.With(field, wire.Marshal(arguments))
+	}
+	return item
+}

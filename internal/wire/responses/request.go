@@ -1,0 +1,169 @@
+// Package responses is the OpenAI Responses dialect.
+package responses
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// Name is the dialect's name in settings and in the store.
+const Name = "responses"
+
+// Dialect implements wire.Dialect.
+type Dialect struct{}
+
+// Name implements wire.Dialect.
+func (Dialect) Name() string { return Name }
+
+// Path implements wire.Dialect.
+func (Dialect) Path() string { return "/v1/responses" }
+
+// Authorize implements wire.Dialect.
+func (Dialect) Authorize(h http.Header, key string) { wire.Bearer(h, key) }
+
+// ErrorBody implements wire.Dialect.
+func (Dialect) ErrorBody(status int, code, message string) string {
+	return wire.OpenAIError(status, code, message)
+}
+
+// Parse implements wire.Dialect.
+func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
+	r, err := wire.SplitRequest(body, memo, "input", "instructions")
+	if err != nil {
+		return nil, err
+	}
+	r.Opaque = len(r.Fields.Has("previous_response_id", "conversation")) > 0 || r.Fields.Get("background") == "true"
+	if err := r.SystemField("instructions", memo, readAlone); err != nil {
+		return nil, wire.Explain(body, err)
+	}
+	if err := readInput(r, memo); err != nil {
+		return nil, wire.Explain(body, err)
+	}
+	r.OutputCap = r.Fields.Count("max_output_tokens")
+	r.Thinking = asksForThinking(r.Fields)
+	r.Constrained = len(constraints(r.Fields)) > 0 || r.Fields.Text("tool_choice") == "none"
+	r.SessionHint = r.Fields.Text("prompt_cache_key")
+	return r, nil
+}
+
+const userOpening = `{"role":"user","content":`
+
+func readInput(r *wire.Request, memo *wire.Memo) error {
+	input := r.Fields.Get("input")
+	switch {
+	case input == "" && (r.Opaque || r.Fields.Get("prompt") != ""):
+		r.Opaque = true
+		return nil
+	case wire.IsString(input):
+		read, err := memo.Messages(userOpening+input+"}", readAlone)
+		if err == nil {
+			r.Add(read[0])
+			r.Fields = r.Fields.With("input", read[0].Raw[len(userOpening):][:len(input)])
+		}
+		return err
+	}
+	items, err := wire.SplitArray(input)
+	if err != nil {
+		return errors.New(`"input" must be a string or an array`)
+	}
+	r.Fields, r.Messages = r.Fields.With("input", "[]"), make([]*conversation.Message, 0, len(items))
+	start := 0 // of the items that wait to be read as one reply
+	addReply := func(end int) {
+		if start < end {
+			read, _ := memo.Messages(wire.Array(items[start:end]...), readChecked)
+			r.Add(read[0])
+		}
+		start = end + 1
+	}
+	for i, raw := range items {
+		if isRun(raw) { // the memo would take it for a reply
+			return fmt.Errorf("input[%d]: %w", i, errNotItem)
+		}
+		read, err := memo.Messages(raw, readAlone)
+		if err != nil {
+			return fmt.Errorf("input[%d]: %w", i, err)
+		}
+		for _, m := range read {
+			addReply(i)
+			r.Add(m)
+			r.Opaque = r.Opaque || m.Role == conversation.User && m.Text == "" && kindOf(wire.Members(m.Raw)) == serverHeld
+		}
+	}
+	addReply(len(items))
+	return nil
+}
+
+// Blank implements wire.Dialect.
+func (Dialect) Blank(model string) *wire.Request {
+	r := wire.Blank(model, "input")
+	r.Fields = r.Fields.With("store", "false")
+	return r
+}
+
+// Envelope implements wire.Dialect.
+func (Dialect) Envelope(r *wire.Request) string {
+	fields := r.Fields.Only("model", "instructions", "tools").With("input", "[]")
+	return string(fields.Splice("input", spell(systemItems(r))))
+}
+
+// systemItems returns the system text that is part of the input.
+func systemItems(r *wire.Request) []*conversation.Message {
+	return r.System[len(r.Fields.Has("instructions")):]
+}
+
+// Ours have optional arguments, which strict mode would make the model fill in.
+const toolFormat = `{"type":"function","name":%s,"description":%s,"parameters":%s,"strict":false}`
+
+// leastCap is the smallest max_output_tokens that the API takes.
+const leastCap = 16
+
+// Encode implements wire.Dialect. Carried reasoning stays, since servers refuse
+// an item that has lost the reasoning before it.
+func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
+	fields := r.Fields
+	if out.Summary {
+		fields = unconstrained(fields).With("stream", "true")
+	}
+	fields = wire.WithTools(fields, r, out, toolFormat, `"none"`)
+	if out.OutputCap > 0 {
+		fields = fields.With("max_output_tokens", strconv.Itoa(max(out.OutputCap, leastCap)))
+	}
+	if out.Turn && len(out.Tools) > 0 && r.Thinking {
+		fields = withReplayableReasoning(fields)
+	}
+	if out.NoThinking {
+		fields = withoutThinking(fields, out.SelfHosted)
+	}
+	items := spell(slices.Concat(systemItems(r), out.Messages))
+	input := fields.Get("input")
+	if input == "" && len(items) == 0 || wire.IsString(input) && len(items) == 1 && items[0] == userOpening+input+"}" {
+		return fields.Splice("", nil)
+	}
+	return fields.With("input", "[]").Splice("input", items)
+}
+
+// spell returns the raw items. An element may be several, with their commas.
+func spell(messages []*conversation.Message) []string {
+	raws := wire.Spell(Dialect{}, messages, surround)
+	for i, raw := range raws {
+		if isRun(raw) {
+			raws[i] = raw[1 : len(raw)-1]
+		}
+	}
+	return slices.DeleteFunc(raws, func(raw string) bool { return raw == "" })
+}
+
+func surround(before, raw, after string) string {
+	item := wire.Members(raw)
+	field := textField(item)
+	if field == "" {
+		return ""
+	}
+	return item.With(field, inputText.Surround(before, item.Get(field), after)).String()
+}
