@@ -7,6 +7,7 @@ import (
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/wire"
 	"github.com/handoff/handoff/internal/wire/chat"
+	"github.com/handoff/handoff/internal/wire/dsh"
 	"github.com/handoff/handoff/internal/wire/messages"
 	"github.com/handoff/handoff/internal/wire/responses"
 )
@@ -26,6 +27,9 @@ func Named(name string) (wire.Dialect, error) {
 
 // Read reads a stored message.
 func Read(dialect, raw string) (*conversation.Message, error) {
+	if dialect == dsh.Name {
+		return dsh.Read(raw)
+	}
 	d, err := Named(dialect)
 	if err != nil {
 		return nil, err
