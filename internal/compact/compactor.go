@@ -96,6 +96,8 @@ type Compactor struct {
 
 	ledger document.Ledger
 	job    *job
+	// planned is the log's head once the last plan is committed.
+	planned conversation.Seq
 	// partial is how far a summary in several calls got before it failed.
 	partial *draft
 	// After failures in a row, no summary starts until the history has retryAt events.
@@ -128,7 +130,10 @@ func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
 	if p.budget.Room <= p.budget.Reply {
 		return Plan{}, p.tooLarge()
 	}
-	p.boundNewest()
+	// A retry keeps to what was sent, though the meter has moved since.
+	if retry := c.planned > 0 && in.Revision == c.planned; !retry || !p.fits() {
+		p.boundNewest()
+	}
 	failure := c.summarise(ctx, p)
 	if ctx.Err() != nil || failure != nil && c.ctx.Err() != nil {
 		return Plan{}, cmp.Or(ctx.Err(), c.ctx.Err())
@@ -142,7 +147,9 @@ func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
 	if !p.fits() && !p.squeeze() {
 		return Plan{}, p.tooLarge()
 	}
-	return p.plan(failure), nil
+	plan := p.plan(failure)
+	c.planned = plan.Revision + conversation.Seq(len(plan.Edits))
+	return plan, nil
 }
 
 // summarise hands off with the model's help for as long as that is wanted,

@@ -147,6 +147,15 @@ func TestOversizedResultsAreExcerptedOnceWithAHandle(t *testing.T) {
 	}
 }
 
+func TestARetryDoesNotExcerptWhatWasSentWhole(t *testing.T) {
+	h := newHost(t, 8192)
+	h.model.density = 125
+	h.parallel(1, 3000)
+	if n := len(h.request().Edits) + len(h.request().Edits); n > 0 {
+		t.Errorf("%d edits", n)
+	}
+}
+
 func TestHundredsOfParallelCallsFitAndSpareTheUsersWords(t *testing.T) {
 	words := "Now this:\n" + prose(500) + "\nand nothing else."
 	for _, n := range []int{60, 300, 10000} {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -109,9 +110,10 @@ func fails(err error) answer {
 
 // rambles writes twice as much as it may.
 func rambles(call compact.Call) (compact.Reply, error) {
-	text := summary("Much was found.") + "## Decisions\n"
+	var text strings.Builder
+	text.WriteString(summary("Much was found.") + "## Decisions\n")
 	for i := range call.MaxTokens / 15 {
-		text += fmt.Sprintf("- Choice %d: %.110q\n", i, prose(30))
+		fmt.Fprintf(&text, "- Choice %d: %.110q\n", i, prose(30))
 	}
-	return compact.Reply{Content: saying(text)}, nil
+	return compact.Reply{Content: saying(text.String())}, nil
 }

@@ -107,6 +107,21 @@ func TestCompactionRetriesAllowFurtherPasses(t *testing.T) {
 	}
 }
 
+// Counting the retries against maxOverflowRetries is the host's part.
+func TestOneRetryRecoversFromAServersOverflow(t *testing.T) {
+	h := newHost(t, 8192)
+	h.model.density = 200
+	h.load(5000)
+	if plan, err := h.fit(t.Context()); err != nil || handedOff(plan) {
+		t.Fatalf("the request was thought not to fit: %v", err)
+	}
+	refused, _ := h.input().Prompt()
+	h.Meter = h.Meter.AtLeast(h.input().Estimate(), h.model.count(refused...))
+	if !handedOff(h.request()) {
+		t.Error("no handoff after the refusal")
+	}
+}
+
 func TestSeparateRouteGetsATranscriptThatFitsItsOwnWindow(t *testing.T) {
 	h := newHost(t, 32000)
 	h.Policy.SummarizationProvider, h.Policy.SummarizationModel = "local", "tiny"

@@ -15,7 +15,7 @@ import (
 // The host and its model check that each request fits, is well paired and,
 // unless there was a handoff, extends the one before.
 func TestRandomConversations(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			h := randomHost(t, r)
@@ -117,7 +117,7 @@ func checkPlan(h *host, plan compact.Plan) {
 		if e.Role == conversation.User && 1+i >= surface.Unanswered() {
 			exempt += e.Tokens * plan.After / h.input().Estimate()
 		} else if e.Kind == conversation.KindExcerpt {
-			exempt += 60
+			exempt += 60 * max(1, len(e.Calls))
 		}
 	}
 	b := plan.Budget

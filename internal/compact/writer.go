@@ -30,10 +30,12 @@ type writer struct {
 
 	route    Route
 	attempts int
+	// grounded is the summaries whose facts need not be sought again.
+	grounded []document.Summary
 }
 
 func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, error) {
-	w.route = w.Model.Route(ctx)
+	w.route, w.grounded = w.Model.Route(ctx), []document.Summary{w.earlier()}
 	if w.route.Separate {
 		return w.fold(ctx, cmp.Or(w.route.Window, w.Window), last)
 	}
@@ -150,7 +152,8 @@ func (w *writer) attempt(ctx context.Context, call Call) (summary document.Summa
 		summary, err = validate(reply)
 	}
 	if err == nil {
-		summary, ungrounded = summary.Ground(w.History, w.earlier())
+		summary, ungrounded = summary.Ground(w.History, w.grounded...)
+		w.grounded = append(w.grounded, summary)
 	}
 	w.attempts++
 	w.report(Attempt{

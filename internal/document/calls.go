@@ -92,7 +92,7 @@ func filesIn(text string) []string {
 		}
 		word := strings.TrimRight(text[start:i], ".")
 		isCall, isURL := i < len(text) && text[i] == '(', strings.HasPrefix(word, "//")
-		if !isCall && !isURL && isPath(word) && looksLikeFile(word) {
+		if !isCall && !isURL && looksLikeFile(word) && isPath(word) {
 			files = append(files, word)
 		}
 		if i > start {

@@ -57,13 +57,13 @@ func TestParseKeepsWhatABulletSaysInAnyLanguage(t *testing.T) {
 
 func TestParseRefusesMissingSubstance(t *testing.T) {
 	for reply, want := range map[string]error{
-		"<think>" + plain:                       ErrEmpty,
-		plain + "[TOOL_CALLS]read{}":            ErrToolCall,
-		`{"error":"rate limited"}`:              ErrStructure,
-		plain[:strings.Index(plain, "## Next")]: ErrStructure,
-		Summary{}.String():                      ErrAllNone,
-		Instruction(1000, false):                ErrAllNone,
-		Summary{Files: {"a.go"}}.String():       ErrNoState,
+		"<think>" + plain:                  ErrEmpty,
+		plain + "[TOOL_CALLS]read{}":       ErrToolCall,
+		`{"error":"rate limited"}`:         ErrStructure,
+		strings.Split(plain, "## Next")[0]: ErrStructure,
+		Summary{}.String():                 ErrAllNone,
+		Instruction(1000, false):           ErrAllNone,
+		Summary{Files: {"a.go"}}.String():  ErrNoState,
 	} {
 		if _, err := Parse(reply); !errors.Is(err, want) {
 			t.Errorf("%q: got %v, want %v", reply, err, want)

@@ -46,7 +46,7 @@ func Head(s string, n int) string {
 func Tail(s string, n int) string {
 	// Pieces are found forwards, so start from a suffix that is surely too long.
 	start := max(0, len(s)-max(n, 0)*maxRun)
-	for start < len(s) && !utf8.RuneStart(s[start]) {
+	for end := min(len(s), start+utf8.UTFMax-1); 0 < start && start < end && !utf8.RuneStart(s[start]); {
 		start++
 	}
 	s = s[start:]

@@ -27,7 +27,7 @@ func TestEstimatePricesEachKindOfText(t *testing.T) {
 }
 
 func FuzzHeadAndTail(f *testing.F) {
-	for _, text := range []string{"", "the job reads every row", "导出任务🙂 naïve", "a  {{--==\n\n\tHTTPServer_x9", "\xff\x80\x80", strings.Repeat("z", 500)} {
+	for _, text := range []string{"", "the job reads every row", "导出任务🙂 naïve", "a  {{--==\n\n\tHTTPServer_x9", strings.Repeat("\x80", 99), strings.Repeat("z", 500)} {
 		for _, n := range []int16{-1, 0, 1, 3, 40, 1000} {
 			f.Add(text, n)
 		}
