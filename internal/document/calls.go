@@ -78,7 +78,7 @@ func isPath(text string) bool {
 // filesIn returns the words of text that look like file names.
 func filesIn(text string) []string {
 	inName := func(c byte) bool {
-		return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.IndexByte("_./-~@", c) >= 0
+		return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '.' || c == '/' || c == '-' || c == '~' || c == '@'
 	}
 	var files []string
 	for i := 0; i < len(text); i++ {
@@ -119,6 +119,9 @@ func setOf(words string) map[string]bool {
 
 // looksLikeFile accepts a known extension anywhere, and any short one in a path.
 func looksLikeFile(word string) bool {
+	if !strings.Contains(word, ".") && !strings.HasSuffix(word, "file") {
+		return false // most words, and quickly
+	}
 	name := word[strings.LastIndexByte(word, '/')+1:]
 	dot := strings.LastIndexByte(name, '.')
 	if dot <= 0 {
