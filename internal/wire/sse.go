@@ -34,7 +34,7 @@ func Frames(r io.Reader) iter.Seq2[Frame, error] {
 			return frame.Raw == "\n" || yield(frame, nil)
 		}
 		for first := true; lines.Scan(); first = false {
-			line := lines.Text()
+			line := strings.TrimRight(lines.Text(), "\r")
 			if first {
 				line = strings.TrimPrefix(line, "\ufeff")
 			}

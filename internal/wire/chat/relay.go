@@ -233,8 +233,11 @@ func (r *relay) wholeAnswer() string {
 
 // Heartbeat is an empty delta: some clients do not count comments as traffic.
 func (r *relay) Heartbeat() string {
-	if !r.request.Stream {
+	switch {
+	case !r.request.Stream:
 		return ""
+	case r.finished && r.spoke: // no delta may follow the finish reason
+		return ": keep-alive\n\n"
 	}
 	r.continues = r.continues || !r.started
 	return r.frame(wire.Object{{Name: "content", Value: `""`}}, "null")

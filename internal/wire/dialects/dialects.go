@@ -13,7 +13,9 @@ import (
 )
 
 // All returns the dialects that the gateway speaks.
-func All() []wire.Dialect { return []wire.Dialect{chat.Dialect{}, messages.Dialect{}, responses.Dialect{}} }
+func All() []wire.Dialect {
+	return []wire.Dialect{chat.Dialect{}, messages.Dialect{}, responses.Dialect{}}
+}
 
 // Named returns one of All.
 func Named(name string) (wire.Dialect, error) {

@@ -142,7 +142,10 @@ func message(raw string) *conversation.Message {
 	if fromModel {
 		r.Role = conversation.Assistant
 	}
-	return r.Message(Name, raw)
+	m := r.Message(Name, raw)
+	// Unknown items will join the reply that follows them, and so cease to be an event.
+	m.Rider = m.Rider || isRun(raw) && m.Role == conversation.User
+	return m
 }
 
 func reasoningText(item wire.Object) string {
