@@ -50,6 +50,7 @@ func newRootCommand() *cobra.Command {
 		a.readCommand(),
 		a.traceCommand(),
 		a.mcpCommand(),
+		a.importCommand(),
 		a.exportCommand(),
 		a.deleteCommand(),
 		a.configCommand(),

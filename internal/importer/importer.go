@@ -1,17 +1,12 @@
-// Package importer reads conversations that were saved as files.
+// Package importer reads conversations that were saved as files, and copies
+// them into the store. Files are streamed, so their size does not matter.
 package importer
 
 import (
-	"fmt"
-	"io"
-	"os"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"context"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/wire"
-	"github.com/handoff/handoff/internal/wire/chat"
 )
 
 // A Conversation is what one file holds.
@@ -25,24 +20,20 @@ type Conversation struct {
 	Warnings []string
 }
 
-// Read reads a Chat Completions request body.
+// Read reads a file of any known format into memory.
 func Read(path string) (*Conversation, error) {
-	f, err := os.Open(path)
+	f, err := open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	body, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), wire.MaxBody))
+	defer f.close()
+	var events []*conversation.Event
+	t, err := f.read(context.Background(), func(e *conversation.Event) error {
+		events = append(events, e)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	c := &Conversation{Dialect: chat.Dialect{}}
-	if c.Request, err = c.Dialect.Parse(string(body), nil); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	for _, m := range c.Request.Messages {
-		c.Events = append(c.Events, conversation.NewEvent(conversation.KindMessage, m))
-	}
-	new(conversation.Log).Number(c.Events...)
-	return c, nil
+	return &Conversation{Dialect: t.dialect, Request: t.request, Events: events, Warnings: t.warnings}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -69,7 +70,7 @@ func (d *Decoder) Event(r Record) (*conversation.Event, error) {
 	case "user/message":
 	case "assistant/message", "tool/result":
 		data, _ := wire.SplitObject(raw)
-		raw = data.Get("message")
+		raw = strings.Clone(data.Get("message")) // the rest, such as a reply's stream, can be far larger
 	default:
 		return nil, nil
 	}

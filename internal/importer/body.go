@@ -1,0 +1,91 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// A bodyReader reads a Chat Completions body, or its messages alone.
+type bodyReader struct {
+	*transcript
+	dec *jsontext.Decoder
+	// allowance is renewed at each message, so it bounds what is held at once.
+	allowance *limitedReader
+}
+
+func readBody(t *transcript, text io.Reader) error {
+	b := bodyReader{transcript: t, allowance: &limitedReader{text, maxRecord, errRecordSize}}
+	b.dec = newDecoder(b.allowance)
+	read := b.readObject
+	if b.dec.PeekKind() == '[' {
+		read = b.readMessages
+	}
+	err := read()
+	if err == nil {
+		if _, err = b.dec.ReadToken(); err == nil {
+			err = errors.New("more JSON follows the conversation; save each in its own file")
+		} else if err == io.EOF { //nolint:errorlint // a wrapped one would be the decompressor's
+			err = nil
+		}
+	}
+	return t.file.locate(b.dec, err)
+}
+
+func (b bodyReader) readObject() error {
+	if _, err := b.dec.ReadToken(); err != nil {
+		return err
+	}
+	b.fields = nil
+	for listed := false; b.dec.PeekKind() != '}'; {
+		name, err := readString(b.dec)
+		if err != nil {
+			return err
+		}
+		value := jsontext.Value("[]")
+		switch {
+		case name == "system":
+			err = errors.New(`"system" belongs to the Anthropic Messages API; only Chat Completions bodies are read`)
+		case name != "messages":
+			value, err = b.dec.ReadValue()
+		case listed || b.dec.PeekKind() != '[':
+			err = errors.New(`"messages" must be one array`)
+		default:
+			listed, err = true, b.readMessages()
+		}
+		if err != nil {
+			return err
+		}
+		b.fields = append(b.fields, wire.Member{Name: name, Value: string(value)})
+	}
+	_, err := b.dec.ReadToken()
+	return err
+}
+
+func (b bodyReader) readMessages() error {
+	if _, err := b.dec.ReadToken(); err != nil {
+		return err
+	}
+	for i := 0; b.dec.PeekKind() != ']'; i++ {
+		raw, err := b.dec.ReadValue()
+		if err != nil {
+			return err
+		}
+		b.allowance.left = maxRecord
+		// Without its layout, a message is the same however the file was saved.
+		m, err := b.dialect.Read(wire.Compact(string(raw)))
+		if err == nil {
+			err = b.add(conversation.NewEvent(conversation.KindMessage, m))
+		}
+		if err != nil {
+			return fmt.Errorf("messages[%d]: %w", i, err)
+		}
+	}
+	_, err := b.dec.ReadToken()
+	return err
+}

@@ -1,0 +1,120 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/store"
+)
+
+// An Importer copies files into a store.
+type Importer struct {
+	Store *store.Store
+	// Workspace, if not empty, is that of every new session. Otherwise a session
+	// has the directory that its file names, or the current one.
+	Workspace string
+	// Progress hears each time that a batch of a file's events has been stored.
+	Progress func(path string, done, total int)
+	// Done hears what became of each file.
+	Done func(Result)
+}
+
+// A Result is what became of one file.
+type Result struct {
+	Path string
+	// Session is the one that holds the file's events. It is zero if Err is set,
+	// and for a file in a folder that holds no conversation.
+	Session store.Session
+	// Events counts the file's, and Added those that the store did not have.
+	Events, Added int
+	Warnings      []string
+	// Err names the file.
+	Err error
+}
+
+var errEmpty = errors.New("it holds no messages")
+
+// Import copies the files, and those in the folders. A file that fails does not
+// stop the others: its error is in its Result.
+func (im *Importer) Import(ctx context.Context, paths []string) error {
+	var children []store.Session
+	for _, c := range find(paths) {
+		r := Result{Path: c.path, Err: c.err}
+		var described store.Session
+		if r.Err == nil {
+			described, r.Err = im.importFile(ctx, &r)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if !c.named && (errors.Is(r.Err, errUnrelated) || errors.Is(r.Err, errEmpty)) {
+			r.Err = nil
+		}
+		if described.Parent != "" {
+			children = append(children, described)
+		}
+		im.Done(r)
+	}
+	// A parent's file may come after its child's.
+	for _, child := range children {
+		if err := im.Store.Adopt(ctx, child.ID, child.Parent, child.Relation); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// importFile fills in r, and returns the session as the file describes it. It
+// reads the file twice, so that a damaged one leaves nothing behind.
+func (im *Importer) importFile(ctx context.Context, r *Result) (store.Session, error) {
+	f, err := open(r.Path)
+	if err != nil {
+		return store.Session{}, err
+	}
+	defer f.close()
+	t, err := f.read(ctx, func(*conversation.Event) error { return nil })
+	if err != nil {
+		return store.Session{}, err
+	}
+	if r.Warnings = t.warnings; t.events == 0 {
+		return store.Session{}, fmt.Errorf("%s: %w", f.path, errEmpty)
+	}
+	described := im.describe(t)
+	m := &merge{
+		store: im.Store, described: described, id: described.ID,
+		envelope: store.Envelope{Dialect: t.dialect.Name(), Body: t.dialect.Envelope(t.request)},
+		stored:   func(done int) { im.Progress(f.path, done, t.events) },
+	}
+	if _, err := f.read(ctx, func(e *conversation.Event) error { return m.take(ctx, e) }); err != nil {
+		return store.Session{}, err
+	}
+	if r.Session, err = m.finish(ctx); err != nil {
+		return store.Session{}, fmt.Errorf("%s: %w", f.path, err)
+	}
+	if m.id != described.ID && m.created {
+		t.warnf("it differs from session %s, which is kept; this version is session %s", described.ID, m.id)
+	}
+	if im.Workspace != "" && r.Session.Workspace != described.Workspace {
+		t.warnf("session %s stays in workspace %s; delete it first to import it into another", m.id, r.Session.Workspace)
+	}
+	r.Events, r.Added, r.Warnings = t.events, m.added, t.warnings
+	described.ID = m.id
+	return described, nil
+}
+
+// describe completes what a file says of its session. One that has no id is
+// known by its name and first message, which outlast moving and compressing it.
+func (im *Importer) describe(t *transcript) store.Session {
+	s := t.session
+	s.Workspace = store.Workspace(cmp.Or(im.Workspace, s.Workspace, "."))
+	if s.ID == "" {
+		name := extension.ReplaceAllString(filepath.Base(t.file.path), "")
+		s.ID = deriveID(strings.ToLower(name), string(t.opening[:]), store.Workspace(im.Workspace))
+	}
+	return s
+}
