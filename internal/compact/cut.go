@@ -35,7 +35,8 @@ func (p *planner) handOff(d *draft, mechanical bool) bool {
 		handoff = p.render(d, mechanical, cut, layout)
 	}
 	// The newest input is what the model works on, so a long summary must leave it this.
-	leastTail := min(p.cost(p.Surface[cut:]...), p.budget.Room/6)
+	newest := min(p.cost(p.Surface[p.Surface.Unanswered():]...), p.budget.Excerpt, p.budget.Target*5/12)
+	leastTail := max(newest, min(p.cost(p.Surface[cut:]...), p.budget.Room/6))
 	if excess := p.cost(handoff) + leastTail - p.budget.Target; excess > 0 {
 		size := tokens.Estimate(handoff.Checkpoint.Summary) - p.Meter.Estimate(excess)
 		handoff = p.render(&draft{d.summary.Trim(max(size, leastSummary)), d.last}, mechanical, cut, layout)
@@ -43,12 +44,20 @@ func (p *planner) handOff(d *draft, mechanical bool) bool {
 	if p.cost(handoff) >= p.cost(p.Surface[:cut]...) {
 		return false
 	}
-	excess := over()
 	p.Surface = p.Surface.Apply(handoff)
-	if excess > 0 {
-		p.shrink(1, len(p.Surface), max(p.cost(p.Surface[1:]...)-excess, leastTail), false)
-	}
+	p.shrinkTail(max(p.budget.Target-p.cost(handoff), leastTail), newest)
 	return true
+}
+
+// shrinkTail excerpts what follows the handoff down to budget. The unanswered
+// input gives way last, and keeps at least newest tokens.
+func (p *planner) shrinkTail(budget, newest int) {
+	if p.cost(p.Surface[1:]...) <= budget {
+		return
+	}
+	unanswered := p.Surface.Unanswered()
+	p.shrink(1, unanswered, budget-min(p.cost(p.Surface[unanswered:]...), max(newest, budget*2/3)), false)
+	p.shrink(unanswered, len(p.Surface), max(newest, budget-p.cost(p.Surface[1:unanswered]...)), false)
 }
 
 // handOffMechanically hands off without a model, keeping the newest summary
@@ -62,15 +71,23 @@ func (p *planner) handOffMechanically(partial *draft) {
 
 // olderDraft returns the summary of the handoff on the surface, which may be empty.
 func (p *planner) olderDraft() *draft {
-	d := &draft{last: &conversation.Event{}}
-	if h := p.Surface.Handoff(); h != nil {
-		text := h.Text // another compactor's, which may have our form
-		if h.Checkpoint != nil {
-			text, d.last.Seq = h.Checkpoint.Summary, h.Checkpoint.Through
-		}
-		d.summary, _ = document.Parse(text) // without a valid one, the ledger stands alone
+	d := &draft{summary: LastSummary(p.Surface), last: &conversation.Event{}}
+	if h := p.Surface.Handoff(); h != nil && h.Checkpoint != nil {
+		d.last.Seq = h.Checkpoint.Through
 	}
 	return d
+}
+
+// LastSummary returns the model's sections in the surface's handoff, if any.
+func LastSummary(surface conversation.Surface) (summary document.Summary) {
+	if h := surface.Handoff(); h != nil {
+		text := h.Text // another compactor's, which may have our form
+		if h.Checkpoint != nil {
+			text = h.Checkpoint.Summary
+		}
+		summary, _ = document.Parse(text) // a mechanical handoff may have none
+	}
+	return summary
 }
 
 // cutFor returns the first boundary from earliest on that leaves at most tail

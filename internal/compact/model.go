@@ -3,7 +3,6 @@ package compact
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
@@ -101,50 +100,4 @@ func Code(err error) string {
 	default:
 		return "refused"
 	}
-}
-
-// Whether a summary request extends the conversation's last request.
-const (
-	Aligned       = "aligned"
-	LostControls  = "lost-controls"
-	Flattened     = "flattened"
-	SeparateRoute = "separate-route"
-)
-
-// An Attempt is the record of one summary call. It holds no conversation text.
-type Attempt struct {
-	Provider       string        `json:"provider"`
-	Model          string        `json:"model"`
-	Number         int           `json:"attempt"`
-	CacheAlignment string        `json:"cacheAlignment"`
-	Controls       []string      `json:"controls,omitempty"`
-	Dropped        []string      `json:"droppedControls,omitempty"`
-	PromptTokens   int           `json:"promptTokens"`
-	CacheRead      int           `json:"cacheReadTokens"`
-	OutputTokens   int           `json:"outputTokens"`
-	Ungrounded     int           `json:"ungrounded"`
-	Took           time.Duration `json:"-"`
-	Code           string        `json:"error,omitempty"`
-}
-
-// LogValue implements slog.LogValuer.
-func (a Attempt) LogValue() slog.Value {
-	attrs := []slog.Attr{
-		slog.String("route", a.Provider+"/"+a.Model),
-		slog.Int("attempt", a.Number),
-		slog.String("cacheAlignment", a.CacheAlignment),
-		slog.Any("controls", a.Controls),
-		slog.Int("promptTokens", a.PromptTokens),
-		slog.Int("cacheReadTokens", a.CacheRead),
-		slog.Int("outputTokens", a.OutputTokens),
-		slog.Int("ungrounded", a.Ungrounded),
-		slog.Duration("took", a.Took.Round(time.Millisecond)),
-	}
-	if len(a.Dropped) > 0 {
-		attrs = append(attrs, slog.Any("droppedControls", a.Dropped))
-	}
-	if a.Code != "" {
-		attrs = append(attrs, slog.String("error", a.Code))
-	}
-	return slog.GroupValue(attrs...)
 }

@@ -35,7 +35,7 @@ type writer struct {
 }
 
 func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, error) {
-	w.route, w.grounded = w.Model.Route(ctx), []document.Summary{w.earlier()}
+	w.route, w.grounded = w.Model.Route(ctx), []document.Summary{LastSummary(w.Surface)}
 	if w.route.Separate {
 		return w.fold(ctx, cmp.Or(w.route.Window, w.Window), last)
 	}
@@ -96,7 +96,7 @@ func (w *writer) foldInput() (*draft, []*conversation.Event) {
 	if h := w.Surface.Handoff(); done == nil && h != nil && h.Checkpoint != nil {
 		// An older summary misses what a mechanical handoff shadowed.
 		last := conversation.Find(w.History, min(h.Checkpoint.Through, h.Replaces.Last))
-		if summary := w.earlier(); !summary.Empty() && last != nil {
+		if summary := LastSummary(w.Surface); !summary.Empty() && last != nil {
 			done = &draft{summary, last}
 		}
 	}
@@ -142,47 +142,15 @@ func (w *writer) call(ctx context.Context, call Call) (document.Summary, error) 
 	}
 }
 
-func (w *writer) attempt(ctx context.Context, call Call) (summary document.Summary, err error) {
-	began, ungrounded := time.Now(), 0
+func (w *writer) attempt(ctx context.Context, call Call) (document.Summary, error) {
+	began := time.Now()
 	reply, err := w.Model.Complete(ctx, call)
-	if ctx.Err() != nil {
-		err = ctx.Err()
-	}
-	if err == nil {
-		summary, err = validate(reply)
-	}
-	if err == nil {
-		summary, ungrounded = summary.Ground(w.History, w.grounded...)
-		w.grounded = append(w.grounded, summary)
-	}
 	w.attempts++
-	w.report(Attempt{
-		Provider: w.route.Provider, Model: w.route.Model, Number: w.attempts,
-		CacheAlignment: w.alignment(call, reply), Controls: reply.Controls, Dropped: reply.Dropped,
-		PromptTokens: reply.Usage.Prompt, CacheRead: reply.Usage.Cached, OutputTokens: reply.Usage.Output,
-		Ungrounded: ungrounded, Took: time.Since(began), Code: Code(err),
-	})
+	a := Attempt{Provider: w.route.Provider, Model: w.route.Model, Number: w.attempts, CacheAlignment: w.alignment(call, reply), Took: time.Since(began)}
+	summary, err := a.Judge(reply, cmp.Or(ctx.Err(), err), w.History, w.grounded...)
+	w.grounded = append(w.grounded, summary)
+	w.report(a)
 	return summary, err
-}
-
-// earlier returns the summary of our own handoff on the surface, if any.
-func (w *writer) earlier() (summary document.Summary) {
-	if h := w.Surface.Handoff(); h != nil && h.Checkpoint != nil {
-		summary, _ = document.Parse(h.Checkpoint.Summary) // a mechanical handoff may have none
-	}
-	return summary
-}
-
-func validate(reply Reply) (document.Summary, error) {
-	switch {
-	case reply.Capped:
-		return document.Summary{}, ErrCapStop
-	case len(reply.Calls) > 0:
-		return document.Summary{}, document.ErrToolCall
-	case reply.Images > 0:
-		return document.Summary{}, ErrImage
-	}
-	return document.Parse(reply.Text)
 }
 
 func (w *writer) alignment(call Call, reply Reply) string {

@@ -50,6 +50,8 @@ type Layout struct {
 	Files int
 	// NoIndex leaves the index out, when every token counts.
 	NoIndex bool
+	// NoFirstPrompt is for a text that gives the first prompt elsewhere.
+	NoFirstPrompt bool
 	// Readable is set if the model is offered the history tools.
 	Readable bool
 }
@@ -73,7 +75,7 @@ func (l *Ledger) Render(summary Summary, older bool, layout Layout) string {
 		b.WriteString("\n\n" + summary.String())
 	}
 	b.WriteString("## Ledger (copied from the log by code)\n")
-	b.WriteString(l.words.render(layout.Words, layout.Readable))
+	b.WriteString(l.words.render(layout))
 
 	// Files matter most, but a long list must leave something to the others.
 	commands := l.commands.render(layout.Files / 8)

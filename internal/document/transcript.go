@@ -15,6 +15,11 @@ type Entry struct {
 	Last conversation.Seq
 }
 
+// NewEntry labels an event's text, shortened to about limit tokens.
+func NewEntry(e *conversation.Event, text string, limit int) Entry {
+	return Entry{"[" + string(e.Role) + "] " + Source{Seq: e.Span().First}.Text(text, limit) + "\n", e.Span().Last}
+}
+
 // Transcript flattens events into labelled entries that cost about budget
 // tokens together and entryLimit each. It shortens tool results first, then
 // the model's messages, then leaves out the oldest of both, and touches the
@@ -49,13 +54,13 @@ func Transcript(events []*conversation.Event, budget, entryLimit int) []Entry {
 			if fromUser && left < budget/2 {
 				break
 			}
-			entry := "[" + string(e.Role) + "] " + Source{Seq: e.Span().First}.Text(entryText(e), limits[e.Role]) + "\n"
-			size := tokens.Estimate(entry)
+			entry := NewEntry(e, entryText(e), limits[e.Role])
+			size := tokens.Estimate(entry.Text)
 			if size > left {
 				break
 			}
 			left -= size
-			entries[i] = Entry{entry, e.Span().Last}
+			entries[i] = entry
 		}
 	}
 	return slices.DeleteFunc(entries, func(e Entry) bool { return e.Text == "" })

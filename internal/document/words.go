@@ -99,7 +99,8 @@ func (r remark) clip(budget int, readable bool) remark {
 	return r
 }
 
-func (w *userWords) render(budget int, readable bool) string {
+func (w *userWords) render(layout Layout) string {
+	budget, readable := layout.Words, layout.Readable
 	if w.opening == nil {
 		return ""
 	}
@@ -113,6 +114,9 @@ func (w *userWords) render(budget int, readable bool) string {
 		first = first.clip(max(budget-wanted, budget/2), readable)
 	}
 	out := section(fmt.Sprintf("First prompt (seq %d)", first.seq), quoteLines(first.text))
+	if layout.NoFirstPrompt {
+		out, first.size = "", 0
+	}
 
 	kept := choose(w.later, budget-first.size, readable)
 	var b strings.Builder
