@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/relay"
 )
 
 // Config is every setting in force. Get one from [Default], [Load] or [Parse].
@@ -23,6 +24,7 @@ type Config struct {
 	Upstreams  map[string]Upstream
 	History    History
 	Compaction Compaction
+	Relay      relay.Policy
 
 	file  string
 	lines map[string]int    // by full key, for those that the file sets
@@ -48,6 +50,7 @@ func Default() *Config {
 		Upstreams:  map[string]Upstream{DefaultUpstream: newUpstream()},
 		History:    History{Tools: ToolsAuto},
 		Compaction: Compaction{Base: compact.DefaultPolicy()},
+		Relay:      relay.DefaultPolicy(),
 		lines:      map[string]int{},
 		flags:      map[string]string{},
 	}
@@ -91,6 +94,7 @@ func (c *Config) fields() []field {
 		{"upstreams", c.decodeUpstreams, c.listUpstreams},
 		section("history", choice("tools", &c.History.Tools, ToolsAuto, ToolsAlways, ToolsNever)),
 		{"compaction", c.Compaction.decode, c.listCompaction},
+		relaySection(&c.Relay),
 	}
 }
 

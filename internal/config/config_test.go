@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/relay"
 )
 
 var valuesOnly = cmpopts.IgnoreUnexported(Config{})
@@ -63,6 +65,7 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 			ThresholdRatio: 1, MaxTokens: 2048, CompactionRetries: 3,
 			SummarizationProvider: "default", SummarizationModel: "modèle",
 		}},
+		Relay: relay.DefaultPolicy(),
 	}
 	crlf := strings.ReplaceAll(everyKey, "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
@@ -194,7 +197,8 @@ compaction:
 		{"compaction.modelPolicies[0].model", "m", "config.yaml:10"},
 		{"compaction.modelPolicies[0].maxTokens", "1024", "config.yaml:11"},
 	}
-	if diff := cmp.Diff(want, c.Settings()); diff != "" {
+	got := slices.DeleteFunc(c.Settings(), func(s Setting) bool { return strings.HasPrefix(s.Key, "relay.") })
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

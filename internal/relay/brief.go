@@ -1,0 +1,142 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
+	"github.com/handoff/handoff/internal/tokens"
+)
+
+// ErrTimeout means that the model took longer than summary.timeoutMs.
+const ErrTimeout document.Fault = "timeout"
+
+// assumedWindow sizes a brief when no window is known.
+const assumedWindow = 32 << 10
+
+// Input is the session to be briefed on.
+type Input struct {
+	conversation.Snapshot
+	SessionID string
+	// FirstPrompt, if set, is that of the session where the task began. It is for
+	// a session that a relay started with a log of its own.
+	FirstPrompt string
+	Reason      string
+	// Limits is what the new agent works within. The window may be 0.
+	Limits compact.Limits
+	// Readable is set if the new agent is offered the history tools.
+	Readable bool
+	// Model writes the summary. If nil, the brief is mechanical.
+	Model compact.Model
+	// Awaited is closed once somebody waits for the brief.
+	Awaited <-chan struct{}
+}
+
+// A Brief is what a new agent starts from.
+type Brief struct {
+	// Prompt is the continuation prompt.
+	Prompt string
+	// Summary is the model's sections within it, if any.
+	Summary string
+	// Attempt describes the model call, if one was made, even if it failed.
+	Attempt compact.Attempt
+}
+
+// Brief writes the continuation prompt, with at most one model call.
+func (p Policy) Brief(ctx context.Context, in Input) (Brief, error) {
+	in.Limits.Window = cmp.Or(in.Limits.Window, assumedWindow)
+	budget := compact.NewBudget(compact.DefaultPolicy(), in.Limits)
+	budget.Summary = min(budget.Summary, p.Summary.MaxOutputTokens)
+	var (
+		brief   Brief
+		summary document.Summary
+		err     error
+	)
+	if in.Model == nil {
+		summary = compact.LastSummary(in.Surface)
+	} else if summary, brief.Attempt, err = p.summarise(ctx, in, budget.Summary); err != nil {
+		return brief, err
+	}
+	if summary = summary.Trim(budget.Summary); !summary.Empty() {
+		brief.Summary = summary.String()
+	}
+
+	var ledger document.Ledger
+	ledger.Read(in.History)
+	first, turns := in.FirstPrompt, 0
+	if e := ledger.FirstPrompt(); first == "" && e != nil {
+		first = e.Words
+	}
+	for _, e := range in.History {
+		if e.Role == conversation.Assistant && len(e.Calls) == 0 {
+			turns++
+		}
+	}
+	layout := document.Layout{Words: budget.Words, Files: budget.Files, Readable: in.Readable, NoFirstPrompt: true}
+	brief.Prompt = fill(p.Handoff.PromptTemplate, map[string]string{
+		"firstPrompt": first, "summary": ledger.Render(summary, in.Model == nil, layout),
+		"sessionId": in.SessionID, "turn": strconv.Itoa(turns), "reason": in.Reason,
+	})
+	return brief, nil
+}
+
+func (p Policy) summarise(ctx context.Context, in Input, budget int) (document.Summary, compact.Attempt, error) {
+	timed, cancel := context.WithTimeout(ctx, p.Summary.timeout())
+	defer cancel()
+	route := in.Model.Route(timed)
+	attempt := compact.Attempt{Provider: route.Provider, Model: route.Model, Number: 1, CacheAlignment: compact.SeparateRoute}
+	window := cmp.Or(route.Window, in.Limits.Window)
+	output := min(p.Summary.MaxOutputTokens, window/3)
+	instruction := document.Instruction(min(budget, output*2/3), false)
+
+	// The estimate is not calibrated for this model, hence the slack.
+	entries := newestFirst(in.History, p.Summary.MaxInputChars, (window-output)*3/4-tokens.Estimate(instruction))
+	if len(entries) == 0 {
+		attempt.Code = compact.Code(compact.ErrEmptyInput)
+		return document.Summary{}, attempt, compact.ErrEmptyInput
+	}
+	began := time.Now()
+	reply, err := in.Model.Complete(timed, compact.Call{
+		Instruction: document.Chunk(document.Summary{}, entries) + instruction, MaxTokens: output, Awaited: in.Awaited,
+	})
+	if err != nil && timed.Err() != nil {
+		if err = timed.Err(); errors.Is(err, context.DeadlineExceeded) {
+			err = ErrTimeout
+		}
+	}
+	summary, err := attempt.Judge(reply, err, in.History)
+	attempt.Took = time.Since(began)
+	return summary, attempt, err
+}
+
+// newestFirst chooses the human prompts and assistant text that fit both
+// limits, and returns them in their order. No one message takes more than half.
+func newestFirst(history []*conversation.Event, chars, budget int) []document.Entry {
+	var entries []document.Entry
+	each := min(budget/2, chars/8)
+	for _, e := range slices.Backward(history) {
+		text := e.Text
+		if e.Origin == conversation.FromHuman {
+			text = e.Words
+		} else if e.Origin != conversation.FromModel {
+			continue
+		}
+		if text == "" {
+			continue
+		}
+		entry := document.NewEntry(e, text, each)
+		if chars, budget = chars-utf8.RuneCountInString(entry.Text), budget-tokens.Estimate(entry.Text); chars < 0 || budget < 0 {
+			break
+		}
+		entries = append(entries, entry)
+	}
+	slices.Reverse(entries)
+	return entries
+}
