@@ -98,7 +98,7 @@ func (t Trace) String() string {
 	case 1:
 		fmt.Fprintf(&b, "\nReplaced by %s.", t.ReplacedBy[0])
 	default:
-		fmt.Fprintf(&b, "\nReplaced by %s, and after %d more edits by %s.", t.ReplacedBy[0], n-1, t.ReplacedBy[n-1])
+		fmt.Fprintf(&b, "\nReplaced by %s, and most recently by %s.", t.ReplacedBy[0], t.ReplacedBy[n-1])
 	}
 	return b.String()
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"path/filepath"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -16,6 +18,13 @@ import (
 //go:embed index.sql
 var indexSchema string
 
+// indexCache keeps the lists of common words in memory, up to 16 MB.
+const indexCache = "cache_size(-16384)"
+
+func newIndexFile(dir string) indexFile {
+	return indexFile{path: filepath.Join(dir, "index.db"), turn: make(chan struct{}, 1), memos: map[extent]*index.Memo{}}
+}
+
 // An indexFile is index.db. It is opened on first use, so that start-up and
 // appends never pay for it, and replaced whenever it cannot be used.
 type indexFile struct {
@@ -24,6 +33,7 @@ type indexFile struct {
 	turn   chan struct{}
 	db     *database
 	opened fs.FileInfo
+	memos  map[extent]*index.Memo
 }
 
 // withIndex runs f on the index. If that proves to be damaged or of another
@@ -79,7 +89,7 @@ func (x *indexFile) open(ctx context.Context, discard bool) (err error) {
 			}
 		}
 	}
-	x.db, err = openDatabase(ctx, x.path, []string{fmt.Sprintf("%s PRAGMA application_id = %d", indexSchema, index.Version)})
+	x.db, err = openDatabase(ctx, x.path, []string{fmt.Sprintf("%s PRAGMA application_id = %d", indexSchema, index.Version)}, indexCache)
 	x.opened, _ = os.Stat(x.path) // nil makes the next use open it again
 	if err != nil {
 		return err
@@ -94,8 +104,18 @@ func (x *indexFile) open(ctx context.Context, discard bool) (err error) {
 	return nil
 }
 
+// memo returns what earlier searches have decoded of a segment.
+func (x *indexFile) memo(e extent) *index.Memo {
+	if x.memos[e] == nil {
+		maps.DeleteFunc(x.memos, func(old extent, _ *index.Memo) bool { return old.first <= e.last && e.first <= old.last })
+		x.memos[e] = new(index.Memo)
+	}
+	return x.memos[e]
+}
+
 func (x *indexFile) close() error {
 	db := x.db
+	clear(x.memos)
 	if x.db = nil; db == nil {
 		return nil
 	}

@@ -58,7 +58,7 @@ func (s *Store) Rank(ctx context.Context, q terms.Query, scope Scope) (*Ranking,
 			return err
 		}
 		return db.view(ctx, func(tx conn) error {
-			corpus, err := tx.corpus(through)
+			corpus, err := s.index.corpus(tx, through)
 			if err == nil {
 				r.Ranking, err = index.Rank(q, corpus)
 			}
@@ -110,20 +110,21 @@ func (c conn) resolve(scope Scope) (map[int64][]heir, map[int64]conversation.Seq
 }
 
 // corpus returns the segments that hold the sessions. They can be read until c's transaction ends.
-func (c conn) corpus(through map[int64]conversation.Seq) (index.Corpus, error) {
+func (x *indexFile) corpus(c conn, through map[int64]conversation.Seq) (index.Corpus, error) {
 	corpus := index.Corpus{Through: through}
-	err := c.each(`SELECT s.first, s.blocks, sum(h.events), sum(h.terms)
+	err := c.each(`SELECT s.first, s.last, s.bytes, s.seal, s.blocks, sum(h.events), sum(h.terms)
 		FROM json_each(?) a CROSS JOIN holdings h ON h.session = a.value JOIN segments s ON s.first = h.segment
 		GROUP BY s.first ORDER BY s.first`, args(jsonList(slices.Collect(maps.Keys(through)))), func(rows *sql.Rows) error {
-		var first int64
+		var e extent
 		var held index.Totals
 		segment := index.Segment{Read: func(n int) (block []byte, err error) {
-			if err = c.one("SELECT data FROM blocks WHERE segment = ? AND n = ?", args(first, n), &block); errors.Is(err, sql.ErrNoRows) {
+			if err = c.one("SELECT data FROM blocks WHERE segment = ? AND n = ?", args(e.first, n), &block); errors.Is(err, sql.ErrNoRows) {
 				err = index.ErrDamaged
 			}
 			return block, err
 		}}
-		err := rows.Scan(&first, &segment.Blocks, &held.Events, &held.Terms)
+		err := rows.Scan(&e.first, &e.last, &e.bytes, &e.seal, &segment.Blocks, &held.Events, &held.Terms)
+		segment.Memo = x.memo(e)
 		corpus.Segments = append(corpus.Segments, segment)
 		corpus.Totals.Events += held.Events
 		corpus.Totals.Terms += held.Terms

@@ -46,8 +46,7 @@ func Open(ctx context.Context, dir string, read Reader) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	index := indexFile{path: filepath.Join(dir, "index.db"), turn: make(chan struct{}, 1)}
-	return &Store{db: db, index: index, read: read}, nil
+	return &Store{db: db, index: newIndexFile(dir), read: read}, nil
 }
 
 // Close closes the store, once any search or CatchUp has ended.

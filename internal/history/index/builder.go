@@ -11,13 +11,13 @@ import (
 // in the block that its hash picks. Numbers are varints, and a block ends with
 // its CRC-32.
 //
-//	docs:     count, then for each: session, seq, time (as differences), length, type
-//	terms:    for each: size, term, size, postings
-//	postings: for each doc: gap×2 + 1 if the term is there once, or else gap×2 and
-//	          how often; then the gaps between its positions
+//	docs:      count, then for each: session, seq, time (as differences), length, type
+//	terms:     for each: the term, its postings and its positions, each after its size
+//	postings:  for each doc: gap×2 + 1 if the term is there once, or else gap×2 and how often
+//	positions: for each doc: the gaps between them
 
 // blockBytes is about what a search reads for a rare term in each segment.
-const blockBytes = 8 << 10
+const blockBytes = 6 << 10
 
 // A Builder makes one segment. The zero Builder is empty.
 type Builder struct {
@@ -27,9 +27,10 @@ type Builder struct {
 }
 
 type list struct {
-	postings  []byte
-	lastDoc   int
-	positions []int32 // in the doc that is being added
+	postings, positions []byte
+	lastDoc             int
+	// count and last are of the doc that is being added.
+	count, last int32
 }
 
 // Add indexes an event's text, and counts its Length. Text without terms is left out.
@@ -44,13 +45,14 @@ func (b *Builder) Add(doc Doc, text string) {
 			l = new(list)
 			b.lists[term.Text] = l
 		}
-		if len(l.positions) == 0 {
+		if l.count == 0 {
 			touched = append(touched, l)
 		}
 		if !term.Compound {
 			doc.Length++
 		}
-		l.positions = append(l.positions, doc.Length)
+		l.positions = binary.AppendUvarint(l.positions, uint64(doc.Length-l.last))
+		l.count, l.last = l.count+1, doc.Length
 	}
 	for _, l := range touched {
 		l.flush(len(b.docs))
@@ -62,16 +64,12 @@ func (b *Builder) Add(doc Doc, text string) {
 
 func (l *list) flush(doc int) {
 	gap := uint64(doc-l.lastDoc) << 1
-	if len(l.positions) == 1 {
+	if l.count == 1 {
 		l.postings = binary.AppendUvarint(l.postings, gap|1)
 	} else {
-		l.postings = binary.AppendUvarint(binary.AppendUvarint(l.postings, gap), uint64(len(l.positions)))
+		l.postings = binary.AppendUvarint(binary.AppendUvarint(l.postings, gap), uint64(l.count))
 	}
-	var previous int32
-	for _, position := range l.positions {
-		l.postings, previous = binary.AppendUvarint(l.postings, uint64(position-previous)), position
-	}
-	l.lastDoc, l.positions = doc, l.positions[:0]
+	l.lastDoc, l.count, l.last = doc, 0, 0
 }
 
 // Sessions returns how much of each session the segment holds.
@@ -88,13 +86,13 @@ func (b *Builder) Sessions() map[int64]Totals {
 func (b *Builder) Blocks() [][]byte {
 	size := 0
 	for term, l := range b.lists {
-		size += len(term) + len(l.postings)
+		size += len(term) + len(l.postings) + len(l.positions)
 	}
 	blocks := make([][]byte, 2+size/blockBytes)
 	blocks[0] = appendDocs(nil, b.docs)
 	for term, l := range b.lists {
 		n := blockOf(term, len(blocks))
-		blocks[n] = appendSized(appendSized(blocks[n], []byte(term)), l.postings)
+		blocks[n] = appendSized(blocks[n], []byte(term), l.postings, l.positions)
 	}
 	for n, block := range blocks {
 		blocks[n] = binary.LittleEndian.AppendUint32(block, crc32.ChecksumIEEE(block))
@@ -106,8 +104,11 @@ func blockOf(term string, blocks int) int {
 	return 1 + int(crc32.ChecksumIEEE([]byte(term))%uint32(blocks-1))
 }
 
-func appendSized(block, data []byte) []byte {
-	return append(binary.AppendUvarint(block, uint64(len(data))), data...)
+func appendSized(block []byte, fields ...[]byte) []byte {
+	for _, field := range fields {
+		block = append(binary.AppendUvarint(block, uint64(len(field))), field...)
+	}
+	return block
 }
 
 func appendDocs(block []byte, docs []Doc) []byte {

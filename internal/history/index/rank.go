@@ -48,7 +48,10 @@ func Compare(a, b Scored) int {
 		}
 		return 1
 	}
-	return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.Millis, a.Millis), cmp.Compare(b.Seq, a.Seq))
+	if a.Score != b.Score {
+		return cmp.Compare(b.Score, a.Score)
+	}
+	return cmp.Or(cmp.Compare(b.Millis, a.Millis), cmp.Compare(b.Seq, a.Seq))
 }
 
 // A Ranking holds the score of every event in a corpus.
@@ -64,13 +67,14 @@ type part struct {
 	Segment
 	postings map[string]cursor
 	matched  bool
-	docs     []Doc // of Type 0 outside the corpus
+	docs     []Doc
 	scores   []score
 }
 
 type score struct {
 	own, lent float32
 	exact     bool
+	counts    bool // as part of the corpus
 }
 
 // Rank scores a corpus.
@@ -83,13 +87,14 @@ func Rank(q terms.Query, c Corpus) (*Ranking, error) {
 			if err != nil {
 				return nil, err
 			}
-			p.postings[word.Text], p.matched = postings, p.matched || postings.more()
+			p.postings[word.Text], p.matched = postings, p.matched || postings.postings.more()
 		}
 		r.parts = append(r.parts, p)
 	}
 	for i, p := range r.parts {
-		// A match's neighbour may be in the next segment. The rest stay unread.
-		if slices.ContainsFunc(r.parts[max(0, i-1):min(i+2, len(r.parts))], func(p *part) bool { return p.matched }) {
+		// The answer to a question may be in the next segment. The rest stay unread.
+		beside := r.parts[max(0, i-1):min(i+2, len(r.parts))]
+		if p.matched || q.Question && slices.ContainsFunc(beside, func(p *part) bool { return p.matched }) {
 			if err := p.load(q.Phrase, c.Through); err != nil {
 				return nil, err
 			}
@@ -107,17 +112,21 @@ func (p *part) load(phrase []string, through map[int64]conversation.Seq) (err er
 		return err
 	}
 	p.scores = make([]score, len(p.docs))
-	for i, doc := range p.docs {
-		if last, ok := through[doc.Session]; !ok || doc.Seq > last {
-			p.docs[i].Type = 0
+	var last conversation.Seq
+	var belongs bool
+	for i := range p.docs {
+		doc := &p.docs[i]
+		if i == 0 || doc.Session != p.docs[i-1].Session {
+			last, belongs = through[doc.Session]
 		}
+		p.scores[i].counts = belongs && doc.Seq <= last
 	}
 	if !p.matched || len(phrase) == 0 {
 		return nil
 	}
 	exact, err := p.phrase(phrase, p.postings)
-	for _, i := range exact {
-		p.scores[i].exact = p.docs[i].Type != Handoff
+	for _, at := range exact {
+		p.scores[at.doc].exact = p.docs[at.doc].Type != Handoff
 	}
 	return err
 }
@@ -126,8 +135,9 @@ func (p *part) load(phrase []string, through map[int64]conversation.Seq) (err er
 func (r *Ranking) weigh(word *terms.Word, totals Totals) {
 	having := 0
 	for _, p := range r.parts {
-		for c := p.postings[word.Text]; c.next(); {
-			if p.docs[c.doc].Type != 0 {
+		c := p.postings[word.Text]
+		for c.next() {
+			if p.scores[c.doc].counts {
 				having++
 			}
 		}
@@ -135,7 +145,8 @@ func (r *Ranking) weigh(word *terms.Word, totals Totals) {
 	word.Weight *= math.Log(1 + (float64(max(0, totals.Events-having))+0.5)/(float64(having)+0.5))
 	perTerm := lengthBias * float64(totals.Events) / float64(totals.Terms)
 	for _, p := range r.parts {
-		for c := p.postings[word.Text]; c.next(); {
+		c := p.postings[word.Text]
+		for c.next() {
 			count, length := float64(c.count), 1-lengthBias+perTerm*float64(p.docs[c.doc].Length)
 			p.scores[c.doc].own += float32(word.Weight * (floor + count*(saturation+1)/(count+saturation*length)))
 		}
@@ -144,20 +155,28 @@ func (r *Ranking) weigh(word *terms.Word, totals Totals) {
 
 // lend gives each event a share of its better neighbour's score.
 func (r *Ranking) lend() {
-	previous := map[int64]*score{}
+	// Events come in runs of one session, so the map is needed only between runs.
+	var session int64
+	var previous *score
+	latest := map[int64]*score{}
 	for _, p := range r.parts {
 		if p.docs == nil {
-			clear(previous)
+			previous = nil
+			clear(latest)
 		}
-		for i, doc := range p.docs {
-			if doc.Type == 0 || doc.Type == Handoff {
+		for i := range p.docs {
+			doc, s := &p.docs[i], &p.scores[i]
+			if !s.counts || doc.Type == Handoff {
 				continue
 			}
-			s := &p.scores[i]
-			if before := previous[doc.Session]; before != nil {
-				before.lent, s.lent = max(before.lent, s.own*neighbourShare), before.own*neighbourShare
+			if doc.Session != session {
+				latest[session] = previous
+				session, previous = doc.Session, latest[doc.Session]
 			}
-			previous[doc.Session] = s
+			if previous != nil {
+				previous.lent, s.lent = max(previous.lent, s.own*neighbourShare), previous.own*neighbourShare
+			}
+			previous = s
 		}
 	}
 }
@@ -168,7 +187,7 @@ func (r *Ranking) Found() iter.Seq[Scored] {
 	return func(yield func(Scored) bool) {
 		for _, p := range slices.Backward(r.parts) {
 			for i, s := range slices.Backward(p.scores) {
-				if p.docs[i].Type == 0 || s.own == 0 && (s.lent == 0 || !r.question) {
+				if !s.counts || s.own == 0 && (s.lent == 0 || !r.question) {
 					continue
 				}
 				found := Scored{p.docs[i], float64(s.own + s.lent), s.exact}

@@ -3,7 +3,7 @@ package index
 import (
 	"encoding/binary"
 	"hash/crc32"
-	"slices"
+	"math/bits"
 
 	"github.com/handoff/handoff/internal/conversation"
 )
@@ -13,7 +13,12 @@ type Segment struct {
 	// Blocks is how many it has, and Read fetches one.
 	Blocks int
 	Read   func(n int) ([]byte, error)
+	// Memo belongs to this segment alone, and should outlive the search.
+	Memo *Memo
 }
+
+// A Memo keeps a segment's docs, which every search needs, at 32 bytes each.
+type Memo struct{ docs []Doc }
 
 // block returns a block that has passed its checksum, so decoders can trust it.
 func (s Segment) block(n int) (decoder, error) {
@@ -29,6 +34,9 @@ func (s Segment) block(n int) (decoder, error) {
 }
 
 func (s Segment) docs() ([]Doc, error) {
+	if s.Memo.docs != nil {
+		return s.Memo.docs, nil
+	}
 	d, err := s.block(0)
 	if err != nil {
 		return nil, err
@@ -42,6 +50,7 @@ func (s Segment) docs() ([]Doc, error) {
 		doc.Length, doc.Type = int32(d.uint()), Type(d.uint())
 		docs[i] = doc
 	}
+	s.Memo.docs = docs
 	return docs, nil
 }
 
@@ -52,85 +61,41 @@ func (s Segment) postings(term string) (cursor, error) {
 	}
 	d, err := s.block(blockOf(term, s.Blocks))
 	for d.more() {
-		if name, postings := d.sized(), d.sized(); string(name) == term {
-			return cursor{decoder: decoder{data: postings}}, nil
+		if name, postings, positions := d.sized(), d.sized(), d.sized(); string(name) == term {
+			return cursor{postings: decoder{data: postings}, places: decoder{data: positions}}, nil
 		}
 	}
 	return cursor{}, err
 }
 
-// phrase returns the docs that have the terms one after the other.
-func (s Segment) phrase(phrase []string, known map[string]cursor) ([]int, error) {
-	cursors := make([]cursor, len(phrase))
-	for i, term := range phrase {
-		c, ok := known[term]
-		if !ok {
-			var err error
-			if c, err = s.postings(term); err != nil {
-				return nil, err
-			}
-		}
-		if cursors[i] = c; !cursors[i].next() {
-			return nil, nil
-		}
-	}
-	var docs, starts, positions []int
-	for doc := 0; meet(cursors, &doc); doc++ {
-		starts = cursors[0].positions(starts[:0])
-		for i := 1; i < len(cursors) && len(starts) > 0; i++ {
-			positions = cursors[i].positions(positions[:0])
-			starts = slices.DeleteFunc(starts, func(start int) bool {
-				_, found := slices.BinarySearch(positions, start+i)
-				return !found
-			})
-		}
-		if len(starts) > 0 {
-			docs = append(docs, doc)
-		}
-	}
-	return docs, nil
-}
-
-// meet moves the cursors and doc to the first doc from there that all of them have.
-func meet(cursors []cursor, doc *int) bool {
-	for i, agreed := 0, 0; agreed < len(cursors); i, agreed = (i+1)%len(cursors), agreed+1 {
-		c := &cursors[i]
-		for c.doc < *doc {
-			if !c.next() {
-				return false
-			}
-		}
-		if c.doc > *doc {
-			*doc, agreed = c.doc, 0
-		}
-	}
-	return true
-}
-
 // A cursor walks one term's postings. It is a value: a copy walks on its own.
 type cursor struct {
-	decoder    // at the doc's positions
-	doc, count int
+	doc, count       int
+	postings, places decoder
+	// passed counts the positions between places and the doc's own. Ranking
+	// never needs them, so they are skipped only on demand.
+	passed int
 }
 
 func (c *cursor) next() bool {
-	for range c.count {
-		c.uint()
-	}
-	if c.count = 0; !c.more() {
+	if !c.postings.more() {
 		return false
 	}
-	gap := c.uint()
+	c.passed += c.count
+	gap := c.postings.uint()
 	if c.doc, c.count = c.doc+int(gap>>1), 1; gap&1 == 0 {
-		c.count = int(c.uint())
+		c.count = int(c.postings.uint())
 	}
 	return true
 }
 
+// positions appends where the doc has the term. Call it once for a doc at most.
 func (c *cursor) positions(list []int) []int {
-	d, position := c.decoder, 0
+	c.places.skip(c.passed)
+	c.passed = -c.count
+	position := 0
 	for range c.count {
-		position += int(d.uint())
+		position += int(c.places.uint())
 		list = append(list, position)
 	}
 	return list
@@ -143,16 +108,30 @@ type decoder struct {
 
 func (d *decoder) more() bool { return d.at < len(d.data) }
 
-func (d *decoder) uint() uint64 {
-	n, width := binary.Uvarint(d.data[d.at:])
-	d.at += width
-	return n
+// uint is binary.Uvarint without its checks, which makes it small enough to inline.
+func (d *decoder) uint() (n uint64) {
+	for shift := uint(0); ; shift += 7 {
+		b := d.data[d.at]
+		d.at++
+		if n |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+			return n
+		}
+	}
 }
 
 func (d *decoder) int() int64 {
-	n, width := binary.Varint(d.data[d.at:])
-	d.at += width
-	return n
+	n := d.uint()
+	return int64(n>>1) ^ -int64(n&1)
+}
+
+// skip passes n numbers, by counting the bytes that end one.
+func (d *decoder) skip(n int) {
+	for ; n >= 8; d.at += 8 {
+		n -= bits.OnesCount64(^binary.LittleEndian.Uint64(d.data[d.at:]) & 0x8080808080808080)
+	}
+	for ; n > 0; d.at++ {
+		n -= int(^d.data[d.at] >> 7)
+	}
 }
 
 func (d *decoder) sized() []byte {

@@ -34,6 +34,8 @@ const functionWords = ` a about again am an and any are as at be been but by can
 	i if in into is it its me my of on or our s she should so t than that the their them then there these they this those to us
 	was we were what when where which who whom whose why will with would you your `
 
+const questionWords = "did do does how what when where which who whom whose why"
+
 // Parse reads a query. It has no Words if the text holds nothing to search for.
 func Parse(text string) Query {
 	var (
@@ -54,7 +56,6 @@ func Parse(text string) Query {
 		switch {
 		case slices.Contains(function, strings.ToLower(written)):
 			minor = with(minor, Word{term.Text, 1})
-			q.Question = q.Question || len(q.Phrase) == 1 && len(strings.Fields(text)) > 3
 		case term.Compound || !isUnspaced(first):
 			q.Words = with(q.Words, Word{term.Text, 1})
 		case utf8.RuneCountInString(strings.TrimSpace(text)) != 2: // half of a two-character word is another word
@@ -70,7 +71,8 @@ func Parse(text string) Query {
 		q.Phrase = nil
 	}
 	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text))
-	q.Question = q.Question || last == '?' || last == '？'
+	opening, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), " ")
+	q.Question = last == '?' || last == '？' || len(q.Phrase) > 2 && slices.Contains(strings.Fields(questionWords), opening)
 	return q
 }
 
