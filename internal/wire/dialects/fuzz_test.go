@@ -63,6 +63,7 @@ func fuzzRelay(f *testing.F, d fixture) {
 	frames, body := d.server(reply{id: "a", thought: "Hm.", text: "Hi.", calls: calls{lookup, read}})
 	f.Add(body+roundMark+strings.Join(frames, ""), false)
 	f.Add(d.overflow+roundMark+body, true)
+	f.Add(`{"output":[{}],"content":[7],"choices":[{}]}`+roundMark+named("response.output_item.added", nil), true)
 	f.Fuzz(func(t *testing.T, rounds string, stream bool) {
 		e := d.exchange(t, stream)
 		readable := func(m *conversation.Message) {

@@ -152,7 +152,7 @@ func markers(raw string) (found []string) {
 
 // remark replaces each marker that markers finds, in order. An empty one is removed.
 func remark(raw string, replace func(marker string) string) string {
-	if !strings.Contains(raw, markerField+`"`) {
+	if !strings.Contains(raw, `_control"`) { // a search is fastest if it starts with a rare byte
 		return raw
 	}
 	if blocks := wire.Elements(raw); blocks != nil {

@@ -68,6 +68,9 @@ func (r *relay) Frame(f wire.Frame) (string, error) {
 	case "error":
 		return "", &wire.StreamError{Body: f.Data}
 	default:
+		if (kind == itemAdded || kind == itemDone) && !isItem(fields.Get("item")) {
+			return "", errNotResponse
+		}
 		r.take(event{kind: kind, fields: fields})
 	}
 	return r.flush(), nil
@@ -127,6 +130,7 @@ func (r *relay) complete(response wire.Object) {
 	streamed := r.round.items
 	for i, raw := range response.Array("output") {
 		switch whole := wire.Members(raw); {
+		case !isItem(raw):
 		case len(streamed) == 0:
 			r.takeWhole(strconv.Itoa(i), whole)
 		case i < len(streamed) && !streamed[i].done && streamed[i].fields.Text("type") == whole.Text("type"):
