@@ -29,7 +29,7 @@ var (
 	hashes     = regexp.MustCompile(`^ {0,3}(#+)\s+`)
 	labelled   = regexp.MustCompile(`^[\s#*_+\-\d.)]*([A-Za-z][A-Za-z ]*[A-Za-z])[\s*_#]*(?:[(（][^)）]*[)）][\s*_]*)?(?:[:：][\s*_]*(.*))?$`)
 	bulletMark = regexp.MustCompile(`^([-*+•]|\d{1,3}[.)])(\s+|$)`)
-	nothing    = regexp.MustCompile(`(?i)^[\s*_(（\[.\-—…]*(none|none yet|none so far|n/a|nothing|无|無|なし|없음)?[\s*_)）\].。]*$`)
+	nothing    = regexp.MustCompile(`(?i)^[\s*_(（\[.\-—…]*(none|none yet|none so far|n/a|nothing|无|無|なし|없음|</?tool_response>)?[\s*_)）\].。]*$`)
 	marks      = regexp.MustCompile(`^(([-*+•]|\d{1,3}[.)]|#+|>+)(\s|$)|[\s\pZ])+`)
 	ownHeading = regexp.MustCompile(`(?i)^[\s#*_>(\-]*((ledger|first prompt)( \((copied|seq)|[\s*_:]*$)|later user messages|end of the context handoff)`)
 	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\v", "\n", "\f", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")

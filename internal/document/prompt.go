@@ -2,8 +2,10 @@ package document
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"text/template"
+	"unicode"
 )
 
 //go:embed prompts/instruction.md
@@ -11,17 +13,18 @@ var instructionText string
 
 var instruction = template.Must(template.New("instruction").Parse(instructionText))
 
+// Hints are questions: given a form to fill in, small models hand it back as it is.
 var hints = [sectionCount]string{
-	Objective:      "what the user wants",
-	State:          "what is done, and what was found",
-	Decisions:      "what was chosen, and why",
-	Constraints:    "rules that the user gave",
-	ExactFacts:     "values, commands and errors to remember",
-	Files:          "path: what changed or matters there",
-	FailedAttempts: "what did not work, and why",
-	Verification:   "checks that were run, with results",
-	PendingWork:    "what is left, or awaits the user",
-	NextStep:       "the one next action",
+	Objective:      "What does the user want?",
+	State:          "What has been done and found so far?",
+	Decisions:      "What was decided, and why?",
+	Constraints:    "Which rules did the user give?",
+	ExactFacts:     "Which exact values, commands and errors matter?",
+	Files:          "Which files were read or changed?",
+	FailedAttempts: "What did not work, and why?",
+	Verification:   "Which checks were run, with what result?",
+	PendingWork:    "What is left to do, or awaits the user?",
+	NextStep:       "What is the next action?",
 }
 
 // Instruction asks for a summary of about budget tokens. With retry, it is
@@ -43,7 +46,28 @@ func Instruction(budget int, retry bool) string {
 	return b.String()
 }
 
-// echoesInstruction catches small models that copy a hint in place of an answer.
+// echoesInstruction catches a bullet that gives the question back, even
+// reworded, in place of an answer.
 func echoesInstruction(section Section, bullet string) bool {
-	return strings.EqualFold(strings.Trim(bullet, "*_.: "), hints[section])
+	words := func(text string) []string {
+		return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	}
+	const telling = 40 // bytes: no answer starts with this much of the instruction
+	if len(bullet) >= telling && strings.Contains(instructionText, bullet[:telling]) {
+		return true
+	}
+	hint := hints[section]
+	if len(bullet) > 2*len(hint) {
+		return false
+	}
+	asked, said, shared := words(hint+" "+headings[section]), words(bullet), 0
+	for _, word := range said {
+		if slices.Contains(asked, word) {
+			shared++
+		}
+	}
+	if strings.HasSuffix(strings.TrimRight(bullet, "*_ "), "?") {
+		return 2*shared >= len(said) && said != nil
+	}
+	return shared >= 4 && shared == len(said)
 }
