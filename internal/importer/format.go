@@ -44,15 +44,18 @@ func (f *file) recognise() (found *format, err error) {
 		return found, err
 	}
 	err = f.withText(func(text io.Reader) error {
-		lines := bufio.NewScanner(io.LimitReader(text, openingBytes))
-		lines.Buffer(nil, 2*openingBytes)
-		for n := 0; n < openingLines && lines.Scan(); n++ {
-			if log, _ := recogniseValue(newDecoder(bytes.NewReader(lines.Bytes()))); log != nil && log.name != bodyFormat().name {
+		lines := bufio.NewReader(io.LimitReader(text, openingBytes))
+		for range openingLines {
+			line, err := lines.ReadBytes('\n')
+			if log, _ := recogniseValue(newDecoder(bytes.NewReader(line))); log != nil && log.name != bodyFormat().name {
 				found = log
-				return nil
+				break
+			}
+			if err != nil && !errors.Is(err, io.EOF) {
+				return err
 			}
 		}
-		return lines.Err()
+		return nil
 	})
 	switch {
 	case found != nil || err != nil:
@@ -153,11 +156,19 @@ func (f *file) locate(dec *jsontext.Decoder, err error) error {
 		return nil
 	}
 	offset := dec.InputOffset()
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		offset, err = syntax.ByteOffset, errors.New("malformed JSON")
-		if cutShort(syntax) {
-			err = errors.New("the JSON is cut short")
-		}
+	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
+	if malformed {
+		offset = syntax.ByteOffset
+	}
+	switch {
+	case errors.Is(err, errRecordSize):
+		err = errRecordSize
+	case errors.Is(err, errExpansion):
+		err = errExpansion
+	case cutShort(err):
+		err = errors.New("the JSON is cut short")
+	case malformed:
+		err = errors.New("malformed JSON")
 	}
 	return fmt.Errorf("line %d: %w", f.lineAt(offset), err)
 }

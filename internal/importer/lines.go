@@ -2,7 +2,6 @@ package importer
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,38 +13,42 @@ import (
 // eachRecord passes each line of a log to take. A crash or a running agent
 // leaves the last one torn, so that alone is forgiven.
 func (t *transcript) eachRecord(text io.Reader, take func(record wire.Object) error) error {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, 64<<10), maxRecord)
-	var n, torn int
-	var fault error
-	for lines.Scan() {
-		n++
-		line := strings.TrimSpace(lines.Text())
-		if line == "" {
+	allowance := &limitedReader{r: text, err: errRecordSize}
+	lines := bufio.NewReaderSize(allowance, 64<<10)
+	var fault error // of line torn, for as long as that may be the last
+	torn := 0
+	for n := 1; ; n++ {
+		allowance.left = maxRecord
+		line, end := lines.ReadString('\n')
+		if end != nil && !errors.Is(end, io.EOF) && !cutShort(end) {
+			return fmt.Errorf("line %d: %w", n, end)
+		}
+		if line = strings.TrimSpace(line); line != "" {
+			if fault != nil {
+				return fmt.Errorf("line %d: %w", torn, fault)
+			}
+			if fault = wire.Check(line); fault != nil {
+				torn = n
+			} else if err := takeLine(line, take); err != nil {
+				return fmt.Errorf("line %d: %w", n, err)
+			}
+		}
+		switch {
+		case end == nil:
 			continue
+		case fault != nil:
+			t.warnf("line %d: skipped the torn last line", torn)
+		case cutShort(end):
+			t.warnf("line %d: skipped the torn last frame", n)
 		}
-		if fault != nil {
-			return fmt.Errorf("line %d: %w", torn, fault)
-		}
-		if fault = wire.Check(line); fault != nil {
-			torn = n
-			continue
-		}
-		record, err := wire.SplitObject(line)
-		if err != nil {
-			return fmt.Errorf("line %d: not a record: %w", n, err)
-		}
-		if err := take(record); err != nil {
-			return fmt.Errorf("line %d: %w", n, err)
-		}
+		return nil
 	}
-	switch err, at := lines.Err(), cmp.Or(torn, n+1); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("line %d: %w", n+1, errRecordSize)
-	case err != nil && !cutShort(err):
-		return fmt.Errorf("line %d: %w", at, err)
-	case err != nil || fault != nil:
-		t.warnf("line %d: skipped the torn end of the log", at)
+}
+
+func takeLine(line string, take func(record wire.Object) error) error {
+	record, err := wire.SplitObject(line)
+	if err != nil {
+		return fmt.Errorf("not a record: %w", err)
 	}
-	return nil
+	return take(record)
 }
