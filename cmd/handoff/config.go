@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/route"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -22,6 +23,11 @@ func (a *app) configCommand() *cobra.Command {
 			cfg, err := a.loadConfig(flags.url)
 			if err != nil {
 				return err
+			}
+			if routes, err := route.NewTable(cfg, int(flags.window), newLogger(cmd.ErrOrStderr())); err != nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "warning: `handoff serve` would refuse these settings:", err)
+			} else {
+				routes.Close()
 			}
 			out := cmd.OutOrStdout()
 			if asJSON {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 					return printJSON(cmd.OutOrStdout(), rows)
 				}
 				if len(rows) == 0 {
-					fmt.Fprintln(cmd.ErrOrStderr(), "No sessions yet. Run `handoff serve` and point an agent at it.")
+					fmt.Fprintln(cmd.ErrOrStderr(), "No sessions yet. Run `handoff serve` and point an agent at it, or `handoff import` saved ones.")
 					return nil
 				}
 				table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
@@ -46,8 +47,8 @@ func (a *app) sessionsCommand() *cobra.Command {
 					if r.Parent != "" {
 						r.Title = fmt.Sprintf("(%s of %s) %s", r.Relation, r.Parent, r.Title)
 					}
-					fmt.Fprint(table, printable(fmt.Sprintf("%s\t%s\t%d\t%d\t%s\t%s\n",
-						r.ID, r.Updated.Format("2006-01-02 15:04"), r.Head, r.Handoffs, r.Workspace, r.Title)))
+					fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\t%s\n",
+						tableCell(r.ID), r.Updated.Format("2006-01-02 15:04"), r.Head, r.Handoffs, tableCell(r.Workspace), tableCell(r.Title))
 				}
 				return table.Flush()
 			})
@@ -56,3 +57,6 @@ func (a *app) sessionsCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	return cmd
 }
+
+// tableCell keeps text from starting a column or a row of its own.
+func tableCell(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }
