@@ -46,12 +46,12 @@ func (t *turn) tryAttach(ctx context.Context) error {
 		t.session, t.manual, t.owner = m.session, m.info.CompactRequested, m.info.Owner
 		change = settle(m)
 	default:
-		t.owner = m.info.Owner
+		t.owner, t.aside = m.info.Owner, t.aside || m.relation == store.Side
 		change = t.open(m.session, m.Last(), m.relation)
 	}
 	s := t.session
 	defer s.unlock()
-	if m.session != nil && t.owner != t.credential { // tokens rotate
+	if t.rotated && t.owner != t.credential {
 		if err := t.Store.Alias(ctx, t.credential, t.owner); err != nil {
 			return err
 		}
@@ -59,14 +59,14 @@ func (t *turn) tryAttach(ctx context.Context) error {
 
 	added := t.newEvents(m.New)
 	change.Events = append(change.Events, added...)
-	if s.envelope == nil || !s.envelope.SameEnvelope(t.Request) {
+	if change.Create != nil || s.envelope == nil || !s.envelope.SameEnvelope(t.Request) {
 		change.Envelope = &store.Envelope{Dialect: t.Dialect.Name(), Body: t.Dialect.Envelope(t.Request)}
 	}
 	if err := s.commit(ctx, change); err != nil {
 		return err
 	}
 	t.toolsChanged = s.envelope == nil || s.envelope.Tools.Raw != t.Request.Tools.Raw
-	s.envelope, s.turns = t.Request, append(s.turns, ctx)
+	s.serve(ctx, t.Request)
 	t.transcript, t.head = append(m.Shared, added...), s.log.Head()
 	return nil
 }
@@ -92,7 +92,7 @@ func settle(m *match) store.Change {
 
 // open moves the turn to a new session, locked, and returns the change that
 // creates it. A parent is unlocked; its child inherits the events up to seq,
-// and the later edits that rest on nothing else.
+// and the later handoffs and excerpts that rest on nothing else.
 func (t *turn) open(parent *session, seq conversation.Seq, relation store.Relation) store.Change {
 	s := t.sessions.get(store.NewID())
 	s.held <- struct{}{}
@@ -109,10 +109,10 @@ func (t *turn) open(parent *session, seq conversation.Seq, relation store.Relati
 	events := parent.log.Events()
 	inherited := conversation.UpTo(events, seq)
 	s.log.Append(inherited...)
-	s.last, s.thinking = parent.last, parent.thinking
+	s.envelope, s.last, s.thinking = parent.envelope, parent.last, parent.thinking
 	info.Parent, info.Relation, info.Inherits, info.ParentSeq, info.Head = parent.id, relation, true, seq, s.log.Head()
 	for _, e := range events[len(inherited):] {
-		if e.IsEdit() && e.Replaces.Last <= seq && (e.Checkpoint == nil || e.Checkpoint.Through <= seq) {
+		if shadows(e) && e.Replaces.Last <= seq && (e.Checkpoint == nil || e.Checkpoint.Through <= seq) {
 			change.Events = append(change.Events, new(*e))
 		}
 	}
@@ -153,7 +153,8 @@ func (t *turn) resume(ctx context.Context) error {
 		s.unlock()
 		return err
 	}
-	s.envelope, s.turns, t.head = t.Request, append(s.turns, ctx), s.log.Head()
+	s.serve(ctx, t.Request)
+	t.head = s.log.Head()
 	t.out.setSession(s.id)
 	return nil
 }
@@ -161,6 +162,9 @@ func (t *turn) resume(ctx context.Context) error {
 func (t *turn) overtaken() bool {
 	events := t.session.log.Events()
 	return slices.ContainsFunc(events[len(conversation.UpTo(events, t.head)):], func(e *conversation.Event) bool {
-		return !e.IsEdit() || e.Kind == conversation.KindRetraction
+		return !shadows(e)
 	})
 }
+
+// shadows reports whether e changes how the conversation is shown, and not what it is.
+func shadows(e *conversation.Event) bool { return e.IsEdit() && e.Kind != conversation.KindRetraction }

@@ -16,6 +16,10 @@ type caller struct {
 	workspace string
 	// credential is a hash. The owner is the same, unless that is an alias.
 	credential, owner string
+	// keyless callers all have one credential, which therefore proves nothing.
+	keyless bool
+	// rotated is set if the credential is new, and so may replace a known one.
+	rotated bool
 	// clientID is the agent's own session id: a hint, since side requests and
 	// subagents share it, and many agents send none.
 	clientID string
@@ -32,7 +36,7 @@ func callerOf(h http.Header, r *wire.Request, workspace string) caller {
 		secret += fields[len(fields)-1] // without its scheme, so that one key is one owner in every dialect
 	}
 	sum := sha256.Sum256([]byte("handoff owner\n" + secret))
-	c.credential = hex.EncodeToString(sum[:16])
+	c.credential, c.keyless = hex.EncodeToString(sum[:16]), secret == ""
 
 	for _, name := range sessionHeaders {
 		c.clientID = cmp.Or(c.clientID, h.Get(name))

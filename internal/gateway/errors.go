@@ -40,7 +40,9 @@ func problemOf(err error) *problem {
 	return &problem{http.StatusInternalServerError, "store_failed", "the conversation could not be stored: " + err.Error()}
 }
 
-func (p *problem) body(d wire.Dialect) string { return d.ErrorBody(p.status, p.code, "handoff: "+p.message) }
+func (p *problem) body(d wire.Dialect) string {
+	return d.ErrorBody(p.status, p.code, "handoff: "+p.message)
+}
 
 func writeError(w http.ResponseWriter, d wire.Dialect, err error) {
 	p := problemOf(err)

@@ -63,11 +63,11 @@ func (t *turn) fit(ctx context.Context) (in compact.Input, plan compact.Plan, er
 // the history tools that the session has been offering.
 func (t *turn) measure(ctx context.Context) (compact.Input, error) {
 	last := t.session.last
+	if t.meter == (tokens.Meter{}) && last != nil && last.Model == t.Request.Model {
+		t.meter = t.meter.Observe(last.Estimate, last.Usage.Prompt)
+	}
 	if t.meter == (tokens.Meter{}) {
-		t.meter = t.models.meter(t.Request.Model)
-		if last != nil && last.Model == t.Request.Model {
-			t.meter = t.meter.Observe(last.Estimate, last.Usage.Prompt)
-		}
+		t.meter, t.borrowed = t.models.meter(t.Request.Model), true
 	}
 	in, err := t.input()
 	if err != nil {
@@ -84,9 +84,9 @@ func (t *turn) measure(ctx context.Context) (compact.Input, error) {
 		}
 	}
 	// Near the limit, a first request is worth the server's own count.
-	if size := in.Estimate(); t.meter == (tokens.Meter{}) && t.policy.Auto && t.window*7/10 < size && size < t.window*3/2 {
+	if size := in.Estimate(); t.borrowed && t.policy.Auto && t.window*7/10 < size && size < t.window*3/2 {
 		if counted, ok := t.Server.Count(ctx, t.Path, t.Header, t.encode(in, wire.Outgoing{})); ok {
-			t.meter = t.meter.Observe(size, counted)
+			t.calibrate(size, counted)
 			in.Meter = t.meter
 		}
 	}
@@ -95,7 +95,7 @@ func (t *turn) measure(ctx context.Context) (compact.Input, error) {
 
 func (t *turn) encode(in compact.Input, out wire.Outgoing) []byte {
 	out.Messages, out.Carried = in.Prompt()
-	out.Tools = t.Tools
+	out.Tools, out.SelfHosted = t.Tools, t.Server.SelfHosted()
 	return t.Dialect.Encode(t.Request, out)
 }
 
@@ -109,8 +109,9 @@ func (t *turn) prepare(ctx context.Context, noCalls bool) ([]byte, error) {
 	t.room, t.thinking, t.outputCap = plan.Budget.Room, in.Thinking, t.Request.OutputCap
 	if t.window > 0 && t.policy.Auto {
 		t.models.announce(t.Log, t.Request.Model, plan.Budget)
-		if plan.OutputCap < t.outputCap {
-			out.OutputCap, t.outputCap = plan.OutputCap, plan.OutputCap
+		// Some servers add the cap to the prompt, and a template adds to even the shortest.
+		if out.Headroom = max(plan.Budget.Reply, plan.OutputCap-t.window/32); out.Headroom < t.outputCap {
+			out.OutputCap, t.outputCap = out.Headroom, out.Headroom
 		}
 	}
 	t.sent = store.Request{

@@ -35,7 +35,7 @@ func (t *turn) find(ctx context.Context) (*match, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.owner = owner
+	t.owner, t.rotated = owner, !known && !t.keyless
 	// Nearly always the last reply is known, and what precedes it need not be looked up.
 	lastReply := 0
 	for i, m := range t.Request.Messages {
@@ -45,7 +45,7 @@ func (t *turn) find(ctx context.Context) (*match, error) {
 	}
 	for _, from := range slices.Compact([]int{lastReply, 0}) {
 		candidates, err := t.Store.Matching(ctx, store.Match{
-			Anchors: t.anchors[from:], Workspace: t.workspace, Owner: owner, ClientID: t.clientID, AnyOwner: !known,
+			Anchors: t.anchors[from:], Workspace: t.workspace, Owner: owner, ClientID: t.clientID, AnyOwner: t.rotated,
 		})
 		if err != nil {
 			return nil, err

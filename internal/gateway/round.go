@@ -68,8 +68,16 @@ func (t *turn) overflowed(ctx context.Context, round wire.Round, refusal *route.
 	t.sent.Usage = round.Usage
 	size, counted := t.meter.Tokens(t.sent.Estimate), round.Usage.Prompt
 	switch {
-	case round.Empty() && !round.Capped && counted == 0 && size > max(t.window*7/10, smallestWindow):
+	case round.Empty() && !round.Capped && counted == 0 && size > smallestWindow:
+		// Far from the window it is just an empty reply, unless the model has been reloaded.
+		if size <= t.window*7/10 && size <= t.Server.Recheck(ctx, t.Request.Model, t.Header).Tokens*7/10 {
+			return false
+		}
 		t.learn(ctx, upstream.Overflow{}, "empty reply")
+		return true
+	case t.halved(counted):
+		t.learn(ctx, upstream.Overflow{}, "truncated prompt")
+		t.sent.Usage.Prompt = 0 // nothing may calibrate on it
 		return true
 	case t.truncated(counted):
 		believed := t.window
@@ -83,22 +91,50 @@ func (t *turn) overflowed(ctx context.Context, round wire.Round, refusal *route.
 		t.sent.Usage.Prompt = 0 // nothing may calibrate on it
 		return t.window != believed
 	}
-	t.meter = t.meter.Observe(t.sent.Estimate, counted)
-	t.models.setMeter(t.Request.Model, t.meter)
+	if !t.calibrate(t.sent.Estimate, counted) && counted > size*3/2 {
+		t.sent.Usage.Prompt = 0 // a total over several calls; the next turn must not believe it either
+	}
 	return false
+}
+
+// ownMeter returns what this session's counts have shown.
+func (t *turn) ownMeter() tokens.Meter {
+	if t.borrowed {
+		return tokens.Meter{}
+	}
+	return t.meter
+}
+
+// calibrate takes a server's count, and reports whether it was plausible.
+func (t *turn) calibrate(estimate, counted int) bool {
+	meter := t.ownMeter().Observe(estimate, counted)
+	if counted == 0 || meter.Reported != counted {
+		return false
+	}
+	t.meter, t.borrowed = meter, false
+	t.models.setMeter(t.Request.Model, meter)
+	return true
 }
 
 // smallestWindow keeps a guess from making a model unusable.
 const smallestWindow = 4096
+
+// halved reports whether a prompt that nearly filled the window was counted at
+// half of it, which is what Ollama cuts one to that turns out not to fit.
+func (t *turn) halved(counted int) bool {
+	return t.Server.SelfHosted() && !t.borrowed && t.meter.Tokens(t.sent.Estimate) > t.window*7/10 &&
+		t.window*48/100 < counted && counted < t.window*51/100
+}
 
 // truncated reports whether a server's count is that of a shortened prompt:
 // far too low, or stuck at a size while the prompt grows past it. (Templates
 // that drop old reasoning also make a count fall.)
 func (t *turn) truncated(counted int) bool {
 	const growth = 500
+	meter := t.ownMeter()
 	stuck := t.window == 0 && !t.thinking && counted > smallestWindow*3/4 &&
-		t.meter.Tokens(t.sent.Estimate) > max(t.meter.Reported+growth, counted*8/7) && counted <= t.meter.Reported
-	return stuck || t.meter.Truncated(t.sent.Estimate, counted)
+		meter.Tokens(t.sent.Estimate) > max(meter.Reported+growth, counted*8/7) && counted <= meter.Reported
+	return stuck || meter.Truncated(t.sent.Estimate, counted)
 }
 
 // learn corrects the window or the meter, whichever an overflow shows to be wrong.
@@ -113,7 +149,7 @@ func (t *turn) learn(ctx context.Context, o upstream.Overflow, source string) {
 	}
 	switch {
 	case o.Prompt > 0:
-		t.meter = tokens.Meter{Estimated: t.sent.Estimate, Reported: o.Prompt}
+		t.meter, t.borrowed = tokens.Meter{Estimated: t.sent.Estimate, Reported: o.Prompt}, false
 	case t.window == believed:
 		refusedAbove := t.window
 		if o.CountsCap {

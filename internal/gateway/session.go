@@ -32,6 +32,10 @@ type session struct {
 	// turns holds the context of each request that is being served.
 	turns []context.Context
 	used  time.Time
+
+	// fetched is guarded by sessions.mu. It keeps a session that is about to be
+	// locked from being closed.
+	fetched time.Time
 }
 
 // lock holds the session, and makes sure that its log reaches head.
@@ -97,8 +101,15 @@ func (s *session) commit(ctx context.Context, change store.Change) error {
 	return nil
 }
 
+// serve notes a request, which is being answered until ctx ends.
+func (s *session) serve(ctx context.Context, request *wire.Request) {
+	s.envelope, s.turns = request, append(slices.DeleteFunc(s.turns, ended), ctx)
+}
+
+func ended(ctx context.Context) bool { return ctx.Err() != nil }
+
 // serving reports whether a request is still being answered in this session.
 func (s *session) serving() bool {
-	s.turns = slices.DeleteFunc(s.turns, func(ctx context.Context) bool { return ctx.Err() != nil })
+	s.turns = slices.DeleteFunc(s.turns, ended)
 	return len(s.turns) > 0
 }

@@ -3,7 +3,9 @@ package gateway
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -42,6 +44,7 @@ func (c *sessions) get(id string) *session {
 		})
 		c.live[id] = s
 	}
+	s.fetched = time.Now()
 	return s
 }
 
@@ -59,7 +62,8 @@ func (c *sessions) sweep() (busy bool) {
 		if idle := time.Since(s.used); idle >= idleLog && !s.serving() && !s.compactor.Busy() {
 			s.log, s.envelope = nil, nil
 			s.compactor.Forget()
-			if idle >= idleSession {
+			if min(idle, time.Since(s.fetched)) >= idleSession {
+				s.compactor.Close()
 				delete(c.live, id)
 			}
 		}
@@ -71,8 +75,9 @@ func (c *sessions) sweep() (busy bool) {
 
 func (c *sessions) close() {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, s := range c.live {
+	live := slices.Collect(maps.Values(c.live))
+	c.mu.Unlock() // a request that forks asks for it while it holds the parent
+	for _, s := range live {
 		s.held <- struct{}{}
 		s.compactor.Close()
 		s.unlock()

@@ -35,6 +35,9 @@ type turn struct {
 
 	window int // 0 if unknown
 	meter  tokens.Meter
+	// borrowed is set while the meter is another session's: good for a first
+	// guess, but no ground for doubting the server's count.
+	borrowed bool
 	// sent records the latest round's request. The rest was in force for it.
 	sent            store.Request
 	room, outputCap int
@@ -59,8 +62,8 @@ func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect
 
 func (t *turn) serve(ctx context.Context) {
 	defer t.out.close()
-	ctx, ended := context.WithCancel(ctx)
-	defer ended()
+	ctx, end := context.WithCancel(ctx)
+	defer end()
 	if err := t.run(ctx); err != nil && ctx.Err() == nil {
 		if route.AsRefusal(err) == nil {
 			t.Log.Error("request failed", "error", problemOf(err))

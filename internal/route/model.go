@@ -113,7 +113,9 @@ type Refusal struct {
 	Body   []byte
 }
 
-func (r *Refusal) Error() string { return fmt.Sprintf("the server answered with an error (HTTP %d)", r.Status) }
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("the server answered with an error (HTTP %d)", r.Status)
+}
 
 // ReadRefusal reads a response whose status is not 200.
 func ReadRefusal(resp *http.Response) *Refusal {

@@ -46,6 +46,9 @@ func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 		if err != nil {
 			return nil, fmt.Errorf("upstreams.%s.dialect: %w", name, err)
 		}
+		if u.APIKeyEnv != "" && os.Getenv(u.APIKeyEnv) == "" {
+			log.Warn("the variable that apiKeyEnv names is not set, so Handoff's own calls will carry no key", "upstream", name)
+		}
 		table[name] = &Upstream{Server: server, Dialect: dialect, keyEnv: u.APIKeyEnv}
 	}
 	return table, nil
