@@ -51,7 +51,8 @@ func TestRandomConversations(t *testing.T) {
 			}), "")
 			c := r.client()
 			c.Cap = pick(random, 0, 2000, 32000)
-			// A sudden change of script can outrun the meter. The client must not notice.
+			// A sudden change of script can outrun the meter, and the retry may then shorten
+			// a result again. The client must not notice.
 			scripts, overflows := []string{pick(random, lines...)}, 0
 			if seed%4 == 3 {
 				scripts, overflows = lines, 3
@@ -64,7 +65,7 @@ func TestRandomConversations(t *testing.T) {
 			r.checkCalls(overflows)
 			c.checkExport()
 			equal(t, "sessions", r.sessionCount(), 1)
-			if moves, handoffs := r.prefixMoves(), len(c.handoffs()); handoffs == 0 || moves > handoffs {
+			if moves, handoffs := r.prefixMoves(), len(c.handoffs()); handoffs == 0 || moves > handoffs+overflows {
 				t.Errorf("the prefix moved %d times for %d handoffs", moves, handoffs)
 			}
 		})
