@@ -35,7 +35,7 @@ func (e *NewerFormatError) Error() string {
 	return fmt.Sprintf("the store has format %d, and this version of Handoff knows formats up to %d: upgrade Handoff, or use another --data folder", e.Found, e.Known)
 }
 
-func openDatabase(ctx context.Context, path string, migrations []string, pragmas ...string) (*database, error) {
+func openDatabase(ctx context.Context, path string, migrations []string) (*database, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,6 @@ func openDatabase(ctx context.Context, path string, migrations []string, pragmas
 		"secure_delete(on)",
 		"journal_size_limit(8388608)",
 	}}
-	options["_pragma"] = append(options["_pragma"], pragmas...)
 	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
 	pool, err := sql.Open("sqlite", file.String())
 	if err != nil {

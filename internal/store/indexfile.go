@@ -18,9 +18,6 @@ import (
 //go:embed index.sql
 var indexSchema string
 
-// indexCache keeps the lists of common words in memory, up to 16 MB.
-const indexCache = "cache_size(-16384)"
-
 func newIndexFile(dir string) indexFile {
 	return indexFile{path: filepath.Join(dir, "index.db"), turn: make(chan struct{}, 1), memos: map[extent]*index.Memo{}}
 }
@@ -89,7 +86,7 @@ func (x *indexFile) open(ctx context.Context, discard bool) (err error) {
 			}
 		}
 	}
-	x.db, err = openDatabase(ctx, x.path, []string{fmt.Sprintf("%s PRAGMA application_id = %d", indexSchema, index.Version)}, indexCache)
+	x.db, err = openDatabase(ctx, x.path, []string{fmt.Sprintf("%s PRAGMA application_id = %d", indexSchema, index.Version)})
 	x.opened, _ = os.Stat(x.path) // nil makes the next use open it again
 	if err != nil {
 		return err

@@ -2,8 +2,8 @@
 // a series of immutable segments, each an inverted index of a few thousand
 // events, cut into blocks for the store to keep.
 //
-// SQLite's FTS5 takes 160 ms to rank one common word in 100,000 events, and
-// cannot credit an event for its neighbours. These lists take a few.
+// SQLite's FTS5 is not used: it takes 160 ms to rank one common word in 100,000
+// events, and cannot credit an event for its neighbours.
 package index
 
 import (

@@ -17,8 +17,22 @@ type Segment struct {
 	Memo *Memo
 }
 
-// A Memo keeps a segment's docs, which every search needs, at 32 bytes each.
-type Memo struct{ docs []Doc }
+// A Memo keeps what searches read again and again: a segment's docs, at 32
+// bytes each, and the lists of a few common words.
+type Memo struct {
+	docs   []Doc
+	common map[string]cursor
+}
+
+// commonBytes of postings make a word common, and a Memo keeps maxCommon such words.
+const commonBytes, maxCommon = 256, 48
+
+func (m *Memo) keep(term string, c cursor) {
+	if m.common == nil || len(m.common) == maxCommon {
+		m.common = map[string]cursor{}
+	}
+	m.common[term] = c
+}
 
 // block returns a block that has passed its checksum, so decoders can trust it.
 func (s Segment) block(n int) (decoder, error) {
@@ -56,13 +70,20 @@ func (s Segment) docs() ([]Doc, error) {
 
 // postings returns a cursor before the first doc that has the term.
 func (s Segment) postings(term string) (cursor, error) {
+	if c, ok := s.Memo.common[term]; ok {
+		return c, nil
+	}
 	if s.Blocks < 2 {
 		return cursor{}, ErrDamaged
 	}
 	d, err := s.block(blockOf(term, s.Blocks))
 	for d.more() {
 		if name, postings, positions := d.sized(), d.sized(), d.sized(); string(name) == term {
-			return cursor{postings: decoder{data: postings}, places: decoder{data: positions}}, nil
+			c := cursor{postings: decoder{data: postings}, places: decoder{data: positions}}
+			if len(postings) >= commonBytes {
+				s.Memo.keep(term, c)
+			}
+			return c, nil
 		}
 	}
 	return cursor{}, err
