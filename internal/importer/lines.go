@@ -28,7 +28,10 @@ func (t *transcript) eachRecord(text io.Reader, take func(record wire.Object) er
 				return fmt.Errorf("line %d: %w", torn, fault)
 			}
 			if fault = wire.Check(line); fault != nil {
-				torn = n
+				// A line that was finished, and is not the start of any JSON, was not torn.
+				if torn = n; end == nil && !cutShort(newDecoder(strings.NewReader(line)).SkipValue()) {
+					return fmt.Errorf("line %d: %w", n, fault)
+				}
 			} else if err := takeLine(line, take); err != nil {
 				return fmt.Errorf("line %d: %w", n, err)
 			}

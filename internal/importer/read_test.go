@@ -117,6 +117,7 @@ func TestDamageIsLocated(t *testing.T) {
 		{"another API", edit("body.json", `"model"`, `"system"`), "Anthropic Messages"},
 		{"log syntax", edit("codex.jsonl", `"qwen3"`, `SECRET`), "line 4: malformed JSON"},
 		{"first line", "SECRET\n" + sample(t, "claude.jsonl"), "line 1: malformed JSON"},
+		{"whole last line", sample(t, "claude.jsonl") + "{SECRET}\n", "line 11: malformed JSON"},
 		{"not an object", sample(t, "claude.jsonl") + `"SECRET"`, "line 11: not a record"},
 		{"no content", edit("claude.jsonl", `"content"`, `"SECRET"`), "line 2: the message has no content"},
 		{"no header", strings.SplitN(sample(t, "dsh.jsonl"), "\n", 2)[1], "line 1: a DSH log must open"},
