@@ -31,15 +31,18 @@ func TestMessages(t *testing.T) {
 	}{
 		{
 			"prompt", "user/message", `{"role":"user","source":{"kind":"user"},"content":` + text + `}`,
-			conversation.Content{Role: conversation.User, Text: "hi"}, conversation.FromHuman, "hi",
+			conversation.Content{Role: conversation.User, Text: "hi"},
+			conversation.FromHuman, "hi",
 		},
 		{
 			"injected", "user/message", `{"role":"user","source":{"kind":"plugin:x"},"content":[{"type":"text","text":"hi"},{"type":"image"}]}`,
-			conversation.Content{Role: conversation.User, Text: "hi", Images: 1}, conversation.FromClient, "",
+			conversation.Content{Role: conversation.User, Text: "hi", Images: 1},
+			conversation.FromClient, "",
 		},
 		{
 			"reply", "assistant/message", `{"message":{"role":"assistant","content":[{"type":"reasoning","text":"hm"},{"type":"tool-call","id":"c","name":"ls","arguments":"{}"}]}}`,
-			conversation.Content{Role: conversation.Assistant, Reasoning: "hm", Calls: []conversation.Call{{ID: "c", Name: "ls", Arguments: "{}"}}}, conversation.FromModel, "",
+			conversation.Content{Role: conversation.Assistant, Reasoning: "hm", Calls: []conversation.Call{{ID: "c", Name: "ls", Arguments: "{}"}}},
+			conversation.FromModel, "",
 		},
 		{
 			"result in format 0", "tool/result", `{"message":{"role":"user","content":[{"type":"tool-result","toolCallId":"c","isError":true,"content":` + text + `}]}}`,
