@@ -46,10 +46,8 @@ func streamText(w http.ResponseWriter, text, finish string) {
 
 func TestCompactFile(t *testing.T) {
 	const written = "The planks have all been inspected."
-	summary := "# Context Handoff\n"
-	for _, section := range []string{"Objective", "State", "Decisions", "Constraints", "Exact Facts", "Files", "Failed Attempts", "Verification", "Pending Work", "Next Step"} {
-		summary += "## " + section + "\n- " + written + "\n"
-	}
+	headings := []string{"Objective", "State", "Decisions", "Constraints", "Exact Facts", "Files", "Failed Attempts", "Verification", "Pending Work", "Next Step"}
+	summary := "# Context Handoff\n## " + strings.Join(headings, "\n- "+written+"\n## ") + "\n- " + written
 	url := modelServer(t, func(w http.ResponseWriter, _ *http.Request) { streamText(w, summary, `"stop"`) })
 	sh := newShell(t)
 	sh.write("chat.json", longChat())
