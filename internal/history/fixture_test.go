@@ -79,9 +79,10 @@ func (f *fixture) run(session, tool, arguments string) string {
 	return text
 }
 
-func (f *fixture) search(session, query string) []history.Hit {
+// search looks in session s.
+func (f *fixture) search(query string) []history.Hit {
 	f.Helper()
-	hits, err := f.Search(f.Context(), history.Search{Query: query, Scope: store.Scope{Sessions: []string{session}}})
+	hits, err := f.Search(f.Context(), history.Search{Query: query, Scope: store.Scope{Sessions: []string{"s"}}})
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -101,7 +101,7 @@ func skip(text string, characters int) string {
 // Format shows a page: a line about the event, its text, and then how to go on.
 func (p Page) Format(withSession bool) string {
 	var b strings.Builder
-	b.WriteString(p.Ref.String())
+	b.WriteString(p.String())
 	next := fmt.Sprintf("seq %d, offset %d", p.Seq, p.End)
 	if withSession {
 		b.WriteString(" in session " + p.Session)

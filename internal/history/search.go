@@ -61,7 +61,7 @@ type Hit struct {
 
 // Format shows a hit. The snippet is indented, so that no line of it can pass for another hit.
 func (h Hit) Format(withSession bool) string {
-	head := h.Ref.String()
+	head := h.String()
 	if withSession {
 		head += " in session " + h.Session
 	}

@@ -56,7 +56,7 @@ func TestSearchRanks(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			f := newFixture(t)
 			f.start("s", tt.events...)
-			if diff := cmp.Diff(tt.want, seqsOf(f.search("s", tt.query))); diff != "" {
+			if diff := cmp.Diff(tt.want, seqsOf(f.search(tt.query))); diff != "" {
 				t.Errorf("hits (-want +got):\n%s", diff)
 			}
 		})
@@ -69,13 +69,13 @@ func TestLookupsThroughOtherHostsAreNotHits(t *testing.T) {
 			f := newFixture(t)
 			f.start("s", user(numberedLines(200)), reply("Both.", call("a", name, `{"query":"ocelot"}`), call("b", "bash", `{"command":"grep lynx"}`)))
 			if apart {
-				f.search("s", "lynx") // so the call is indexed before its results exist
+				f.search("lynx") // so the call is indexed before its results exist
 			}
 			f.add("s", result("a", "seq 1 ocelot"), result("b", "ocelot.txt"))
-			if got := seqsOf(f.search("s", "ocelot")); !slices.Equal(got, []seq{4}) {
+			if got := seqsOf(f.search("ocelot")); !slices.Equal(got, []seq{4}) {
 				t.Errorf("%s, indexed apart %t: found %v, want only the client's result", name, apart, got)
 			}
-			if got := seqsOf(f.search("s", "lynx")); !slices.Equal(got, []seq{2}) {
+			if got := seqsOf(f.search("lynx")); !slices.Equal(got, []seq{2}) {
 				t.Errorf("%s: found %v, want the client's call", name, got)
 			}
 		}
@@ -107,7 +107,7 @@ func TestSnippets(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			f := newFixture(t)
 			f.start("s", tt.event)
-			hit := f.search("s", tt.query)[0]
+			hit := f.search(tt.query)[0]
 			if hit.Text != tt.want {
 				t.Errorf("snippet %q, want %q", hit.Text, tt.want)
 			}
@@ -130,7 +130,7 @@ func TestSnippetOfOneHugeLine(t *testing.T) {
 	f := newFixture(t)
 	filler := strings.Repeat("lorem ipsum ", 40_000)
 	f.start("s", user(filler+"the role is ocelot-7731 now "+filler))
-	got := f.search("s", "ocelot")[0].Text
+	got := f.search("ocelot")[0].Text
 	if !strings.Contains(got, "the role is ocelot-7731 now") || !strings.HasPrefix(got, "…") || !strings.HasSuffix(got, "…") || tokens.Estimate(got) > 200 {
 		t.Errorf("snippet %q", got)
 	}
@@ -139,9 +139,9 @@ func TestSnippetOfOneHugeLine(t *testing.T) {
 func TestScoresIgnoreOtherSessions(t *testing.T) {
 	f := newFixture(t)
 	f.start("s", users("an ocelot", "a lynx")...)
-	before := f.search("s", "ocelot")
+	before := f.search("ocelot")
 	f.create(store.Session{ID: "other", Owner: "someone"}, users("ocelot", "ocelot", numberedLines(50))...)
-	if diff := cmp.Diff(before, f.search("s", "ocelot")); diff != "" {
+	if diff := cmp.Diff(before, f.search("ocelot")); diff != "" {
 		t.Errorf("another owner's events changed the hits:\n%s", diff)
 	}
 }
