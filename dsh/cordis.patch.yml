@@ -1,0 +1,21 @@
+# command-compact stays: /compact goes to whichever row provides compaction.
+- id: compaction-basic
+  disabled: true
+- id: tool-result-pruner
+  disabled: true
+
+- insert:
+    - id: handoff-compaction
+      name: handoff-dsh
+      config:
+        auto: true
+        fitToWindow: true
+        thresholdRatio: 0.8
+        retainTokens: 16000
+        maxTokens: 8192
+        compactionRetries: 1
+        maxOverflowRetries: 1
+        summarizationProvider: ""
+        summarizationModel: ""
+        modelPolicies: []
+        fallback: true

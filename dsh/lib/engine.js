@@ -1,0 +1,171 @@
+import { commit } from "./commit.js";
+import { Refusal } from "./connection.js";
+import { systemPrompt } from "./host.js";
+import { warn } from "./log.js";
+import { describeRoute } from "./model.js";
+
+/** @import { Owner } from "./commit.js" */
+/** @import { Host } from "./host.js" */
+/** @import { Mirror } from "./mirror.js" */
+/** @import { Agent, Assembly, CallConfig, Context, Failure, Message, Plan, Session, Settings } from "./types.js" */
+
+/**
+ * What is carried from one of DSH's hooks to the next.
+ * @typedef {object} Step
+ * @property {string} selected The route that the agent had chosen when the step began.
+ * @property {CallConfig} config The request's settings, as far as they are known, before the cap is lowered.
+ * @property {number} [loweredTo] The cap that the last request got in their place.
+ * @property {Plan} [plan]
+ */
+
+/** The failure of a request that was held back to be fitted again. */
+export const REFIT = { code: "HANDOFF_REFIT", message: "Shortening a message that is too large for the model's window." };
+
+/** Asks the sidecar what each step needs, and does it. Its methods are in the order of DSH's hooks. */
+export class Engine {
+  #ctx;
+  #host;
+  #mirror;
+  #settings;
+  /** @type {WeakMap<Session, Step>} */
+  #steps = new WeakMap();
+
+  /**
+   * @param {Context} ctx
+   * @param {Host} host
+   * @param {Mirror} mirror
+   * @param {() => Settings} settings
+   */
+  constructor(ctx, host, mirror, settings) {
+    this.#ctx = ctx;
+    this.#host = host;
+    this.#mirror = mirror;
+    this.#settings = settings;
+  }
+
+  /**
+   * Tells the sidecar what the next request carries, and returns the tools to leave out.
+   * @param {Agent} agent
+   * @param {Assembly} assembly
+   */
+  async assemble({ session, options }, { sections, tools, variables }) {
+    const { provider = options.provider ?? "", model = options.model ?? "" } = variables;
+    const selected = JSON.stringify([provider, model]);
+    let step = this.#steps.get(session);
+    if (step?.selected !== selected) {
+      step = { ...step, selected, config: { provider, model, maxTokens: options.maxTokens } };
+      this.#steps.set(session, step);
+    }
+    const system = sections.map((section) => section.text).join("\n\n");
+    const described = async () => this.#mirror.describe(session, { route: await describeRoute(this.#ctx, step.config), system, tools });
+    return (await failOpen(described)) ?? [];
+  }
+
+  /**
+   * Makes the next request fit, with messages that DSH has yet to log.
+   * @param {{agent: Agent, turn: number, signal: AbortSignal}} step
+   * @param {{pending?: Message[], failure?: Failure}} params
+   */
+  async fit({ agent: { session }, turn, signal }, params) {
+    const fitted = await failOpen(() => this.#fit(session, { turn }, params, signal), signal);
+    const step = this.#steps.get(session);
+    if (step && (!params.failure || fitted?.plan.retry)) step.plan = fitted?.plan;
+    return fitted?.plan;
+  }
+
+  /**
+   * Returns a request's settings with the output cap that the window leaves.
+   * @param {Session} session
+   * @param {CallConfig} proposed
+   * @returns {CallConfig}
+   */
+  request(session, proposed) {
+    const step = this.#steps.get(session);
+    if (!step) return proposed;
+    // DSH proposes the last request's cap again, so ours must be undone first.
+    const { maxTokens: cap, ...rest } = proposed;
+    const maxTokens = cap === step.loweredTo ? step.config.maxTokens : cap;
+    const planned = proposed.provider === step.config.provider && proposed.model === step.config.model;
+    step.config = maxTokens === undefined ? rest : { ...rest, maxTokens };
+    step.loweredTo = planned && step.plan?.outputCap ? Math.min(step.plan.outputCap, maxTokens ?? Infinity) : undefined;
+    return step.loweredTo ? { ...rest, maxTokens: step.loweredTo } : step.config;
+  }
+
+  /**
+   * Reports whether a session's request must fail with REFIT instead of going out.
+   * @param {Session} session
+   */
+  holds(session) {
+    return Boolean(this.#steps.get(session)?.plan?.refit);
+  }
+
+  /**
+   * @param {Session} session
+   * @param {object | undefined} usage
+   */
+  async replied(session, usage) {
+    if (!this.#steps.has(session)) return;
+    const params = { settings: this.#settings(), usage };
+    await this.#mirror.call(session, "replied", params).catch((error) => warn("cannot take note of a reply", error));
+  }
+
+  /**
+   * Serves /compact.
+   * @param {Agent} agent
+   * @param {AbortSignal} commandSignal
+   * @param {string} [sourceCommandId]
+   */
+  compactNow(agent, commandSignal, sourceCommandId) {
+    const { session } = agent;
+    const compact = async (/** @type {AbortSignal} */ agentSignal) => {
+      const header = session.requestHeader();
+      if (!header) return null;
+      if (!this.#steps.has(session)) {
+        const route = await describeRoute(this.#ctx, header.config);
+        await this.#mirror.describe(session, { route, system: systemPrompt(session), tools: header.tools ?? [] });
+      }
+      const signal = AbortSignal.any([commandSignal, agentSignal]);
+      const { plan, result } = await this.#fit(session, { turn: null, sourceCommandId }, { manual: true }, signal);
+      if (plan.failure) throw this.#host.manualError("summary", plan.failure);
+      await this.#ctx.sessions.flush(session);
+      return result;
+    };
+    try {
+      return agent.runMaintenance(compact);
+    } catch {
+      throw this.#host.manualError("busy", "the agent is not idle");
+    }
+  }
+
+  /**
+   * @param {Session} session
+   * @param {Owner} owner
+   * @param {object} params
+   * @param {AbortSignal} signal
+   */
+  async #fit(session, owner, params, signal) {
+    const before = [...session.surface.nodes];
+    /** @type {Plan} */
+    const plan = await this.#mirror.call(session, "fit", { settings: this.#settings(), ...params }, signal);
+    signal.throwIfAborted();
+    if (plan.edits.length > 0 && before.some((seq, i) => seq !== session.surface.nodes[i])) {
+      throw this.#host.manualError("changed", "the conversation changed while its summary was written");
+    }
+    return { plan, result: commit(this.#host, session, plan.edits, owner) };
+  }
+}
+
+/**
+ * Runs a job whose failure must not end the turn, unless it is a refusal.
+ * @template T
+ * @param {() => Promise<T>} job
+ * @param {AbortSignal} [signal]
+ */
+async function failOpen(job, signal) {
+  try {
+    return await job();
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    if (!signal?.aborted) warn("this step goes on without compaction", error);
+  }
+}

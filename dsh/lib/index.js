@@ -1,0 +1,78 @@
+// The handoff-compaction row. It is glue: every decision is the sidecar's.
+
+import { Refusal } from "./connection.js";
+import { Engine } from "./engine.js";
+import { installHooks } from "./hooks.js";
+import { cardSchemas, Host, hostModule } from "./host.js";
+import { warn } from "./log.js";
+import { Mirror } from "./mirror.js";
+import { complete, describeRoute } from "./model.js";
+import { readRow, serveSettings } from "./settings.js";
+import { PROTOCOL, Sidecar } from "./sidecar.js";
+import { registerTools } from "./tools.js";
+
+/** @import { Context } from "./types.js" */
+
+export const name = "handoff-compaction";
+export const inject = ["llm", "sessions", "tokenMeter", "tools"];
+export const Config = cardSchemas().row;
+
+/**
+ * @param {Context} ctx
+ * @param {Record<string, unknown>} config
+ */
+export async function apply(ctx, config = {}) {
+  const host = new Host(ctx);
+  const oddity = host.unrecognised();
+  if (oddity) return standAside(ctx, `this version of DSH is not recognised: ${oddity}`);
+
+  const { launch, compaction } = readRow(config);
+  let sidecar, hello;
+  try {
+    sidecar = new Sidecar(launch);
+    ctx.effect(() => sidecar.stop.bind(sidecar));
+    hello = await sidecar.connection().call("hello", { protocol: PROTOCOL, settings: { row: compaction } });
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    const remedy = "put handoff on PATH, or give its path as `binary` in row handoff-compaction";
+    return standAside(ctx, `cannot start the handoff binary (${error instanceof Error ? error.message : error}); ${remedy}`);
+  }
+
+  const mirror = new Mirror(sidecar, host);
+  sidecar.handlers.route = (route) => describeRoute(ctx, route);
+  sidecar.handlers.complete = (call, signal) => complete(ctx, host, call, signal);
+  sidecar.handlers.backfill = ({ session }, signal) => mirror.backfill(ctx.sessions.get(session)?.header.cwd, signal);
+  installHooks(ctx, {
+    engine: new Engine(ctx, host, mirror, serveSettings(ctx, config, sidecar)),
+    mirror,
+    sidecar,
+    toolNames: registerTools(ctx, mirror, hello.tools),
+    profileWide: compactsProfileWide(ctx),
+  });
+}
+
+/**
+ * Reports whether the profile compacts all its agents. One that leaves that to
+ * presets turns its own /compact off.
+ * @param {Context} ctx
+ */
+function compactsProfileWide(ctx) {
+  const rows = [...(ctx.get("loader")?.entries() ?? [])];
+  return !rows.some((row) => row.options.id === "command-compact" && row.disabled);
+}
+
+/**
+ * Leaves compaction to DSH, by mounting the two plugins that the patch turned off.
+ * @param {Context} ctx
+ * @param {string} reason
+ */
+function standAside(ctx, reason) {
+  warn(`${reason}. DSH's own compactor stays in charge.`);
+  if (!compactsProfileWide(ctx)) return;
+  const rows = [...(ctx.get("loader")?.entries() ?? [])];
+  for (const id of ["compaction-basic", "tool-result-pruner"]) {
+    const row = rows.find((candidate) => candidate.options.id === id)?.options;
+    const plugin = row && hostModule(row.name.replace("@deepseek-ai/", ""));
+    if (plugin) ctx.plugin(plugin.default ?? plugin, row.config);
+  }
+}

@@ -1,0 +1,120 @@
+// The sidecar's model calls, made through DSH's llm service.
+
+import { withText } from "./commit.js";
+import { eventAt, isConversation, messageOf, withBlocks } from "./host.js";
+
+/** @import { Host } from "./host.js" */
+/** @import { Block, Call, CallConfig, Chunk, Context, Part, Route, Session } from "./types.js" */
+
+const CONTROLS = /** @type {const} */ (["reasoningEffort", "temperature", "stop"]);
+
+/**
+ * Returns what DSH knows of a model.
+ * @param {Context} ctx
+ * @param {CallConfig} config
+ * @returns {Promise<Route>}
+ */
+export async function describeRoute(ctx, { provider, model, maxTokens, reasoningEffort }) {
+  const info = await ctx.llm.resolveModelInfo(provider, model);
+  return {
+    provider,
+    model,
+    window: info.context?.contextWindow,
+    outputCap: maxTokens ?? info.defaultMaxTokens,
+    effort: reasoningEffort ?? info.reasoning?.defaultEffort,
+    efforts: info.reasoning?.efforts.map((effort) => effort.id),
+    url: serverURL(ctx, provider),
+  };
+}
+
+/**
+ * Returns a provider's address: "" for its public service, undefined if DSH does not tell.
+ * @param {Context} ctx
+ * @param {string} provider
+ * @returns {string | undefined}
+ */
+export function serverURL(ctx, provider) {
+  const entry = ctx.llm.listConfigurableProviders?.().find((candidate) => candidate.provider === provider);
+  const section = entry && ctx.get("settings")?.get?.(entry.settingsNs);
+  if (!entry || !section) return undefined;
+  const fromEnvironment = entry.settingsNs === "llm-deepseek" ? process.env.DEEPSEEK_BASE_URL : undefined;
+  return entry.settingsPath.reduce((value, key) => value?.[key], section)?.baseURL ?? fromEnvironment ?? "";
+}
+
+/**
+ * Makes one summary call. The sidecar judges the reply.
+ * @param {Context} ctx
+ * @param {Host} host
+ * @param {Call} call
+ * @param {AbortSignal} signal
+ */
+export async function complete(ctx, host, call, signal) {
+  const session = ctx.sessions.get(call.session);
+  if (!session) throw new Error("the session is closed");
+  const header = call.replay ? session.requestHeader() : undefined;
+  const { provider, model, maxTokens } = call;
+  // After a change of model, the old one's controls may not exist.
+  const config = header?.config.provider === provider && header.config.model === model ? header.config : undefined;
+  const request = {
+    ...config,
+    ...(call.effort && { reasoningEffort: call.effort }),
+    ...(header?.system && { system: header.system }),
+    ...(header?.tools && { tools: header.tools }),
+    provider,
+    model,
+    maxTokens,
+    messages: messages(host, session, call),
+    sessionId: session.id,
+    purpose: "compaction",
+    signal,
+  };
+  /** @type {Block[]} */
+  const blocks = [];
+  /** @type {Partial<Chunk>} */
+  const end = {};
+  for await (const chunk of ctx.llm.stream(request)) {
+    if (chunk.type === "block-end" && chunk.block) blocks.push(chunk.block);
+    if (chunk.type === "usage" || chunk.type === "finish") Object.assign(end, chunk);
+  }
+  return {
+    text: blocks.map((block) => (block.type === "text" ? block.text : "")).join(""),
+    blocks: blocks.map((block) => block.type),
+    usage: end.usage,
+    finish: end.reason?.kind,
+    failure: end.reason?.failure,
+    controls: CONTROLS.filter((name) => request[name] !== undefined),
+  };
+}
+
+/**
+ * Returns a call's messages. A replay gets back the nodes that the sidecar never
+ * sees, each before the message that follows it on the surface.
+ * @param {Host} host
+ * @param {Session} session
+ * @param {Call} call
+ */
+function messages(host, session, call) {
+  const surface = call.replay ? session.surface.nodes.map((seq) => eventAt(session, seq)) : [];
+  const unseenBefore = (/** @type {number} */ end) => {
+    let start = end;
+    while (start > 0 && !isConversation(surface[start - 1])) start--;
+    return surface.slice(start, end).map(messageOf);
+  };
+  const places = new Map(surface.map((event, place) => [event.seq, place]));
+  return call.messages.flatMap((part, i) => {
+    const place = i === 0 ? surface.findIndex(isConversation) : (places.get(part.seq ?? -1) ?? 0);
+    const unseen = unseenBefore(Math.max(place, 0)).filter((message) => message.content.length > 0);
+    return [...unseen, message(host, session, part)];
+  });
+}
+
+/**
+ * @param {Host} host
+ * @param {Session} session
+ * @param {Part} part
+ */
+function message(host, session, { seq, text, suffix }) {
+  let result = seq === undefined ? host.userMessage("") : messageOf(eventAt(session, seq));
+  if (text !== undefined) result = withText(result, text);
+  return suffix ? withBlocks(result, (blocks) => [...blocks, { type: "text", text: suffix }]) : result;
+}

@@ -1,0 +1,157 @@
+// The parts of DSH that the bundle uses, across the versions it serves, and the
+// sidecar's messages. DSH's own declarations describe one version only.
+
+export interface Block {
+  type: string;
+  text?: string;
+  content?: Block[];
+}
+
+export interface Message {
+  id: string;
+  role: string;
+  content: Block[];
+  source: { kind: string; [key: string]: unknown };
+}
+
+export interface LogEvent {
+  type: string;
+  seq: number;
+  time: number;
+  data: any;
+  surfaceOp?: unknown;
+}
+
+export interface SessionHeader {
+  id: string;
+  version: number;
+  cwd?: string;
+}
+
+export interface CallConfig {
+  provider: string;
+  model: string;
+  maxTokens?: number;
+  reasoningEffort?: string;
+  temperature?: number;
+  stop?: string[];
+}
+
+export interface Tool {
+  name: string;
+  description: string;
+  parameters: object;
+}
+
+export interface Session {
+  id: string;
+  header: SessionHeader;
+  /** The seq of the next event. */
+  seq: number;
+  surface: { nodes: readonly number[] };
+  events?: readonly LogEvent[];
+  eventAt?(seq: number): LogEvent | undefined;
+  requestHeader(): { config: CallConfig; system?: string; tools?: Tool[] } | undefined;
+  append(type: string, data: unknown, options?: object): LogEvent;
+}
+
+export interface Agent {
+  session: Session;
+  options: Partial<CallConfig>;
+  runMaintenance<T>(job: (signal: AbortSignal) => Promise<T>): Promise<T>;
+}
+
+export interface Assembly {
+  sections: { text: string }[];
+  tools: Tool[];
+  variables: Record<string, string | undefined>;
+}
+
+export interface Failure {
+  code: string;
+  message: string;
+}
+
+export interface Chunk {
+  type: string;
+  block?: Block;
+  usage?: object;
+  reason?: { kind: string; failure?: Failure };
+}
+
+export interface ModelInfo {
+  context?: { contextWindow: number };
+  defaultMaxTokens?: number;
+  reasoning?: { efforts: { id: string }[]; defaultEffort?: string };
+}
+
+export interface Context {
+  llm: {
+    stream(options: object): AsyncIterable<Chunk>;
+    resolveModelInfo(provider: string, model: string): Promise<ModelInfo>;
+    listConfigurableProviders?(): { provider: string; settingsNs: string; settingsPath: string[] }[];
+  };
+  sessions: { get(id: string): Session | undefined; flush(session: Session): Promise<void> };
+  tokenMeter: { measure(session: Session): { nodes: { seq: number; tokens: number; heuristicTokens?: number }[] } };
+  tools: { register(tool: object): unknown };
+  /** Returns a service that may be absent. */
+  get(name: string): any;
+  inject(names: string[], use: (ctx: Context) => void): unknown;
+  provide(name: string, service: object): unknown;
+  plugin(plugin: unknown, config?: unknown): unknown;
+  effect(start: () => () => unknown): unknown;
+  on(event: string, listener: (...args: any[]) => unknown, options?: { prepend?: boolean; global?: boolean }): unknown;
+}
+
+export interface Settings {
+  row: Record<string, unknown>;
+  saved: Record<string, unknown>;
+}
+
+export interface Route {
+  provider: string;
+  model: string;
+  window?: number;
+  outputCap?: number;
+  effort?: string;
+  efforts?: string[];
+  url?: string;
+}
+
+export interface Envelope {
+  route: Route;
+  system: string;
+  tools: Tool[];
+}
+
+export interface Edit {
+  kind: "handoff" | "excerpt";
+  start: number;
+  end: number;
+  text: string;
+  writer: { provider: string; model: string };
+}
+
+export interface Plan {
+  edits: Edit[];
+  outputCap: number;
+  refit: boolean;
+  retry: boolean;
+  failure: string;
+}
+
+export interface Part {
+  seq?: number;
+  text?: string;
+  suffix?: string;
+}
+
+export interface Call {
+  session: string;
+  provider: string;
+  model: string;
+  replay: boolean;
+  messages: Part[];
+  maxTokens: number;
+  effort?: string;
+}

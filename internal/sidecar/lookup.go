@@ -1,0 +1,53 @@
+package sidecar
+
+import (
+	"context"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/history"
+	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+type lookupParams struct {
+	Tool      string         `json:"tool"`
+	Arguments jsontext.Value `json:"arguments"`
+}
+
+type lookupResult struct {
+	Text   string `json:"text"`
+	Failed bool   `json:"failed"`
+}
+
+// lookUp answers a call of a history tool. The caller sees the sessions that
+// share its folder, whatever the arguments say.
+func (sc *sidecar) lookUp(ctx context.Context, s *session, p lookupParams) (result lookupResult, err error) {
+	if err := sc.save(ctx, s, nil); err != nil {
+		return result, err
+	}
+	arguments := string(p.Arguments)
+	fields, _ := wire.SplitObject(arguments)
+	if p.Tool == lookup.SessionSearch || p.Tool == lookup.SessionTrace || fields.Text("session_id") != "" {
+		// The bundle feeds us the folder's stored sessions, which may predate it.
+		if err := sc.bundle.call(ctx, "backfill", sessionParams{s.header.ID}, new(none)); err != nil {
+			sc.log.Warn("cannot read DSH's stored sessions", "error", err)
+		}
+		if err := sc.adopt(ctx, s); err != nil {
+			return result, err
+		}
+	}
+	caller := history.Caller{Session: s.header.ID, Workspace: s.workspace, Tokens: history.ResultTokens(s.room)}
+	for _, e := range slices.Backward(s.log.Transcript()) {
+		if e.Role == conversation.Assistant { // its lookups share one allowance
+			others := func(c conversation.Call) bool { return !lookup.Is(c.Name) }
+			caller.Before = e.Seq
+			caller.Tokens /= max(1, len(slices.DeleteFunc(slices.Clone(e.Calls), others)))
+			break
+		}
+	}
+	result.Text, result.Failed = sc.history.Run(ctx, caller, p.Tool, arguments)
+	return result, nil
+}

@@ -1,0 +1,190 @@
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/tokens"
+	"github.com/handoff/handoff/internal/wire"
+	"github.com/handoff/handoff/internal/wire/dsh"
+)
+
+// A session is our copy of one of DSH's, and what we have learnt while serving it.
+type session struct {
+	header    dsh.Header
+	workspace string
+	// opened is the newest seq that the store had then, or -1.
+	opened conversation.Seq
+
+	mu sync.Mutex
+	// log is nil until it is needed.
+	log       *conversation.Log
+	decoder   *dsh.Decoder
+	compactor *compact.Compactor
+	// planned is the handoff that the bundle was last told to commit.
+	planned *conversation.Event
+
+	envelope envelope
+	meter    tokens.Meter
+	// sent describes the request that was last fitted.
+	sent      store.Request
+	outputCap int
+	room      int
+	overflows int
+}
+
+type sessionParams struct {
+	Session string `json:"session"`
+}
+
+// inSession is like handle, for a method that works on an open session. Any such
+// request may bring records, which saves the bundle a feed.
+func inSession[P, R any](sc *sidecar, f func(context.Context, *session, P) (R, error)) method {
+	return func(ctx context.Context, params string) (any, error) {
+		fields := wire.Members(params)
+		sc.mu.Lock()
+		s := sc.sessions[fields.Text("session")]
+		sc.mu.Unlock()
+		if s == nil {
+			return nil, fmt.Errorf("session %q is not open", fields.Text("session"))
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if err := sc.load(ctx, s); err != nil {
+			return nil, err
+		}
+		if err := s.take(fields.Array("records")); err != nil {
+			return nil, fmt.Errorf("session %s: %w", s.header.ID, err)
+		}
+		return handle(func(ctx context.Context, p P) (R, error) { return f(ctx, s, p) })(ctx, params)
+	}
+}
+
+type openParams struct {
+	Header dsh.Header `json:"header"`
+}
+
+// An openResult names the newest event of our copy. If DSH's log has another
+// message there, because it was migrated or lost its end, the bundle discards the copy.
+type openResult struct {
+	// Seq is -1 if there is no copy.
+	Seq       conversation.Seq `json:"seq"`
+	MessageID string           `json:"messageId"`
+}
+
+func (sc *sidecar) open(ctx context.Context, p openParams) (openResult, error) {
+	id := p.Header.ID
+	if id == "" {
+		return openResult{}, errors.New("a session needs an id")
+	}
+	if _, err := sc.close(ctx, sessionParams{id}); err != nil {
+		return openResult{}, err
+	}
+	newest, err := sc.store.Before(ctx, id, math.MaxInt64, 1)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return openResult{}, err
+	}
+	result := openResult{Seq: -1}
+	if len(newest) > 0 {
+		result = openResult{newest[0].Seq, wire.Members(newest[0].Raw).Text("id")}
+	}
+	s := &session{header: p.Header, workspace: store.Workspace(p.Header.Cwd), opened: result.Seq}
+	if s.workspace == "" { // without a folder, a session shares its history with no other
+		s.workspace = "dsh:" + id
+	}
+	s.compactor = compact.New(sc.ctx, func(a compact.Attempt) { sc.report(id, a) })
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	sc.sessions[id] = s
+	return result, nil
+}
+
+func (sc *sidecar) report(id string, a compact.Attempt) {
+	sc.log.Info("summary", "session", id, "", a)
+	if err := sc.store.RecordAttempt(context.WithoutCancel(sc.ctx), id, a); err != nil {
+		sc.log.Warn("cannot record a summary call", "session", id, "error", err)
+	}
+}
+
+func (sc *sidecar) close(ctx context.Context, p sessionParams) (none, error) {
+	sc.mu.Lock()
+	s := sc.sessions[p.Session]
+	delete(sc.sessions, p.Session)
+	sc.mu.Unlock()
+	if s != nil {
+		sc.retire(ctx, s)
+	}
+	return none{}, nil
+}
+
+func (sc *sidecar) retire(ctx context.Context, s *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.compactor.Close()
+	if err := sc.save(ctx, s, nil); err != nil {
+		sc.log.Warn("cannot store the end of a session; it is caught up with when next used", "session", s.header.ID, "error", err)
+	}
+}
+
+// discard deletes our copy of a session, which must then be opened again.
+func (sc *sidecar) discard(ctx context.Context, p sessionParams) (none, error) {
+	if _, err := sc.close(ctx, p); err != nil {
+		return none{}, err
+	}
+	return none{}, sc.store.Delete(ctx, p.Session)
+}
+
+// feed has only the records to take, which inSession has done.
+func (sc *sidecar) feed(context.Context, *session, none) (none, error) { return none{}, nil }
+
+func (sc *sidecar) load(ctx context.Context, s *session) error {
+	if s.log != nil {
+		return nil
+	}
+	events, err := sc.store.Events(ctx, s.header.ID)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	last, err := sc.store.LastRequest(ctx, s.header.ID)
+	if err != nil {
+		return err
+	}
+	if last != nil {
+		s.sent, s.meter = *last, s.meter.Observe(last.Estimate, last.Usage.Prompt)
+	}
+	// Another process may have added more, which the bundle has not vouched for.
+	events = conversation.UpTo(events, s.opened)
+	s.log, s.decoder = conversation.NewLog(events), dsh.Resume(events)
+	return nil
+}
+
+// take appends records to the log, but for those that it has.
+func (s *session) take(records []string) error {
+	for _, raw := range records {
+		var r dsh.Record
+		if err := wire.Unmarshal(raw, &r); err != nil {
+			return err
+		}
+		if len(s.log.Events()) > 0 && r.Seq <= s.log.Head() {
+			continue
+		}
+		e, err := s.decoder.Event(r)
+		if err != nil {
+			return err
+		}
+		if e == nil {
+			continue
+		}
+		if e.Kind == conversation.KindHandoff && s.planned != nil && s.planned.Hash == e.Hash {
+			e.Checkpoint, s.planned = s.planned.Checkpoint, nil
+		}
+		s.log.Append(e)
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+// Package sidecar is the engine's host inside DeepSeek Harness (DSH). The bundle
+// in dsh/ starts it, and the two speak JSON-RPC 2.0, a message to a line.
+//
+// DSH's log is the truth. The bundle feeds its messages here, asks before each
+// step what must change, and commits that as DSH's own compaction events, which
+// come back with the next feed. Model calls go the other way, through DSH.
+package sidecar
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/handoff/handoff/internal/history"
+	"github.com/handoff/handoff/internal/store"
+)
+
+// Protocol is the version of the messages. It rises when a bundle and a binary
+// from either side of a change could not work together.
+const Protocol = 1
+
+type sidecar struct {
+	// ctx ends with the connection.
+	ctx     context.Context
+	store   *store.Store
+	history *history.Tools
+	log     *slog.Logger
+	bundle  *peer
+	servers servers
+
+	mu       sync.Mutex
+	sessions map[string]*session
+	// fixed is what the latest request had to carry, for the settings card.
+	fixed int
+}
+
+// Serve answers a bundle until it hangs up or ctx ends.
+func Serve(ctx context.Context, stream io.ReadWriteCloser, st *store.Store, log *slog.Logger) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	sc := &sidecar{ctx: ctx, store: st, history: history.New(st), log: log, sessions: map[string]*session{}}
+	sc.bundle = newPeer(map[string]method{
+		"hello":    handle(sc.hello),
+		"budget":   handle(sc.budget),
+		"open":     handle(sc.open),
+		"discard":  handle(sc.discard),
+		"close":    handle(sc.close),
+		"feed":     inSession(sc, sc.feed),
+		"describe": inSession(sc, sc.describe),
+		"fit":      inSession(sc, sc.fit),
+		"replied":  inSession(sc, sc.replied),
+		"lookup":   inSession(sc, sc.lookUp),
+		"turn":     handle(sc.servers.beginTurn),
+		"endTurn":  handle(sc.servers.endTurn),
+	})
+	sc.bundle.serve(ctx, stream)
+	for _, s := range sc.sessions {
+		sc.retire(context.WithoutCancel(ctx), s)
+	}
+}
+
+type helloParams struct {
+	Protocol int      `json:"protocol"`
+	Settings settings `json:"settings"`
+}
+
+type helloResult struct {
+	Tools []toolSchema `json:"tools"`
+}
+
+type toolSchema struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description"`
+	Parameters  jsontext.Value `json:"parameters"`
+}
+
+// hello checks the versions and the settings, and returns the tools to register.
+func (sc *sidecar) hello(_ context.Context, p helloParams) (result helloResult, err error) {
+	if p.Protocol != Protocol {
+		return result, fmt.Errorf("the bundle speaks protocol %d and this binary %d; run `handoff dsh install` to get a pair that match", p.Protocol, Protocol)
+	}
+	if _, err := p.Settings.parse(); err != nil {
+		return result, refusal{err}
+	}
+	for _, tool := range history.All() {
+		result.Tools = append(result.Tools, toolSchema{tool.Name, tool.Description, jsontext.Value(tool.Parameters)})
+	}
+	return result, nil
+}
