@@ -114,7 +114,7 @@ func (a *app) compactFile(cmd *cobra.Command, path string, flags compactFlags) e
 	if flags.asJSON {
 		_, err = cmd.OutOrStdout().Write(append(compactedRequest(file, in.Snapshot, plan), '\n'))
 	} else if h := in.Surface.Handoff(); h != nil {
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), printable(h.Text))
+		err = printText(cmd.OutOrStdout(), h.Text)
 	}
 	return err
 }

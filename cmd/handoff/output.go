@@ -3,12 +3,14 @@ package main
 import (
 	"io"
 	"log/slog"
+	"os"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mattn/go-isatty"
 )
 
 func printJSON(w io.Writer, v any) error {
@@ -38,4 +40,13 @@ func newLogger(w io.Writer) *slog.Logger {
 			return a
 		},
 	}))
+}
+
+// printText prints conversation text exactly, unless w is a terminal.
+func printText(w io.Writer, text string) error {
+	if f, ok := w.(*os.File); ok && isatty.IsTerminal(f.Fd()) {
+		text = printable(text)
+	}
+	_, err := io.WriteString(w, text+"\n")
+	return err
 }

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
@@ -62,6 +63,8 @@ type Plan struct {
 	Before, After int
 	// OutputCap is the most that the window leaves for the reply.
 	OutputCap int
+	// Waited is how long the request was held for a summary.
+	Waited time.Duration
 	// Failure is why a summary that was wanted could not be had, if it could not.
 	Failure error
 }
@@ -138,7 +141,7 @@ func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
 	if ctx.Err() != nil || failure != nil && c.ctx.Err() != nil {
 		return Plan{}, cmp.Or(ctx.Err(), c.ctx.Err())
 	}
-	if !p.fits() || in.Model == nil && p.wanted() {
+	if !p.fits() || in.Model == nil && p.wanted() || p.repairs() {
 		if failure != nil && !errors.Is(failure, ErrNotSmaller) && !in.Policy.Fallback {
 			return Plan{}, &SummaryError{Code(failure)}
 		}
@@ -159,7 +162,7 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 		c.abandon()
 	}
 	if c.Busy() && p.Exclusive {
-		if err := c.job.await(ctx); err != nil {
+		if err := c.job.await(ctx, &p.waited); err != nil {
 			return err
 		}
 	}
@@ -173,7 +176,7 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 				return nil
 			}
 		}
-		if err := c.job.await(ctx); err != nil {
+		if err := c.job.await(ctx, &p.waited); err != nil {
 			return err
 		}
 		done, stale := c.job, c.job.last.Seq < p.lastSeq(p.Surface.Unanswered())

@@ -41,7 +41,7 @@ func (p *planner) handOff(d *draft, mechanical bool) bool {
 		size := tokens.Estimate(handoff.Checkpoint.Summary) - p.Meter.Estimate(excess)
 		handoff = p.render(&draft{d.summary.Trim(max(size, leastSummary)), d.last}, mechanical, cut, layout)
 	}
-	if p.cost(handoff) >= p.cost(p.Surface[:cut]...) {
+	if p.cost(handoff) >= p.cost(p.Surface[:cut]...) && !p.repairs() {
 		return false
 	}
 	p.Surface = p.Surface.Apply(handoff)

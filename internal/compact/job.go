@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
@@ -66,7 +67,12 @@ func (j *job) finished() bool {
 	}
 }
 
-func (j *job) await(ctx context.Context) error {
+// await returns when the job is done, and adds the time that took to waited.
+func (j *job) await(ctx context.Context, waited *time.Duration) error {
+	if j.finished() {
+		return nil
+	}
+	defer func(began time.Time) { *waited += time.Since(began) }(time.Now())
 	j.awaited()
 	select {
 	case <-j.done:

@@ -40,6 +40,8 @@ type Call struct {
 	// a tool result is refused by some templates, and rewrites the loop in others.
 	Instruction string
 	MaxTokens   int
+	// Headroom, if not 0, is the most that the window leaves for the output.
+	Headroom int
 	// NoThinking asks the host to turn reasoning off, if it knows how.
 	NoThinking bool
 	// Awaited is closed once a request is waiting for this summary.

@@ -2,6 +2,7 @@ package compact
 
 import (
 	"slices"
+	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
@@ -13,6 +14,7 @@ type planner struct {
 	budget Budget
 	ledger *document.Ledger
 	before int
+	waited time.Duration
 }
 
 func newPlanner(in Input, ledger *document.Ledger) *planner {
@@ -27,7 +29,7 @@ func (p *planner) plan(failure error) Plan {
 		h.Checkpoint.After = size
 	}
 	return Plan{
-		Edits: edits, Revision: p.Revision, Budget: p.budget, Before: p.before, After: size, Failure: failure,
+		Edits: edits, Revision: p.Revision, Budget: p.budget, Before: p.before, After: size, Waited: p.waited, Failure: failure,
 		OutputCap: max(p.budget.Reply, p.Window-size-p.Meter.Margin(p.Estimate())),
 	}
 }
@@ -85,7 +87,14 @@ func (p *planner) lastSeq(n int) conversation.Seq {
 // reaches further than the handoff that it has.
 func (p *planner) canUse(last *conversation.Event) bool {
 	now, h := conversation.Find(p.History, last.Seq), p.Surface.Handoff()
-	return now != nil && now.Hash == last.Hash && (h == nil || h.Replaces.Last < last.Seq || p.Manual && h.Checkpoint == nil)
+	return now != nil && now.Hash == last.Hash && (h == nil || h.Replaces.Last < last.Seq || p.repairs())
+}
+
+// repairs reports whether a person asks to replace another compactor's handoff.
+// That one may say nothing at all, so ours need not be smaller.
+func (p *planner) repairs() bool {
+	h := p.Surface.Handoff()
+	return p.Manual && h != nil && h.Checkpoint == nil
 }
 
 // likelyStep guesses the size of the next input from the largest recent one.

@@ -111,7 +111,7 @@ func (w *writer) foldInput() (*draft, []*conversation.Event) {
 // summary may take budget tokens, and the call's output at most free.
 func (w *writer) ask(ctx context.Context, replay *conversation.Snapshot, preface string, budget, free int) (document.Summary, error) {
 	// Some slack lets a slightly long summary be trimmed instead of cut off.
-	call := Call{Replay: replay, MaxTokens: min(free, budget*3/2+w.budget.Allowance), Awaited: w.awaited}
+	call := Call{Replay: replay, MaxTokens: min(free, budget*3/2+w.budget.Allowance), Headroom: free, Awaited: w.awaited}
 	call.Instruction = preface + document.Instruction(budget, false)
 	summary, err := w.call(ctx, call)
 	var fault document.Fault

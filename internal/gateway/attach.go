@@ -3,24 +3,10 @@ package gateway
 import (
 	"context"
 	"errors"
-	"slices"
-	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/store"
 )
-
-// attach finds or makes the request's session, and stores what is new in it.
-func (t *turn) attach(ctx context.Context) error {
-	anchor := conversation.Anchor(0)
-	t.anchors = make([]conversation.Anchor, len(t.Request.Messages))
-	for i, m := range t.Request.Messages {
-		anchor = anchor.Next(m)
-		t.anchors[i] = anchor
-	}
-	return retryIfRaced(func() error { return t.tryAttach(ctx) })
-}
 
 // retryIfRaced repeats f if another process changed or deleted the session under it.
 func retryIfRaced(f func() error) error {
@@ -32,22 +18,21 @@ func retryIfRaced(f func() error) error {
 	}
 }
 
-func (t *turn) tryAttach(ctx context.Context) error {
+// attach finds or makes the request's session, and stores what is new in it.
+func (t *turn) attach(ctx context.Context) error {
 	m, err := t.find(ctx)
 	if err != nil {
 		return err
 	}
 	var change store.Change
-	switch {
-	case m == nil:
+	if m == nil {
 		m = &match{Alignment: conversation.Alignment{New: t.Request.Messages}}
-		change = t.open(nil, 0, "")
-	case m.continues:
-		t.session, t.manual, t.owner = m.session, m.info.CompactRequested, m.info.Owner
-		change = settle(m)
-	default:
-		t.owner, t.aside = m.info.Owner, t.aside || m.relation == store.Side
-		change = t.open(m.session, m.Last(), m.relation)
+		change, err = t.start(ctx)
+	} else {
+		change, err = t.join(ctx, m)
+	}
+	if err != nil {
+		return err
 	}
 	s := t.session
 	defer s.unlock()
@@ -65,10 +50,61 @@ func (t *turn) tryAttach(ctx context.Context) error {
 	if err := s.commit(ctx, change); err != nil {
 		return err
 	}
+	if change.ParentRelay != nil {
+		t.Log.Info("relay", "session", change.Create.Parent, "child", s.id)
+		t.Metrics.Relay()
+	}
 	t.toolsChanged = s.envelope == nil || s.envelope.Tools.Raw != t.Request.Tools.Raw
 	s.serve(ctx, t.Request)
 	t.transcript, t.head = append(m.Shared, added...), s.log.Head()
 	return nil
+}
+
+// start moves the turn to a new session. One that follows a client's own
+// compaction inherits the old log, withdrawn, so that it can still be searched.
+func (t *turn) start(ctx context.Context) (store.Change, error) {
+	if !conversation.Compacted(t.Request.Messages) {
+		return t.open(nil, 0, ""), nil
+	}
+	info, found, err := t.Store.Predecessor(ctx, t.owner, t.workspace, t.clientID)
+	if err != nil {
+		return store.Change{}, err
+	}
+	if !found {
+		return t.open(nil, 0, ""), nil
+	}
+	parent := t.sessions.get(info.ID)
+	if err := parent.lock(ctx, info.Head); err != nil {
+		return store.Change{}, err
+	}
+	head := parent.log.Head()
+	change := t.open(parent, head, store.Continuation)
+	change.Create.Title, change.Create.Relay = info.Title, info.Relay
+	change.Events = append(change.Events, retraction(0, head))
+	return change, nil
+}
+
+// join moves the turn to a matched session, or to a child of it.
+func (t *turn) join(ctx context.Context, m *match) (store.Change, error) {
+	t.owner = m.info.Owner
+	brief, err := t.awaitBrief(ctx, m)
+	switch {
+	case err != nil:
+		return store.Change{}, err
+	case brief != nil:
+		if err := m.session.commit(ctx, settle(m)); err != nil {
+			m.session.unlock()
+			return store.Change{}, err
+		}
+		return t.spawn(m, brief), nil
+	case m.continues:
+		t.session, t.manual = m.session, m.info.CompactRequested
+		return settle(m), nil
+	}
+	t.aside = t.aside || m.relation == store.Side
+	change := t.open(m.session, m.Last(), m.relation)
+	change.Create.Relay = m.info.Relay
+	return change, nil
 }
 
 // settle returns the change that ends a session's provisional exchange: it is
@@ -83,40 +119,14 @@ func settle(m *match) store.Change {
 		}
 	}
 	if len(m.Displaced) > 0 || len(history) > len(conversation.UpTo(history, m.Last())) {
-		withdrawn := conversation.Span{First: m.Last() + 1, Last: log.Head()}
-		note := conversation.Plain(conversation.Content{Role: conversation.System})
-		change.Events = append(change.Events, conversation.NewEdit(conversation.KindRetraction, withdrawn, note))
+		change.Events = append(change.Events, retraction(m.Last(), log.Head()))
 	}
 	return change
 }
 
-// open moves the turn to a new session, locked, and returns the change that
-// creates it. A parent is unlocked; its child inherits the events up to seq,
-// and the later handoffs and excerpts that rest on nothing else.
-func (t *turn) open(parent *session, seq conversation.Seq, relation store.Relation) store.Change {
-	s := t.sessions.get(store.NewID())
-	s.held <- struct{}{}
-	info := &store.Session{
-		ID: s.id, Owner: t.owner, Workspace: t.workspace, Source: store.SourceGateway,
-		ClientID: t.clientID, Title: document.Title(t.Request.Messages), Created: time.Now(),
-	}
-	t.session, s.log = s, new(conversation.Log)
-	change := store.Change{Create: info}
-	if parent == nil {
-		return change
-	}
-	defer parent.unlock()
-	events := parent.log.Events()
-	inherited := conversation.UpTo(events, seq)
-	s.log.Append(inherited...)
-	s.envelope, s.last, s.thinking = parent.envelope, parent.last, parent.thinking
-	info.Parent, info.Relation, info.Inherits, info.ParentSeq, info.Head = parent.id, relation, true, seq, s.log.Head()
-	for _, e := range events[len(inherited):] {
-		if shadows(e) && e.Replaces.Last <= seq && (e.Checkpoint == nil || e.Checkpoint.Through <= seq) {
-			change.Events = append(change.Events, new(*e))
-		}
-	}
-	return change
+func retraction(after, last conversation.Seq) *conversation.Event {
+	note := conversation.Plain(conversation.Content{Role: conversation.System})
+	return conversation.NewEdit(conversation.KindRetraction, conversation.Span{First: after + 1, Last: last}, note)
 }
 
 // newEvents makes events of the last messages of the request.
@@ -135,36 +145,3 @@ func (t *turn) newEvents(messages []*conversation.Message) []*conversation.Event
 	}
 	return events
 }
-
-// resume locks the turn's session again after a pause. If another request has
-// added to the conversation meanwhile, this one goes on in a fork.
-func (t *turn) resume(ctx context.Context) error {
-	if err := t.session.lock(ctx, t.head); err != nil {
-		return err
-	}
-	if !t.overtaken() {
-		t.head = t.session.log.Head()
-		return nil
-	}
-	change := t.open(t.session, t.head, store.Fork)
-	change.Envelope = &store.Envelope{Dialect: t.Dialect.Name(), Body: t.Dialect.Envelope(t.Request)}
-	s := t.session
-	if err := s.commit(ctx, change); err != nil {
-		s.unlock()
-		return err
-	}
-	s.serve(ctx, t.Request)
-	t.head = s.log.Head()
-	t.out.setSession(s.id)
-	return nil
-}
-
-func (t *turn) overtaken() bool {
-	events := t.session.log.Events()
-	return slices.ContainsFunc(events[len(conversation.UpTo(events, t.head)):], func(e *conversation.Event) bool {
-		return !shadows(e)
-	})
-}
-
-// shadows reports whether e changes how the conversation is shown, and not what it is.
-func shadows(e *conversation.Event) bool { return e.IsEdit() && e.Kind != conversation.KindRetraction }

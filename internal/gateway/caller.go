@@ -24,7 +24,8 @@ type caller struct {
 	// subagents share it, and many agents send none.
 	clientID string
 	// aside is set if the client says that this request is no turn of the conversation.
-	aside bool
+	aside    bool
+	subagent bool
 }
 
 var sessionHeaders = []string{"X-Claude-Code-Session-Id", "Session-Id", "Session_id", "X-Session-Id", "X-Session-Affinity", "X-Deepseek-Harness-Session-Id"}
@@ -42,9 +43,22 @@ func callerOf(h http.Header, r *wire.Request, workspace string) caller {
 		c.clientID = cmp.Or(c.clientID, h.Get(name))
 	}
 	c.clientID = cmp.Or(c.clientID, r.SessionHint)
+	agent := h.Get("X-Claude-Code-Agent-Id")
+	if agent != "" {
+		c.clientID += "/" + agent
+	}
+	c.subagent = agent != "" || h.Get("X-Parent-Session-Id") != "" || h.Get("X-Openai-Subagent") != ""
 	c.aside = h.Get("X-Claude-Code-Request-Class") == "compaction" || h.Get("X-Deepseek-Harness-Compact") != "" ||
 		strings.Contains(h.Get("X-Codex-Turn-Metadata"), `"compaction"`)
 	return c
+}
+
+func withoutSessionHeaders(h http.Header) http.Header {
+	h = h.Clone()
+	for _, name := range append([]string{"Thread-Id", "X-Codex-Turn-Metadata", "X-Codex-Window-Id"}, sessionHeaders...) {
+		h.Del(name)
+	}
+	return h
 }
 
 // splitWorkspace splits what follows /w/ in an escaped path. The name may be a

@@ -6,6 +6,8 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/metrics"
+	"github.com/handoff/handoff/internal/relay"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/wire"
@@ -42,7 +44,14 @@ func (t *turn) fit(ctx context.Context) (in compact.Input, plan compact.Plan, er
 		if in.Window == 0 { // size the handoff as if the conversation half filled the window
 			in.Window = 2 * max(plan.Before, 4096)
 		}
-		if plan, err = s.compactor.Fit(ctx, in); err != nil || len(plan.Edits) == 0 && !t.manual {
+		plan, err = s.compactor.Fit(ctx, in)
+		if plan.Waited > 0 {
+			t.Metrics.Wait(plan.Waited)
+		}
+		if plan.Failure != nil && plan.Handoff() == nil {
+			t.Metrics.Handoff(metrics.Abandoned)
+		}
+		if err != nil || len(plan.Edits) == 0 && !t.manual {
 			return err
 		}
 		if err := s.commit(ctx, store.Change{Events: plan.Edits, Compacted: t.manual}); err != nil {
@@ -51,6 +60,11 @@ func (t *turn) fit(ctx context.Context) (in compact.Input, plan compact.Plan, er
 		t.head, t.manual = s.log.Head(), false
 		if h := plan.Handoff(); h != nil {
 			t.Log.Info("handoff", "session", s.id, "seq", h.Seq, "before", plan.Before, "after", plan.After, "mechanical", h.Checkpoint.Mechanical)
+			outcome := metrics.Summarised
+			if h.Checkpoint.Mechanical {
+				outcome = metrics.Mechanical
+			}
+			t.Metrics.Handoff(outcome)
 			t.offerTools(in, plan.After)
 		}
 		in, err = t.input()
@@ -109,6 +123,12 @@ func (t *turn) prepare(ctx context.Context, noCalls bool) ([]byte, error) {
 	t.room, t.thinking, t.outputCap = plan.Budget.Room, in.Thinking, t.Request.OutputCap
 	if t.window > 0 && t.policy.Auto {
 		t.models.announce(t.Log, t.Request.Model, plan.Budget)
+		if t.relay.Metric == relay.MetricContext && t.relay.ThresholdTokens > plan.Budget.Trigger {
+			t.models.once(t.Request.Model, "relay", func() {
+				t.Log.Warn("relay.thresholdTokens lies above the compaction trigger, so the context may never reach it",
+					"model", t.Request.Model, "threshold", t.relay.ThresholdTokens, "trigger", plan.Budget.Trigger)
+			})
+		}
 		// Some servers add the cap to the prompt, and a template adds to even the shortest.
 		if out.Headroom = max(plan.Budget.Reply, plan.OutputCap-t.window/32); out.Headroom < t.outputCap {
 			out.OutputCap, t.outputCap = out.Headroom, out.Headroom

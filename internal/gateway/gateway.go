@@ -16,6 +16,7 @@ import (
 
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/history"
+	"github.com/handoff/handoff/internal/metrics"
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
@@ -34,6 +35,8 @@ type Options struct {
 	Store  *store.Store
 	// Log gets no conversation text and no credentials.
 	Log *slog.Logger
+	// Metrics may be nil.
+	Metrics *metrics.Counters
 	// Workspace is for requests without a /w/NAME prefix.
 	Workspace string
 }
@@ -60,7 +63,7 @@ type endpoint struct {
 func New(o Options) *Gateway {
 	ctx, stop := context.WithCancel(context.Background())
 	g := &Gateway{Options: o, stop: stop, history: history.New(o.Store)}
-	g.sessions = &sessions{ctx: ctx, store: o.Store, log: o.Log, live: map[string]*session{}}
+	g.sessions = &sessions{ctx: ctx, store: o.Store, log: o.Log, metrics: o.Metrics, live: map[string]*session{}}
 	for _, d := range dialects.All() {
 		g.endpoints = append(g.endpoints, &endpoint{Dialect: d})
 	}
@@ -85,8 +88,19 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	for _, e := range g.endpoints {
-		if r.Method == http.MethodPost && apiRoute(path) == apiRoute(e.Path()) {
-			g.converse(w, r, e, workspace)
+		api, own := apiRoute(path), apiRoute(e.Path())
+		form, counts := countRoutes[api]
+		switch {
+		case r.Method != http.MethodPost:
+		case api == own:
+			if t := g.begin(w, r, e, path, workspace); t != nil {
+				t.serve(r.Context())
+			}
+			return
+		case counts && strings.HasPrefix(api, own):
+			if t := g.begin(w, r, e, path, workspace); t != nil {
+				t.serveCount(r.Context(), w, form)
+			}
 			return
 		}
 	}
@@ -98,23 +112,26 @@ func apiRoute(path string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(path, "/v1"), "/v1"), "/")
 }
 
-func (g *Gateway) converse(w http.ResponseWriter, r *http.Request, e *endpoint, workspace string) {
+// begin reads a request. It returns nil if that was all it took to answer it.
+func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, path, workspace string) *turn {
+	var request *wire.Request
 	body, err := readBody(w, r)
-	if err != nil {
+	if err == nil {
+		if request, err = e.Parse(body, &e.memo); err != nil {
+			err = &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}
+		}
+	}
+	switch {
+	case err != nil:
+		g.Metrics.Request(e.Name(), metrics.Refused)
 		writeError(w, e, err)
-		return
-	}
-	request, err := e.Parse(body, &e.memo)
-	if err != nil {
-		writeError(w, e, &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()})
-		return
-	}
-	if request.Opaque || len(request.Messages) == 0 {
+	case request.Opaque || len(request.Messages) == 0:
 		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
-		g.passThrough(w, r, e.Path(), e)
-		return
+		g.passThrough(w, r, path, e)
+	default:
+		return g.newTurn(w, r, e, request, workspace)
 	}
-	g.newTurn(w, r, e, request, workspace).serve(r.Context())
+	return nil
 }
 
 func readBody(w http.ResponseWriter, r *http.Request) (string, error) {

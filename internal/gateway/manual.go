@@ -53,7 +53,7 @@ func (t *turn) compactNow(ctx context.Context) error {
 	t.out.say(signature+plan.Report(), compact.Usage{Prompt: plan.After})
 	answer := t.replyEvent(conversation.KindAside)
 	answer.Origin = conversation.FromHandoff
-	if err := t.record(ctx, []*conversation.Event{answer}, true); err != nil {
+	if err := t.record(ctx, []*conversation.Event{answer}, true, true); err != nil {
 		return fmt.Errorf("after compacting: %w", err)
 	}
 	t.out.finish()

@@ -21,6 +21,7 @@ import (
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/export"
 	fake "github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/metrics"
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire/dialects"
@@ -102,7 +103,7 @@ func (r *rig) open() *Gateway {
 	cfg.SetUpstream(r.upstream)
 	log := slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	routes, st := must(route.NewTable(cfg, 0, log)), must(store.Open(r.Context(), r.dir, dialects.Read))
-	g := New(Options{Config: func() *config.Config { return cfg }, Routes: routes, Store: st, Log: log, Workspace: "default"})
+	g := New(Options{Config: func() *config.Config { return cfg }, Routes: routes, Store: st, Log: log, Metrics: new(metrics.Counters), Workspace: "default"})
 	r.Cleanup(func() {
 		g.Close()
 		routes.Close()

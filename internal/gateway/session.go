@@ -24,6 +24,7 @@ type session struct {
 
 	log       *conversation.Log // nil until loaded
 	compactor *compact.Compactor
+	briefing  *briefing // the latest, or nil
 	// envelope is the latest request, for its model, system text and tools.
 	envelope *wire.Request
 	// last is the latest call of the model, or nil.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/metrics"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -22,9 +23,10 @@ const (
 
 // sessions is the sessions in memory.
 type sessions struct {
-	ctx   context.Context // of their summaries
-	store *store.Store
-	log   *slog.Logger
+	ctx     context.Context // of their summaries
+	store   *store.Store
+	log     *slog.Logger
+	metrics *metrics.Counters
 
 	mu   sync.Mutex
 	live map[string]*session
@@ -36,16 +38,20 @@ func (c *sessions) get(id string) *session {
 	s := c.live[id]
 	if s == nil {
 		s = &session{id: id, store: c.store, held: make(chan struct{}, 1), used: time.Now()}
-		s.compactor = compact.New(c.ctx, func(a compact.Attempt) {
-			c.log.Info("summary", "session", id, slog.Any("", a))
-			if err := c.store.RecordAttempt(context.WithoutCancel(c.ctx), id, a); err != nil {
-				c.log.Warn("cannot record a summary attempt", "session", id, "error", err)
-			}
-		})
+		s.compactor = compact.New(c.ctx, func(a compact.Attempt) { c.report("summary", id, a) })
 		c.live[id] = s
 	}
 	s.fetched = time.Now()
 	return s
+}
+
+// report logs and stores one of our own model calls.
+func (c *sessions) report(purpose, id string, a compact.Attempt) {
+	c.log.Info(purpose, "session", id, slog.Any("", a))
+	c.metrics.Usage(a.PromptTokens, a.CacheRead, a.OutputTokens)
+	if err := c.store.RecordAttempt(context.WithoutCancel(c.ctx), id, a); err != nil {
+		c.log.Warn("cannot record a summary attempt", "session", id, "error", err)
+	}
 }
 
 // sweep frees what is idle, and reports whether any log is still in memory.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/metrics"
+	"github.com/handoff/handoff/internal/relay"
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/tokens"
@@ -19,6 +21,7 @@ type turn struct {
 	route.Target
 	caller
 	policy compact.Policy
+	relay  relay.Policy
 	// hidden is the tools whose calls the gateway answers itself.
 	hidden []wire.Tool
 	out    *response
@@ -54,7 +57,14 @@ func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect
 		Target:  route.Target{Server: server, Dialect: d, Path: path, Header: r.Header.Clone(), Request: request},
 		caller:  callerOf(r.Header, request, workspace),
 		policy:  cfg.Policy(server.Name(), request.Model),
+		relay:   cfg.Relay,
 		hidden:  hiddenTools(cfg.History.Tools, request),
+		anchors: make([]conversation.Anchor, len(request.Messages)),
+	}
+	anchor := conversation.Anchor(0)
+	for i, m := range request.Messages {
+		anchor = anchor.Next(m)
+		t.anchors[i] = anchor
 	}
 	t.out = newResponse(w, d, request, t.hidden)
 	return t
@@ -64,20 +74,30 @@ func (t *turn) serve(ctx context.Context) {
 	defer t.out.close()
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	if err := t.run(ctx); err != nil && ctx.Err() == nil {
-		if route.AsRefusal(err) == nil {
-			t.Log.Error("request failed", "error", problemOf(err))
+	outcome := metrics.Answered
+	switch err := t.run(ctx); {
+	case err == nil:
+	case ctx.Err() != nil:
+		outcome = metrics.Cancelled
+	case route.AsRefusal(err) != nil:
+		outcome = metrics.Refused
+		t.out.fail(err)
+	default:
+		if outcome = metrics.Failed; problemOf(err).status < http.StatusInternalServerError {
+			outcome = metrics.Refused
 		}
+		t.Log.Error("request failed", "error", problemOf(err))
 		t.out.fail(err)
 	}
+	t.Metrics.Request(t.Dialect.Name(), outcome)
 }
 
 func (t *turn) run(ctx context.Context) error {
-	if err := t.attach(ctx); err != nil {
+	t.window = t.Server.Window(ctx, t.Request.Model, t.Header).Tokens
+	if err := retryIfRaced(func() error { return t.attach(ctx) }); err != nil {
 		return err
 	}
 	t.out.setSession(t.session.id)
-	t.window = t.Server.Window(ctx, t.Request.Model, t.Header).Tokens
 	if t.asksToCompact() {
 		return t.compactNow(ctx)
 	}
@@ -86,8 +106,9 @@ func (t *turn) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		t.meterRound(round)
 		reply, more := t.lookUp(ctx, round, rounds)
-		if err := t.record(ctx, reply, !more); err != nil {
+		if err := t.record(ctx, reply, !more, !round.Capped); err != nil {
 			return err
 		}
 		if !more {
@@ -97,9 +118,18 @@ func (t *turn) run(ctx context.Context) error {
 	}
 }
 
-// record stores the events of a round. After the last, it lets the engine
-// begin a summary while the client is busy with the reply.
-func (t *turn) record(ctx context.Context, events []*conversation.Event, last bool) error {
+func (t *turn) meterRound(round wire.Round) {
+	whole := t.Request.SystemTokens() + t.Request.Tools.Tokens
+	for _, m := range t.Request.Messages {
+		whole += m.Tokens
+	}
+	t.Metrics.Saved(t.meter.Tokens(whole - t.sent.Estimate))
+	t.Metrics.Usage(round.Usage.Prompt, round.Usage.Cached, round.Usage.Output)
+}
+
+// record stores the events of a round. After the last, it begins a brief or a
+// summary, if one is called for, while the client is busy with the reply.
+func (t *turn) record(ctx context.Context, events []*conversation.Event, last, completed bool) error {
 	return retryIfRaced(func() error {
 		events, lock := events, t.resume
 		// A lone reply needs no fork to be kept: if the client goes on from it, it comes back.
@@ -116,14 +146,21 @@ func (t *turn) record(ctx context.Context, events []*conversation.Event, last bo
 			events = nil
 		}
 		change := store.Change{Events: events}
+		goesOn := last && len(events) > 0 && !t.aside
+		var judged relay.State
 		if !t.sent.Time.IsZero() {
 			change.Request = new(t.sent)
+			if goesOn && len(events[len(events)-1].Calls) == 0 {
+				change.Relay = t.judge(events[len(events)-1], completed, &judged)
+			}
 		}
 		if err := s.commit(ctx, change); err != nil {
 			return err
 		}
 		t.head, t.sent.Time = s.log.Head(), time.Time{}
-		if last && len(events) > 0 && t.window > 0 && !t.aside {
+		if judged.Due != 0 {
+			t.beginBrief(judged)
+		} else if goesOn && t.window > 0 {
 			in, err := t.input()
 			if err != nil {
 				return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/relay"
 	"github.com/handoff/handoff/internal/upstream"
 	"github.com/handoff/handoff/internal/wire"
 )
@@ -38,6 +39,18 @@ func (t Table) Summariser(p compact.Policy, own Target) (*Model, error) {
 	return &Model{Target: own, Purpose: "compaction"}, nil
 }
 
+// Briefer returns the model that writes a relay's brief: the configured one, or
+// else own's, with none of the conversation's controls.
+func (t Table) Briefer(p relay.Policy, own Target) (*Model, error) {
+	m := &Model{Target: own, Separate: true, Purpose: "brief"}
+	if p.Summary.Model == "" {
+		return m, nil
+	}
+	var err error
+	m.Target, err = t.Separate(p.Summary.Provider, p.Summary.Model, own)
+	return m, err
+}
+
 // Route implements compact.Model.
 func (m *Model) Route(ctx context.Context) compact.Route {
 	r := compact.Route{Provider: m.Server.Name(), Model: m.Request.Model, Separate: m.Separate}
@@ -51,7 +64,7 @@ func (m *Model) Route(ctx context.Context) compact.Route {
 func (m *Model) Complete(ctx context.Context, call compact.Call) (compact.Reply, error) {
 	var reply compact.Reply
 	request := m.Dialect.Blank(m.Request.Model)
-	out := wire.Outgoing{Summary: true, OutputCap: call.MaxTokens, NoThinking: call.NoThinking, SelfHosted: m.Server.SelfHosted()}
+	out := wire.Outgoing{Summary: true, OutputCap: call.MaxTokens, Headroom: call.Headroom, NoThinking: call.NoThinking, SelfHosted: m.Server.SelfHosted()}
 	if call.Replay != nil {
 		request, out.Tools = m.Request, m.Tools
 		out.Messages, out.Carried = call.Replay.Prompt()

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -31,6 +32,9 @@ type Change struct {
 	Request *Request
 	// Compacted settles a request for compaction.
 	Compacted bool
+	// Relay, if set, sees the session's state once Request is billed. ParentRelay
+	// is for the parent of Create, so that a crossing is settled by its child's birth.
+	Relay, ParentRelay RelayUpdate
 }
 
 // An Envelope is a request body with the model, system text and tools alone.
@@ -51,7 +55,14 @@ func (s *Store) Append(ctx context.Context, id string, change Change) error {
 		if head != change.Head {
 			return ErrStale
 		}
-		return tx.change(key, change)
+		err = tx.change(key, change)
+		if err == nil && change.Relay != nil {
+			err = tx.updateRelay(id, change.Relay)
+		}
+		if err == nil && change.ParentRelay != nil {
+			err = tx.updateRelay(change.Create.Parent, change.ParentRelay)
+		}
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("append to session %s: %w", id, err)
@@ -79,13 +90,15 @@ func (c conn) change(key int64, change Change) error {
 			return err
 		}
 	}
-	if change.Request != nil {
-		if err := c.insertRequest(key, change.Request); err != nil {
+	billed := 0
+	if r := change.Request; r != nil {
+		if err := c.insertRequest(key, r); err != nil {
 			return err
 		}
+		billed = cmp.Or(r.Usage.Prompt, r.Estimate) + r.Usage.Output
 	}
-	return c.exec("UPDATE sessions SET head = ?, updated = max(updated, ?), compact_requested = compact_requested AND NOT ? WHERE key = ?",
-		head, updated.UnixMilli(), change.Compacted, key)
+	return c.exec("UPDATE sessions SET head = ?, updated = max(updated, ?), compact_requested = compact_requested AND NOT ?, billed = billed + ? WHERE key = ?",
+		head, updated.UnixMilli(), change.Compacted, billed, key)
 }
 
 func (c conn) insertEvent(key int64, e *conversation.Event) error {

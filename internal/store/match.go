@@ -48,3 +48,14 @@ func (s *Store) Alias(ctx context.Context, credential, owner string) error {
 		return tx.exec("INSERT OR IGNORE INTO aliases (credential, owner) VALUES (?, ?)", credential, owner)
 	})
 }
+
+// Predecessor returns the conversation that a client has most likely just
+// compacted: its latest under that id that got past a first exchange.
+func (s *Store) Predecessor(ctx context.Context, owner, workspace, clientID string) (session Session, found bool, err error) {
+	sessions, err := s.db.reader(ctx).sessions(`WHERE s.owner = ? AND s.workspace = ? AND s.client_id = ? AND s.relation != ? AND s.head > 3
+		ORDER BY s.updated DESC, s.key DESC LIMIT 1`, owner, workspace, clientID, Side)
+	if len(sessions) == 0 {
+		return Session{}, false, err
+	}
+	return sessions[0], true, err
+}

@@ -53,6 +53,9 @@ func (s *Store) RecordAttempt(ctx context.Context, id string, a compact.Attempt)
 		return err
 	}
 	return s.db.write(ctx, func(tx conn) error {
+		if err := tx.exec("UPDATE sessions SET billed = billed + ? WHERE id = ?", a.PromptTokens+a.OutputTokens, id); err != nil {
+			return err
+		}
 		return tx.exec("INSERT INTO attempts (session, seq, time, millis, diagnostics) SELECT key, head, ?, ?, ? FROM sessions WHERE id = ?",
 			time.Now().UnixMilli(), a.Took.Milliseconds(), string(diagnostics), id)
 	})

@@ -16,7 +16,12 @@ CREATE TABLE sessions (
   envelope   BLOB REFERENCES envelopes,
   created    INTEGER NOT NULL,
   updated    INTEGER NOT NULL,
-  compact_requested INTEGER NOT NULL DEFAULT 0
+  compact_requested INTEGER NOT NULL DEFAULT 0,
+  -- The relay's state.
+  billed         INTEGER NOT NULL DEFAULT 0,
+  relay_base     INTEGER NOT NULL DEFAULT 0,
+  relay_failures INTEGER NOT NULL DEFAULT 0,
+  relay_due      INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX sessions_by_owner ON sessions (owner, workspace);

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/relay"
 )
 
 // Source says which host keeps a session. The values are stored.
@@ -27,6 +28,10 @@ const (
 	Fork Relation = "fork"
 	// Side is a request that a client made about a conversation, beside it.
 	Side Relation = "side"
+	// Continuation is what a client went on with after its own compaction.
+	Continuation Relation = "continuation"
+	// Relay is a fresh agent that took a task over.
+	Relay Relation = "relay"
 )
 
 // A Session describes one log.
@@ -53,14 +58,16 @@ type Session struct {
 	Created time.Time        `json:"created"`
 	Updated time.Time        `json:"updated"`
 	// CompactRequested asks for a handoff at the next request.
-	CompactRequested bool `json:"-"`
+	CompactRequested bool        `json:"-"`
+	Relay            relay.State `json:"-"`
 }
 
 // NewID returns a fresh session id.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 
 const selectSessions = `SELECT s.id, s.owner, s.workspace, s.source, s.client_id, s.title, coalesce(p.id, ''), s.relation,
-	s.parent_seq IS NOT NULL, coalesce(s.parent_seq, 0), s.head, s.created, s.updated, s.compact_requested
+	s.parent_seq IS NOT NULL, coalesce(s.parent_seq, 0), s.head, s.created, s.updated, s.compact_requested,
+	s.billed, s.relay_base, s.relay_failures, s.relay_due
 	FROM sessions s LEFT JOIN sessions p ON p.key = s.parent `
 
 func (c conn) sessions(clauses string, values ...any) ([]Session, error) {
@@ -69,7 +76,8 @@ func (c conn) sessions(clauses string, values ...any) ([]Session, error) {
 		var s Session
 		var created, updated int64
 		err := rows.Scan(&s.ID, &s.Owner, &s.Workspace, &s.Source, &s.ClientID, &s.Title, &s.Parent, &s.Relation,
-			&s.Inherits, &s.ParentSeq, &s.Head, &created, &updated, &s.CompactRequested)
+			&s.Inherits, &s.ParentSeq, &s.Head, &created, &updated, &s.CompactRequested,
+			&s.Relay.Billed, &s.Relay.Base, &s.Relay.Failures, &s.Relay.Due)
 		s.Created, s.Updated = time.UnixMilli(created), time.UnixMilli(updated)
 		found = append(found, s)
 		return err
@@ -98,9 +106,9 @@ func (c conn) create(s *Session) error {
 	if s.Inherits {
 		parentSeq = s.ParentSeq
 	}
-	return c.exec(`INSERT INTO sessions (id, owner, workspace, source, client_id, title, parent, parent_seq, relation, head, created, updated)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, s.ID, s.Owner, s.Workspace, s.Source, s.ClientID, s.Title,
-		parent, parentSeq, s.Relation, s.Head, s.Created.UnixMilli(), s.Created.UnixMilli())
+	return c.exec(`INSERT INTO sessions (id, owner, workspace, source, client_id, title, parent, parent_seq, relation, head, created, updated, billed, relay_base)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, s.ID, s.Owner, s.Workspace, s.Source, s.ClientID, s.Title,
+		parent, parentSeq, s.Relation, s.Head, s.Created.UnixMilli(), s.Created.UnixMilli(), s.Relay.Billed, s.Relay.Base)
 }
 
 // Session returns the session with exactly that id.

@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/relay"
+)
+
+// A RelayUpdate changes a session's relay state within a transaction, which an
+// error undoes.
+type RelayUpdate func(relay.State) (relay.State, error)
+
+// UpdateRelay applies an update by itself.
+func (s *Store) UpdateRelay(ctx context.Context, id string, update RelayUpdate) error {
+	return s.db.write(ctx, func(tx conn) error { return tx.updateRelay(id, update) })
+}
+
+func (c conn) updateRelay(id string, update RelayUpdate) error {
+	key, _, err := c.key(id)
+	if err != nil {
+		return err
+	}
+	var old relay.State
+	err = c.one("SELECT billed, relay_base, relay_failures, relay_due FROM sessions WHERE key = ?", args(key), &old.Billed, &old.Base, &old.Failures, &old.Due)
+	if err != nil {
+		return err
+	}
+	s, err := update(old)
+	if err != nil || s == old {
+		return err
+	}
+	return c.exec("UPDATE sessions SET billed = ?, relay_base = ?, relay_failures = ?, relay_due = ? WHERE key = ?", s.Billed, s.Base, s.Failures, s.Due, key)
+}
+
+// RelayInput returns a stored session as the subject of a brief. If relays led
+// to it, the first prompt is that of the session where the task began.
+func (s *Store) RelayInput(ctx context.Context, id string) (relay.Input, error) {
+	events, err := s.Events(ctx, id)
+	if err != nil {
+		return relay.Input{}, err
+	}
+	in := relay.Input{Snapshot: conversation.NewLog(events).Snapshot(), SessionID: id}
+	origin := id
+	for {
+		session, err := s.Session(ctx, origin)
+		if err != nil {
+			return in, err
+		}
+		if session.Relation != Relay || session.Inherits {
+			break
+		}
+		origin = session.Parent
+	}
+	if origin != id {
+		if events, err = s.Events(ctx, origin); err != nil {
+			return in, err
+		}
+		if i := slices.IndexFunc(events, func(e *conversation.Event) bool { return e.Origin == conversation.FromHuman && e.Words != "" }); i >= 0 {
+			in.FirstPrompt = events[i].Words
+		}
+	}
+	return in, nil
+}
