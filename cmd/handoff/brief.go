@@ -12,6 +12,7 @@ import (
 
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/export"
 	"github.com/handoff/handoff/internal/relay"
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/store"
@@ -91,9 +92,20 @@ func storedBriefInput(ctx context.Context, st *store.Store, id string) (relay.In
 		return in, "", err
 	}
 	last, err := st.LastRequest(ctx, id)
-	if last == nil || err != nil {
+	if err != nil {
 		return in, "", err
 	}
-	in.Limits.Window = last.Window
-	return in, last.Model, nil
+	if last != nil {
+		in.Limits.Window = last.Window
+		return in, last.Model, nil
+	}
+	envelope, err := st.Envelope(ctx, id) // an imported session has made no request
+	if err != nil {
+		return in, "", err
+	}
+	_, request, err := export.Open(envelope)
+	if err != nil {
+		return in, "", err
+	}
+	return in, request.Model, nil
 }
