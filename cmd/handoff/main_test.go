@@ -105,7 +105,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"sessions --data chat.json":        "create the data folder",
 		"config --config absent.yaml":      "absent.yaml",
 		"config --config typo.yaml":        "maxTokns",
-		"serve":                            "no model server",
+		"serve --token-env UNSET":          "that one is not set",
 		"serve --upstream ftp://127.0.0.1": "must start with http://",
 		"serve --config typo.yaml":         "maxTokns",
 	} {

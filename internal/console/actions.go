@@ -1,0 +1,69 @@
+package console
+
+import (
+	"mime"
+	"net/http"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/export"
+	"github.com/handoff/handoff/internal/relay"
+	"github.com/handoff/handoff/internal/store"
+)
+
+var errNotOurs = &refusal{http.StatusConflict, phrase("Only a session of the gateway can be compacted from here.")}
+
+func (c *Console) compactNow(w http.ResponseWriter, r *http.Request) error {
+	s, err := c.Store.Session(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	if s.Source != store.SourceGateway {
+		return errNotOurs
+	}
+	if err := c.Store.RequestCompaction(r.Context(), s.ID); err != nil {
+		return err
+	}
+	http.Redirect(w, r, sessionPath(s.ID, "overview"), http.StatusSeeOther)
+	return nil
+}
+
+func (c *Console) delete(w http.ResponseWriter, r *http.Request) error {
+	if err := c.Store.Delete(r.Context(), r.PathValue("id")); err != nil {
+		return err
+	}
+	http.Redirect(w, r, "/", http.StatusSeeOther)
+	return nil
+}
+
+func (c *Console) export(w http.ResponseWriter, r *http.Request) error {
+	id := r.PathValue("id")
+	body, err := export.Session(r.Context(), c.Store, id)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": id + ".json"}))
+	_, _ = w.Write(body) // the browser has left
+	return nil
+}
+
+// continuation serves the prompt for a fresh agent. It calls no model.
+func (c *Console) continuation(w http.ResponseWriter, r *http.Request) error {
+	ctx, id := r.Context(), r.PathValue("id")
+	events, err := c.Store.Events(ctx, id)
+	if err != nil {
+		return err
+	}
+	in := relay.Input{Snapshot: conversation.NewLog(events).Snapshot(), SessionID: id, Reason: "manual"}
+	if last, err := c.Store.LastRequest(ctx, id); err != nil {
+		return err
+	} else if last != nil {
+		in.Limits.Window = last.Window
+	}
+	brief, err := c.Settings.Config().Relay.Brief(ctx, in)
+	if err != nil {
+		return err
+	}
+	writeText(w, brief.Prompt)
+	return nil
+}

@@ -1,0 +1,29 @@
+import { fetchText, find } from "./dom.js";
+
+/** Connects a session's buttons to their dialogs. */
+export function wireActions() {
+  find("#delete", HTMLButtonElement).addEventListener("click", () => find("#confirm", HTMLDialogElement).showModal());
+  const copy = find("#copy", HTMLButtonElement);
+  copy.addEventListener("click", () => copyPrompt(location.origin + copy.dataset.source));
+}
+
+/**
+ * Shows the prompt as well as copying it: over plain HTTP, only a page on
+ * loopback may use the clipboard.
+ * @param {string} url
+ */
+async function copyPrompt(url) {
+  const text = find("#prompt textarea", HTMLTextAreaElement);
+  const status = find("#prompt [role=status]", HTMLElement);
+  text.value = "";
+  try {
+    text.value = await fetchText(url);
+    await navigator.clipboard.writeText(text.value);
+    status.textContent = status.dataset.copied ?? "";
+  } catch {
+    status.textContent = status.dataset[text.value ? "uncopied" : "failed"] ?? "";
+  }
+  find("#prompt", HTMLDialogElement).showModal();
+  text.setSelectionRange(0, text.value.length, "backward");
+  text.scrollTop = 0;
+}

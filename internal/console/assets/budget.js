@@ -1,0 +1,55 @@
+import { find, updater } from "./dom.js";
+
+/**
+ * Redraws the bar as the fields change. The server does the arithmetic and the
+ * checking, so the page cannot disagree with the engine.
+ * @param {HTMLFormElement} form
+ */
+export function wireBudget(form) {
+  const update = updater("[data-preview]");
+  const inputs = [...form.querySelectorAll("input")];
+  const model = find("#model", HTMLSelectElement);
+  const offline = find("#offline", HTMLElement);
+  let pending = new AbortController();
+
+  async function preview() {
+    pending.abort();
+    pending = new AbortController();
+    const { signal } = pending;
+    const query = new URLSearchParams();
+    new FormData(form).forEach((value, name) => {
+      query.set(name, String(value));
+    });
+    document.getElementById("saved")?.remove();
+    try {
+      await update(`${location.origin}${location.pathname}?${query}`, signal);
+      offline.hidden = true;
+    } catch {
+      if (!signal.aborted) offline.hidden = false;
+    }
+    for (const input of inputs) {
+      input.ariaInvalid = String(document.querySelector(`#${input.name}-note .problem`) !== null);
+    }
+  }
+
+  form.addEventListener("input", (event) => {
+    const sizes = model.selectedOptions.item(0)?.dataset;
+    if (event.target === model && sizes?.window) {
+      find("#window", HTMLInputElement).value = sizes.window;
+      find("#fixed", HTMLInputElement).value = sizes.fixed ?? "0";
+    }
+    void preview();
+  });
+
+  find("#restore", HTMLButtonElement).addEventListener("click", () => {
+    for (const input of inputs) {
+      const value = input.dataset.default;
+      if (value === undefined) continue;
+      if (input.type === "checkbox") input.checked = value === "true";
+      else input.value = value;
+    }
+    void preview();
+  });
+
+  inputs.find((input) => input.ariaInvalid === "true")?.focus();
+}

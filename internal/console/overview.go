@@ -1,0 +1,114 @@
+package console
+
+import (
+	"context"
+	"math"
+	"net/http"
+	"slices"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/store"
+)
+
+const (
+	handoffsPerPage = 5
+	maxAttempts     = 12
+	maxChildren     = 12
+)
+
+// A heading is what all of a session's pages start from.
+type heading struct {
+	outline
+	// Offspring is the newest of its children.
+	Offspring []store.Session
+	edits     store.Edits
+}
+
+func (c *Console) heading(r *http.Request) (h heading, err error) {
+	ctx, id := r.Context(), r.PathValue("id")
+	s, err := c.Store.Session(ctx, id)
+	if err != nil {
+		return h, err
+	}
+	if h.outline, err = c.outline(ctx, s); err != nil {
+		return h, err
+	}
+	if h.Offspring, err = c.Store.Offspring(ctx, id, maxChildren); err != nil {
+		return h, err
+	}
+	h.edits, err = c.Store.Edits(ctx, id)
+	return h, err
+}
+
+// Compactable reports whether a gateway would see a request for compaction.
+func (h heading) Compactable() bool { return h.Source == store.SourceGateway }
+
+type overviewPage struct {
+	heading
+	Chart chart
+	// Recent is a page of handoffs, the newest first.
+	Recent []handoff
+	// Pending is the summary calls since the newest handoff.
+	Pending []compact.Attempt
+	Pager   pager
+}
+
+// A handoff comes with the summary calls that led to it.
+type handoff struct {
+	*conversation.Event
+	Number   int
+	InForce  bool
+	Attempts []compact.Attempt
+}
+
+func (c *Console) overview(w http.ResponseWriter, r *http.Request) (err error) {
+	var p overviewPage
+	if p.heading, err = c.heading(r); err != nil {
+		return err
+	}
+	var seqs []conversation.Seq // of the handoffs
+	for _, e := range p.edits {
+		if e.Kind == conversation.KindHandoff {
+			seqs = append(seqs, e.Seq)
+		}
+	}
+	if p.Chart, err = c.chart(r, p.heading, seqs); err != nil {
+		return err
+	}
+	p.Pager = newPager(r, "page", len(seqs), handoffsPerPage)
+	for n := len(seqs) - p.Pager.first; n > len(seqs)-p.Pager.end; n-- {
+		h, err := c.handoff(r.Context(), p.heading, seqs[:n])
+		if err != nil {
+			return err
+		}
+		p.Recent = append(p.Recent, h)
+	}
+	if p.Pending, err = c.Store.AttemptsWithin(r.Context(), p.ID, conversation.Span{First: newest(seqs), Last: math.MaxInt64}, maxAttempts); err != nil {
+		return err
+	}
+	return c.render(w, r, http.StatusOK, "overview", p)
+}
+
+// handoff reads the last of seqs.
+func (c *Console) handoff(ctx context.Context, s heading, seqs []conversation.Seq) (h handoff, err error) {
+	seq := newest(seqs)
+	h.Number, h.InForce = len(seqs), s.edits.Surface(seq, conversation.KindHandoff) == store.Current
+	if h.Event, err = c.event(ctx, s.ID, seq); err != nil {
+		return h, err
+	}
+	h.Attempts, err = c.Store.AttemptsWithin(ctx, s.ID, conversation.Span{First: newest(seqs[:len(seqs)-1]), Last: seq - 1}, maxAttempts)
+	return h, err
+}
+
+func newest(seqs []conversation.Seq) conversation.Seq {
+	if len(seqs) == 0 {
+		return 0
+	}
+	return seqs[len(seqs)-1]
+}
+
+// Failed reports whether any of the handoff's summary calls did.
+func (h handoff) Failed() bool {
+	return slices.ContainsFunc(h.Attempts, func(a compact.Attempt) bool { return a.Code != "" })
+}

@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// A WorkspaceCount says how many sessions a workspace has.
+type WorkspaceCount struct {
+	Name     string
+	Sessions int
+}
+
+// Workspaces returns every workspace, the most recently used first.
+func (s *Store) Workspaces(ctx context.Context) (all []WorkspaceCount, err error) {
+	err = s.db.reader(ctx).each("SELECT workspace, count(*) FROM sessions GROUP BY workspace ORDER BY max(updated) DESC, workspace", nil, func(rows *sql.Rows) error {
+		var w WorkspaceCount
+		err := rows.Scan(&w.Name, &w.Sessions)
+		all = append(all, w)
+		return err
+	})
+	return all, err
+}
+
+// SessionIDs returns the id of every session.
+func (s *Store) SessionIDs(ctx context.Context) ([]string, error) {
+	return column[string](s.db.reader(ctx), "SELECT id FROM sessions")
+}
+
+// SessionPage returns up to n sessions, the most recently used first, after
+// skipping some. A nil workspace stands for all.
+func (s *Store) SessionPage(ctx context.Context, workspace *string, skip, n int) ([]Session, error) {
+	return s.db.reader(ctx).sessions(`WHERE s.key IN (
+			SELECT key FROM sessions WHERE ?1 IS NULL OR workspace = ?1 ORDER BY updated DESC, key DESC LIMIT ?2 OFFSET ?3)
+		ORDER BY s.updated DESC, s.key DESC`, workspace, n, skip)
+}
+
+// Offspring returns a session's newest n children, the newest first.
+func (s *Store) Offspring(ctx context.Context, id string, n int) ([]Session, error) {
+	return s.db.reader(ctx).sessions("WHERE s.parent = (SELECT key FROM sessions WHERE id = ?) ORDER BY s.key DESC LIMIT ?", id, n)
+}
+
+// A Size counts what a session has added to what it inherited.
+type Size struct{ Events, Handoffs, Requests, Children int }
+
+// Size measures a session from the indexes alone.
+func (s *Store) Size(ctx context.Context, id string) (size Size, err error) {
+	err = s.db.view(ctx, func(tx conn) error {
+		key, _, err := tx.key(id)
+		if err != nil {
+			return err
+		}
+		return tx.one(`SELECT (SELECT count(*) FROM events WHERE session = ?1),
+			(SELECT count(*) FROM events INDEXED BY events_that_replace WHERE session = ?1 AND first IS NOT NULL AND kind = 'handoff'),
+			(SELECT count(*) FROM requests WHERE session = ?1), (SELECT count(*) FROM sessions WHERE parent = ?1)`,
+			args(key), &size.Events, &size.Handoffs, &size.Requests, &size.Children)
+	})
+	return size, err
+}
+
+// RequestPage returns up to n of a session's calls, oldest first, after skipping some.
+func (s *Store) RequestPage(ctx context.Context, id string, skip, n int) (page []Request, err error) {
+	err = s.db.reader(ctx).each(`SELECT seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output FROM requests
+		WHERE id IN (SELECT id FROM requests WHERE session = (SELECT key FROM sessions WHERE id = ?) ORDER BY id LIMIT ? OFFSET ?) ORDER BY id`,
+		args(id, n, skip), func(rows *sql.Rows) error {
+			var r Request
+			var millis int64
+			err := rows.Scan(&r.Seq, &millis, &r.Provider, &r.Model, &r.HistoryTools, &r.Window, &r.Trigger, &r.Estimate, &r.Usage.Prompt, &r.Usage.Cached, &r.Usage.Output)
+			r.Time = time.UnixMilli(millis)
+			page = append(page, r)
+			return err
+		})
+	return page, err
+}
+
+// AttemptsWithin returns the last n summary calls that ended while a session's
+// head was within span, oldest first.
+func (s *Store) AttemptsWithin(ctx context.Context, id string, span conversation.Span, n int) (all []compact.Attempt, err error) {
+	err = s.db.reader(ctx).each(`SELECT millis, diagnostics FROM (SELECT * FROM attempts
+		WHERE session = (SELECT key FROM sessions WHERE id = ?) AND seq BETWEEN ? AND ? ORDER BY id DESC LIMIT ?) ORDER BY id`,
+		args(id, span.First, span.Last, n), func(rows *sql.Rows) error {
+			var millis int64
+			var diagnostics []byte
+			if err := rows.Scan(&millis, &diagnostics); err != nil {
+				return err
+			}
+			a := compact.Attempt{Took: time.Duration(millis) * time.Millisecond}
+			err := json.Unmarshal(diagnostics, &a)
+			all = append(all, a)
+			return err
+		})
+	return all, err
+}

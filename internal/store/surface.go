@@ -1,0 +1,54 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/handoff/handoff/internal/conversation"
+)
+
+// SurfacePage returns up to n events of a session's surface, starting with the
+// one that stands for seq or the next after it. It reads no shadowed event.
+func (s *Store) SurfacePage(ctx context.Context, id string, seq conversation.Seq, n int) (page conversation.Surface, err error) {
+	edits, err := s.Edits(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	err = s.viewLog(ctx, id, func(tx conn, log []stretch) error {
+		add := func(condition string, first, last conversation.Seq) error {
+			for _, part := range log {
+				found, err := s.events(tx, "WHERE e.session = ? AND e.seq BETWEEN ? AND ? AND "+condition+" ORDER BY e.seq LIMIT ?",
+					part.key, first, min(last, part.last), n-len(page))
+				if err != nil {
+					return err
+				}
+				page = append(page, found...)
+			}
+			return nil
+		}
+		const original = "e.first IS NULL AND e.kind != 'aside'"
+		for _, e := range edits.outermostFirst() {
+			if e.Replaces.Last < seq || len(page) == n {
+				continue
+			}
+			if err := add(original, seq, e.Replaces.First-1); err != nil {
+				return err
+			}
+			if err := add("e.kind != 'retraction'", e.Seq, e.Seq); err != nil {
+				return err
+			}
+			seq = e.Replaces.Last + 1
+		}
+		return add(original, seq, math.MaxInt64)
+	})
+	return page, err
+}
+
+// outermostFirst orders edits by their spans, each before those that it covers.
+func (edits Edits) outermostFirst() Edits {
+	return slices.SortedFunc(slices.Values(edits), func(a, b Edit) int {
+		return cmp.Or(cmp.Compare(a.Replaces.First, b.Replaces.First), cmp.Compare(b.Replaces.Last, a.Replaces.Last), cmp.Compare(b.Seq, a.Seq))
+	})
+}
