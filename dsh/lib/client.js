@@ -110,7 +110,7 @@
       .handoff [type=text] { height: 34px; min-width: 0; padding: 0 12px; border: var(--line); border-radius: 8px; outline: none;
         background: var(--dsw-alias-bg-layer-3) }
       .handoff [type=text]:focus { border-color: var(--dsw-alias-brand-primary) }
-      .handoff [type=text][aria-invalid=true] { border-color: var(--dsw-alias-state-error-primary, crimson) }
+      .handoff [type=text][aria-invalid=true] { border-color: var(--dsw-alias-state-error-primary) }
       .handoff [role=switch] { appearance: none; width: 32px; height: 18px; margin: 0; border-radius: 9px; cursor: pointer;
         background: radial-gradient(circle, var(--dsw-alias-bg-layer-3) 6.5px, transparent 7.5px) 0 / 18px no-repeat var(--dsw-alias-label-dimmed) }
       .handoff [role=switch]:checked { background-position: 100%; background-color: var(--dsw-alias-label-primary) }
@@ -118,7 +118,7 @@
       .handoff dl div { padding: 6px 12px; border-radius: 8px; background: var(--dsw-alias-bg-module-platform) }
       .handoff dd { font-size: 15px; font-weight: 600 }
       .handoff dt, .handoff p { font-size: 12px; color: var(--dsw-alias-label-tertiary) }
-      .handoff p[role=alert] { color: var(--dsw-alias-state-error-primary, crimson) }
+      .handoff p[role=alert] { color: var(--dsw-alias-state-error-primary) }
       .handoff form > footer { display: flex; align-items: center; gap: 8px }
       .handoff footer p { flex: 1 }
       .handoff button { padding: 5px 14px; border: var(--line); border-radius: 8px; background: none; cursor: pointer; white-space: nowrap }
@@ -279,16 +279,16 @@
           return result.value;
         },
       };
-      const view = (/** @type {{t: Translate, view?: string}} */ { t, view }) => (view === "summary" ? t("description") : h(Card, { t, form, open }));
-      ctx.slots.inject(slot.name, () => ctx.slots.register({ ...slot, locale: ROW }, view));
+      const render = (/** @type {{t: Translate, view?: string}} */ { t, view }) => (view === "summary" ? t("description") : h(Card, { t, form, open }));
+      ctx.slots.inject(slot.name, () => ctx.slots.register({ ...slot, locale: ROW }, render));
     }
 
     return {
       inject: ["slots", "locale", "connection"],
-      /** @param {any} ctx */
-      apply(ctx) {
-        ctx.effect(() => ctx.locale.register(ROW, { en, zh }));
-        ctx.inject(["settingsScope", "remote"], (/** @type {any} */ ctx) => {
+      /** @param {any} root */
+      apply(root) {
+        root.effect(() => root.locale.register(ROW, { en, zh }));
+        root.inject(["settingsScope", "remote"], (/** @type {any} */ ctx) => {
           // The scope's own set() writes one field, and hides a conflict.
           mount(ctx, { name: "settings.plugin.item", key: ROW }, ctx.settingsScope.bind({ namespace: ROW }), async (ops, expectedRevision) => {
             const { result } = await ctx.connection.api.settings.mutate({ ns: ROW, ops, expectedRevision });
@@ -296,7 +296,7 @@
             return result.error.code === "settings-conflict" ? "conflict" : "failed";
           });
         });
-        ctx.inject(["configForms"], (/** @type {any} */ ctx) => {
+        root.inject(["configForms"], (/** @type {any} */ ctx) => {
           const form = ctx.configForms.get(ROW);
           mount(ctx, { name: "plugins.bundle.config", key: "handoff-dsh", open: true }, form, async (ops, revision) => {
             if (await form.mutate(ops, revision)) return "saved";

@@ -20,17 +20,17 @@ export const Config = cardSchemas().row;
 /**
  * @param {Context} ctx
  * @param {Record<string, unknown>} config
+ * @param {Host} host
  */
-export async function apply(ctx, config = {}) {
-  const host = new Host(ctx);
+export async function apply(ctx, config = {}, host = new Host(ctx)) {
   const oddity = host.unrecognised();
   if (oddity) return standAside(ctx, `this version of DSH is not recognised: ${oddity}`);
 
   const { launch, compaction } = readRow(config);
-  let sidecar, hello;
+  const sidecar = new Sidecar(launch);
+  ctx.effect(() => () => sidecar.stop());
+  let hello;
   try {
-    sidecar = new Sidecar(launch);
-    ctx.effect(() => sidecar.stop.bind(sidecar));
     hello = await sidecar.connection().call("hello", { protocol: PROTOCOL, settings: { row: compaction } });
   } catch (error) {
     if (error instanceof Refusal) throw error;

@@ -159,6 +159,7 @@ export class Mirror {
    */
   #enqueue(id, job) {
     const result = (this.#queues.get(id) ?? Promise.resolve()).then(job);
+    /** @type {Promise<unknown>} */
     const settled = result.catch(() => {}).then(() => this.#queues.get(id) === settled && this.#queues.delete(id));
     this.#queues.set(id, settled);
     return result;

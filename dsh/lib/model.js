@@ -104,7 +104,7 @@ function messages(host, session, call) {
   return call.messages.flatMap((part, i) => {
     const place = i === 0 ? surface.findIndex(isConversation) : (places.get(part.seq ?? -1) ?? 0);
     const unseen = unseenBefore(Math.max(place, 0)).filter((message) => message.content.length > 0);
-    return [...unseen, message(host, session, part)];
+    return [...unseen, render(host, session, part)];
   });
 }
 
@@ -113,7 +113,7 @@ function messages(host, session, call) {
  * @param {Session} session
  * @param {Part} part
  */
-function message(host, session, { seq, text, suffix }) {
+function render(host, session, { seq, text, suffix }) {
   let result = seq === undefined ? host.userMessage("") : messageOf(eventAt(session, seq));
   if (text !== undefined) result = withText(result, text);
   return suffix ? withBlocks(result, (blocks) => [...blocks, { type: "text", text: suffix }]) : result;

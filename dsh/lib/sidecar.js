@@ -12,7 +12,7 @@ export const PROTOCOL = 1;
 export class Sidecar {
   /** What the sidecar may ask of DSH. @type {Handlers} */
   handlers = {};
-  #program;
+  #binary;
   #args;
   /** @type {Connection | undefined} */
   #connection;
@@ -20,13 +20,15 @@ export class Sidecar {
 
   /** @param {{binary?: string, dataDir?: string}} options */
   constructor({ binary, dataDir }) {
-    this.#program = binary || packedBinary() || "handoff";
+    this.#binary = binary;
     this.#args = dataDir ? ["sidecar", "--data", dataDir] : ["sidecar"];
   }
 
   connection() {
     if (this.#stopped) throw new Error("the bundle has been unloaded");
-    if (!this.#connection || this.#connection.ended) this.#connection = new Connection(this.#program, this.#args, this.handlers);
+    if (!this.#connection || this.#connection.ended) {
+      this.#connection = new Connection(this.#binary || packedBinary() || "handoff", this.#args, this.handlers);
+    }
     return this.#connection;
   }
 

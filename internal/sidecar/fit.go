@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,22 +80,28 @@ func (sc *sidecar) fit(ctx context.Context, s *session, p fitParams) (fitResult,
 	} else if !errors.Is(plan.Failure, compact.ErrNotSmaller) {
 		result.Failure = compact.Code(plan.Failure)
 	}
-	if in.Policy.Auto && plan.OutputCap < in.OutputCap {
-		result.OutputCap = max(coarsen(plan.OutputCap), plan.Budget.Reply)
-	}
+	result.OutputCap = outputCap(in, plan)
 	s.recordSent(in, plan)
-	s.outputCap = min(in.OutputCap, plan.OutputCap)
+	s.outputCap = cmp.Or(result.OutputCap, in.OutputCap)
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	sc.fixed = plan.Budget.Fixed
 	return result, nil
 }
 
-// coarsen keeps the two highest bits of a cap. DSH logs its system text and
-// tools anew whenever the cap changes, so it must not change at every step.
-func coarsen(n int) int {
-	low := max(0, bits.Len(uint(n))-2)
-	return n >> low << low
+// outputCap returns the cap to send in place of the route's, or 0.
+func outputCap(in compact.Input, plan compact.Plan) int {
+	free := plan.OutputCap
+	if in.Meter.Estimated == 0 { // a first request is mostly tool schemas, which templates lay out very differently
+		free = max(0, free-plan.After/4)
+	}
+	if !in.Policy.Auto || free >= in.OutputCap {
+		return 0
+	}
+	// DSH logs its system text and tools anew whenever the cap changes. Keeping
+	// only the two highest bits makes that rare.
+	low := max(0, bits.Len(uint(free))-2)
+	return max(free>>low<<low, plan.Budget.Reply)
 }
 
 // input describes a session to the engine, with pending messages at its end

@@ -81,7 +81,7 @@ func (d *Decoder) Event(r Record) (*conversation.Event, error) {
 	}
 	e := conversation.NewEvent(conversation.KindMessage, m)
 	switch {
-	case replaces && m.Role == conversation.User:
+	case replaces && m.Role == conversation.User && (isCheckpoint(fields) || span.First != span.Last):
 		e = conversation.NewEdit(conversation.KindHandoff, span, m)
 	case replaces:
 		e = conversation.NewEdit(conversation.KindExcerpt, span, m)

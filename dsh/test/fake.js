@@ -1,0 +1,186 @@
+// A DSH small enough to read, in the shapes of either generation, with the real
+// bundle and the real sidecar in it. The end-to-end tests run the real DSH.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+import { Host } from "../lib/host.js";
+import { apply } from "../lib/index.js";
+
+const scratch = mkdtempSync(join(tmpdir(), "handoff-dsh-"));
+process.on("exit", () => rmSync(scratch, { recursive: true }));
+const binary = join(scratch, "handoff");
+execFileSync("go", ["build", "-o", binary, "./cmd/handoff"], { cwd: join(import.meta.dirname, "../.."), stdio: "inherit" });
+
+export const SYSTEM = "You are a careful agent.";
+export const SUMMARY = `# Context Handoff
+${["Objective", "State", "Decisions", "Constraints", "Exact Facts", "Files", "Failed Attempts", "Verification", "Pending Work", "Next Step"]
+  .map((section) => `## ${section}\n- Keep on reading.`)
+  .join("\n")}`;
+
+export const text = (value) => [{ type: "text", text: value }];
+export const prompt = (value) => ({ id: randomUUID(), role: "user", content: text(value), source: { kind: "user" } });
+
+export class Session {
+  log = [];
+  surface = { nodes: [] };
+  #requestHeader;
+
+  constructor(newer, id = randomUUID(), cwd = "/project") {
+    Object.assign(this, { newer, id, header: { id, cwd, version: newer ? 4 : 0, createdAt: 1 } });
+    if (newer) this.eventAt = (seq) => this.log[seq];
+    this.append("turn/start", { turn: 1 });
+    if (newer) this.add("system/message", { message: { id: "system", role: "system", content: text(SYSTEM), source: {} } });
+  }
+
+  get seq() {
+    return this.log.length;
+  }
+
+  get events() {
+    assert(!this.newer, "newer hosts have no session.events");
+    return (this.snapshot ??= Object.freeze([...this.log]));
+  }
+
+  requestHeader() {
+    return this.#requestHeader;
+  }
+
+  messages() {
+    return this.surface.nodes.map((seq) => this.log[seq].data.message ?? this.log[seq].data);
+  }
+
+  add(type, data) {
+    return this.append(type, data, { surfaceOp: "append" });
+  }
+
+  append(type, data, options = {}) {
+    const event = { type, seq: this.seq, time: Date.now(), data, ...options };
+    const { nodes } = this.surface;
+    const op = options.surfaceOp;
+    if (op === "append") nodes.push(event.seq);
+    else if (op) {
+      const [start, end] = (this.newer ? [op.startSeq, op.endSeq] : [op.start, op.end]).map((seq) => nodes.indexOf(seq));
+      assert(start >= 0 && end >= start, "invalid replace operation");
+      for (const seq of nodes.splice(start, end - start + 1, event.seq)) assert(options.sourceEventSeqs.includes(seq));
+    }
+    if (type === "request/header") this.#requestHeader = data.header;
+    this.log.push(event);
+    this.snapshot = undefined;
+    this.onEvent?.(event);
+    return event;
+  }
+
+  /** Logs a reply that calls a tool, and returns a way to log its result. */
+  call(name, args) {
+    const id = randomUUID();
+    const content = [{ type: "tool-call", id, name, arguments: JSON.stringify(args) }];
+    this.add("assistant/message", { message: { id: randomUUID(), role: "assistant", content, source: { kind: "model" } } });
+    return (result) => {
+      const body = this.newer
+        ? { role: "tool", toolCallId: id, content: text(result) }
+        : { role: "user", content: [{ type: "tool-result", toolCallId: id, content: text(result) }] };
+      return this.add("tool/result", { message: { id: randomUUID(), source: { kind: "tool", callId: id }, ...body } });
+    };
+  }
+}
+
+export class DSH {
+  tools = new Map();
+  summaryCalls = [];
+  /** Sessions on disk. */
+  stored = [];
+  services = {};
+  summarise = async () => SUMMARY;
+  config = { provider: "local", model: "small", temperature: 0.3, stop: ["END"], reasoningEffort: "low" };
+  #listeners = new Map();
+  #disposers = [];
+
+  constructor({ newer = false, window = 8192, format = newer ? 4 : 0, dataDir = mkdtempSync(join(scratch, "data-")) } = {}) {
+    Object.assign(this, { newer, dataDir });
+    const eventsOf = (id, from) => ({ events: this.stored.find((session) => session.id === id).log.slice(from) });
+    const list = async () => this.stored.map(({ header, seq }) => ({ header, revision: seq }));
+    this.services.sessionPersistence = newer
+      ? { list, open: async (id) => ({ read: async (from) => eventsOf(id, from), close: async () => {} }) }
+      : { listSnapshots: list, readFrom: async (id, from) => eventsOf(id, from) };
+    this.ctx = {
+      llm: {
+        resolveModelInfo: async () => ({ context: { contextWindow: window }, defaultMaxTokens: 4096 }),
+        stream: (request) => this.#summary(request),
+      },
+      sessions: { get: (id) => (id === this.session.id ? this.session : undefined), flush: async () => {} },
+      tokenMeter: { measure: ({ surface }) => ({ nodes: surface.nodes.map((seq) => ({ seq, tokens: 7, ...(newer && { heuristicTokens: 5 }) })) }) },
+      tools: { register: (tool) => this.tools.set(tool.name, tool) },
+      get: (name) => this.services[name],
+      provide: (name, service) => (this.services[name] = service),
+      inject: () => {},
+      effect: (start) => this.#disposers.push(start()),
+      on: (event, listener) => this.#listeners.set(event, listener),
+    };
+    const kind = newer ? { kind: "compact-checkpoint" } : { kind: "plugin", plugin: "compact" };
+    this.host = new Host(this.ctx, () => ({
+      SESSION_FORMAT_VERSION: format,
+      compactCheckpointSource: (compactionId) => ({ ...kind, compactionId }),
+      ManualCompactionError: Error,
+    }));
+    this.open(new Session(newer));
+  }
+
+  open(session) {
+    this.session = session;
+    this.agent = { session, options: this.config, runMaintenance: (job) => job(new AbortController().signal) };
+    session.onEvent = (event) => this.#listeners.get("session/event")?.(session, event);
+  }
+
+  async start(t, row = {}) {
+    t?.after(() => this.stop());
+    await apply(this.ctx, { binary, dataDir: this.dataDir, ...row }, this.host);
+    return this;
+  }
+
+  async stop() {
+    for (const dispose of this.#disposers.splice(0)) await dispose();
+  }
+
+  get hooked() {
+    return this.#listeners.size > 0;
+  }
+
+  /** Runs the hooks before a request, in DSH's order. Returns its settings and the chunks that it gets. */
+  async step(messages = [], signal = new AbortController().signal) {
+    const { agent, session } = this;
+    const hook = (event, ...args) => this.#listeners.get(event)(...args);
+    const tools = [...this.tools.values()].map(({ name, description, parameters }) => ({ name, description, parameters }));
+    const assembly = await hook("system-prompt/assemble", {}, { agent }, async () => ({ sections: [{ text: SYSTEM }], tools, variables: {} }));
+    await hook("agent/pre-step", { agent, turn: 1, messages, signal }, async () => ({ messages }));
+    signal.throwIfAborted();
+    for (const message of messages) session.add("user/message", message);
+    const config = await hook("agent/request", { agent }, async () => session.requestHeader()?.config ?? this.config);
+    session.append("request/header", { header: { config, tools: assembly.tools, ...(!this.newer && { system: SYSTEM }) } });
+    const chunks = await Array.fromAsync(hook("llm/stream", { ...config, sessionId: session.id, signal }, () => []));
+    return { config, tools: assembly.tools, chunks };
+  }
+
+  /** Reads a file of about so many tokens, and prepares the next request. */
+  read(tokens, signal) {
+    this.session.call("read", { file_path: `file${this.session.seq}.txt` })("word ".repeat(tokens));
+    return this.step([], signal);
+  }
+
+  async lookUp(name, args) {
+    const answer = this.session.call(name, args);
+    const result = await this.tools.get(name).execute(args, { agent: this.agent });
+    answer(result);
+    return result;
+  }
+
+  async *#summary(request) {
+    this.summaryCalls.push(request);
+    yield { type: "block-end", block: text(await this.summarise(request))[0] };
+    yield { type: "finish", reason: { kind: "stop" } };
+  }
+}

@@ -1,0 +1,106 @@
+package bundle
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/handoff/handoff/dsh"
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/config"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestPack(t *testing.T) {
+	var tarball bytes.Buffer
+	if err := Pack(&tarball, Binary{"linux", "amd64", "pack.go"}, Binary{"windows", "arm64", "pack.go"}); err != nil {
+		t.Fatal(err)
+	}
+	modes := map[string]int64{}
+	for archive := tar.NewReader(must(gzip.NewReader(&tarball))); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		modes[must(header, err).Name] = header.Mode
+	}
+	for name, want := range map[string]int64{
+		"package.json": 0o644, "cordis.patch.yml": 0o644, "lib/index.js": 0o644, "lib/client.js": 0o644,
+		"bin/linux-x64/handoff": 0o755, "bin/win32-arm64/handoff.exe": 0o755,
+	} {
+		if got := modes["package/"+name]; got != want {
+			t.Errorf("%s has mode %o, want %o", name, got, want)
+		}
+	}
+	if err := Pack(io.Discard, Binary{"plan9", "amd64", "pack.go"}); err == nil {
+		t.Error("packed a binary that Node would never look for")
+	}
+}
+
+// A git URL installs the repository's root, whose manifest must say the same.
+func TestManifestsAgree(t *testing.T) {
+	read := func(text []byte) (manifest struct {
+		Name    string `json:"name"`
+		Version string `json:"version"`
+		Exports any    `json:"exports"`
+		Engines any    `json:"engines"`
+		DSH     any    `json:"dsh"`
+	},
+	) {
+		if err := json.Unmarshal(bytes.ReplaceAll(text, []byte("./dsh/"), []byte("./")), &manifest); err != nil {
+			t.Fatal(err)
+		}
+		return manifest
+	}
+	own, root := read(must(dsh.Files.ReadFile("package.json"))), read(must(os.ReadFile("../../package.json")))
+	if diff := cmp.Diff(own, root); diff != "" || own.Name != Name {
+		t.Errorf("name %q; dsh/package.json against the root's:\n%s", own.Name, diff)
+	}
+}
+
+func TestPatchShowsTheDefaults(t *testing.T) {
+	_, row, _ := strings.Cut(string(must(dsh.Files.ReadFile("cordis.patch.yml"))), "config:\n")
+	cfg := must(config.Parse("the row", []byte("compaction:\n"+row)))
+	if diff := cmp.Diff(compact.DefaultPolicy(), cfg.Compaction.Base); diff != "" {
+		t.Error(diff)
+	}
+	for _, s := range cfg.Settings() {
+		if strings.HasPrefix(s.Key, "compaction.") && s.Source == "default" {
+			t.Errorf("the row does not show %s", s.Key)
+		}
+	}
+}
+
+func TestStatus(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("DSH_HOME", home)
+	dir := filepath.Join(home, "profiles", "web")
+	if got := must(Profile{Name: "web"}.Status()); got != (Status{Dir: dir}) {
+		t.Errorf("without a profile: %+v", got)
+	}
+	manifest := "\uFEFF" + `{"dependencies":{"handoff-dsh":"file:x.tgz"},"dsh":{"profile":{"bundles":["handoff-dsh"]}}}`
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "package.json"), []byte(manifest), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if got := must(Profile{Name: "web"}.Status()); got != (Status{dir, "file:x.tgz", true}) {
+		t.Errorf("with the bundle: %+v", got)
+	}
+	if _, err := (Profile{Name: "../web"}).Status(); err == nil {
+		t.Error("a path passed for a profile's name")
+	}
+}
