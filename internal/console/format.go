@@ -20,7 +20,6 @@ func templateFuncs(words catalogue) template.FuncMap {
 		"event":    eventPath,
 		"add":      func(a, b int) int { return a + b },
 		"list":     func(items ...any) []any { return items },
-		"seconds":  func(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) },
 		"when":     func(t time.Time) string { return t.Format("2006-01-02 15:04") },
 	}
 }

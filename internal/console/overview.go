@@ -50,7 +50,7 @@ type overviewPage struct {
 	// Recent is a page of handoffs, the newest first.
 	Recent []handoff
 	// Pending is the summary calls since the newest handoff.
-	Pending []compact.Attempt
+	Pending attempts
 	Pager   pager
 }
 
@@ -59,7 +59,7 @@ type handoff struct {
 	*conversation.Event
 	Number   int
 	InForce  bool
-	Attempts []compact.Attempt
+	Attempts attempts
 }
 
 func (c *Console) overview(w http.ResponseWriter, r *http.Request) (err error) {
@@ -108,7 +108,9 @@ func newest(seqs []conversation.Seq) conversation.Seq {
 	return seqs[len(seqs)-1]
 }
 
-// Failed reports whether any of the handoff's summary calls did.
-func (h handoff) Failed() bool {
-	return slices.ContainsFunc(h.Attempts, func(a compact.Attempt) bool { return a.Code != "" })
+type attempts []compact.Attempt
+
+// Failed reports whether any of them did.
+func (all attempts) Failed() bool {
+	return slices.ContainsFunc(all, func(a compact.Attempt) bool { return a.Code != "" })
 }

@@ -51,12 +51,30 @@ func newEntry(e *conversation.Event, focus bool) entry {
 	clip(&en.Shown.Reasoning)
 	en.Shown.Calls = slices.Clone(e.Calls)
 	for i, call := range e.Calls {
-		if arguments := jsontext.Value(call.Arguments); len(arguments) > 100 && len(arguments) <= limit && arguments.Indent(jsontext.WithIndent("  ")) == nil {
-			en.Shown.Calls[i].Arguments = string(arguments)
-		}
+		en.Shown.Calls[i].Arguments = readable(call.Arguments)
 		clip(&en.Shown.Calls[i].Arguments)
 	}
 	return en
+}
+
+// readable puts each argument of a call on its own line, with the escapes in
+// strings undone. What is not a JSON object stays as it is.
+func readable(arguments string) string {
+	d := jsontext.NewDecoder(strings.NewReader(arguments))
+	if open, _ := d.ReadToken(); open.Kind() != '{' || !jsontext.Value(arguments).IsValid() {
+		return arguments
+	}
+	var lines []string
+	for d.PeekKind() == '"' { // being valid, it gives no errors
+		name, _ := d.ReadToken()
+		line := name.String() + ": "
+		value, _ := d.ReadValue()
+		if value.Kind() == '"' {
+			value, _ = jsontext.AppendUnquote(nil, value)
+		}
+		lines = append(lines, line+string(value))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // Author names who wrote the event.

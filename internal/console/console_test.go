@@ -1,0 +1,134 @@
+package console
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/store"
+)
+
+func TestRoutes(t *testing.T) {
+	f := newFixture(t, "")
+	f.contains(f.get("/"), "No sessions yet", "handoff serve --upstream")
+	f.get("/healthz")
+	f.contains(f.do(404, "POST /v1/messages", ""), "--upstream")
+
+	f.Gateway = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
+	f.contains(f.get("/"), "http://example.com/v1")
+	for _, request := range []string{"GET /props", "GET /api/ps", "GET /models", "POST /", "POST //v1/messages", "GET /w/default/metrics"} {
+		f.do(http.StatusTeapot, request, "")
+	}
+	f.contains(f.get("/metrics"), "handoff_waits_total 0")
+	f.contains(f.do(404, "GET /console/sessions/gone/overview", ""), "no such session")
+	f.do(404, "GET /console/other", "")
+	f.do(404, "GET /console/assets/zh.json", "")
+}
+
+func TestSessionList(t *testing.T) {
+	f := newFixture(t, "")
+	for i := range 60 {
+		f.converse(store.Session{ID: fmt.Sprint("s", i), Workspace: []string{"/a b", ""}[i%2]}, 1, numbered)
+	}
+	f.converse(store.Session{ID: "odd/id?", Workspace: "c", Parent: "s0", Relation: store.Fork, Inherits: true, ParentSeq: 2}, 1, numbered)
+	const titles = `class="title" href="([^"]+)"`
+	for query, want := range map[string]int{"": 25, "page=3": 11, "page=99": 11, "page=x": 25, "workspace=/a+b&page=2": 5, "workspace=&page=2": 5, "workspace=d": 0} {
+		if got := all(f.get("/?"+query), titles); len(got) != want {
+			t.Errorf("?%s lists %d sessions, want %d", query, len(got), want)
+		}
+	}
+	f.contains(f.get(all(f.get("/?workspace=c"), titles)[0]), "Fork ← <code>s0</code>", "/s0/transcript?seq=2")
+}
+
+func TestPagesLeadThroughEveryEvent(t *testing.T) {
+	f := newFixture(t, "")
+	f.converse(store.Session{ID: "parent"}, 40, numbered)
+	f.converse(store.Session{ID: "s", Parent: "parent", Inherits: true, ParentSeq: 81}, 14, numbered)
+	f.converse(store.Session{ID: "whole", Parent: "parent", Inherits: true, ParentSeq: 60}, 14, numbered)
+	for _, id := range []string{"s", "whole"} {
+		events, err := f.Store.Events(t.Context(), id)
+		f.check(err)
+		for page, events := range map[string][]*conversation.Event{"transcript": events, "context": conversation.NewLog(events).Snapshot().Surface} {
+			var got, want []string
+			for _, e := range events {
+				want = append(want, fmt.Sprint(e.Seq))
+			}
+			for next := []string{"?from=0"}; len(next) > 0; {
+				body := f.get(sessionPath(id, page) + next[0])
+				got, next = append(got, all(body, `<article id="seq-(\d+)"`)...), all(body, `href="([^"]+)" rel="next"`)
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("%s of %s (-want +got):\n%s", page, id, diff)
+			}
+		}
+	}
+	f.contains(f.get(sessionPath("s", "transcript")), `id="seq-109" class="entry current`, `href="?from=10" rel="prev"`)
+	f.contains(f.get(sessionPath("s", "transcript?seq=7")), `id="seq-7" class="entry shadowed from-human focus"`, "Shadowed by 31")
+}
+
+func TestOverview(t *testing.T) {
+	f := newFixture(t, "")
+	f.converse(store.Session{ID: "s"}, 135, numbered)
+	f.check(f.Store.Append(t.Context(), "next", store.Change{Create: &store.Session{ID: "next", Parent: "s", Relation: store.Relay, Created: time.Now()}}))
+	for _, c := range []struct{ query, pattern, want string }{
+		{"", `<title>Handoff (\d+)`, "1 2 3 4 5 6 7 8"},
+		{"", `<title>Turn (16: .*?)<`, "16: 2,000 tokens, 50% cached"},
+		{"", `marker relay" href="(.*?)"`, "/console/sessions/next/overview"},
+		{"", `fault-at-(\d+)`, "120 105 90 75 60"},
+		{"?page=2", `fault-at-(\d+)`, "45 30 15"},
+		{"?turns=2", `<title>(Turn 1[56]|Handoff|Relay)`, "Turn 15"},
+	} {
+		if got := strings.Join(all(f.get(sessionPath("s", "overview")+c.query), c.pattern), " "); got != c.want {
+			t.Errorf("%s in overview%s = %q, want %q", c.pattern, c.query, got, c.want)
+		}
+	}
+}
+
+func TestLongTextIsClippedAndServedWhole(t *testing.T) {
+	f, long := newFixture(t, ""), strings.Repeat("长", shortText)+"END"
+	f.converse(store.Session{ID: "s"}, 1, func(conversation.Seq) string { return long })
+	f.contains(f.get(sessionPath("s", "transcript")), "长…<", `href="events/2"`)
+	f.contains(f.get(sessionPath("s", "events/2")), long)
+	f.do(404, "GET "+sessionPath("s", "events/3"), "")
+}
+
+func TestSearch(t *testing.T) {
+	f := newFixture(t, "")
+	for _, id := range []string{"a", "b"} {
+		f.converse(store.Session{ID: id}, 20, func(seq conversation.Seq) string { return "压缩 <b> " + numbered(seq) })
+	}
+	page := f.get("/console/search?q=message7&session=b")
+	f.contains(page, "压缩 &lt;b&gt; <mark>message7</mark>", "Shadowed")
+	if got := all(page, `class="title" href="([^"]+)"`); got[0] != eventPath("b", 7) || strings.Contains(page, "/sessions/a/") {
+		t.Errorf("hits: %v", got)
+	}
+	f.contains(f.get("/console/search?q=message7"), eventPath("a", 7), eventPath("b", 7))
+	f.contains(f.get("/console/search?q=%22*"), "at least one word")
+	f.contains(f.get("/console/search?q=absent"), "Nothing matches")
+}
+
+func TestActions(t *testing.T) {
+	f := newFixture(t, "")
+	f.converse(store.Session{ID: "s", Source: store.SourceGateway}, 20, numbered)
+	f.converse(store.Session{ID: "dsh", Source: store.SourceDSH}, 1, numbered)
+
+	f.ReadOnly = true
+	for _, path := range []string{sessionPath("s", "compact"), sessionPath("s", "delete"), "/console/budget"} {
+		f.do(403, "POST "+path, "")
+	}
+	f.contains(f.get(sessionPath("s", "continuation")), "taking over a task", "message1\n")
+	f.contains(f.get(sessionPath("s", "export")), `"message1"`, `"message41"`)
+
+	f.ReadOnly = false
+	f.do(409, "POST "+sessionPath("dsh", "compact"), "")
+	f.do(303, "POST "+sessionPath("s", "compact"), "")
+	f.contains(f.get(sessionPath("s", "overview")), `id="requested"`)
+	f.do(404, "GET "+sessionPath("s", "delete"), "")
+	f.do(303, "POST "+sessionPath("s", "delete"), "")
+	f.do(404, "GET "+sessionPath("s", "overview"), "")
+}
