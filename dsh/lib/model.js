@@ -23,8 +23,17 @@ export async function describeRoute(ctx, { provider, model, maxTokens, reasoning
     outputCap: maxTokens ?? info.defaultMaxTokens,
     effort: reasoningEffort ?? info.reasoning?.defaultEffort,
     efforts: info.reasoning?.efforts.map((effort) => effort.id),
+    adapter: providerEntry(ctx, provider)?.settingsNs,
     url: serverURL(ctx, provider),
   };
+}
+
+/**
+ * @param {Context} ctx
+ * @param {string} provider
+ */
+function providerEntry(ctx, provider) {
+  return ctx.llm.listConfigurableProviders?.().find((entry) => entry.provider === provider);
 }
 
 /**
@@ -34,7 +43,7 @@ export async function describeRoute(ctx, { provider, model, maxTokens, reasoning
  * @returns {string | undefined}
  */
 export function serverURL(ctx, provider) {
-  const entry = ctx.llm.listConfigurableProviders?.().find((candidate) => candidate.provider === provider);
+  const entry = providerEntry(ctx, provider);
   const section = entry && ctx.get("settings")?.get?.(entry.settingsNs);
   if (!entry || !section) return undefined;
   const fromEnvironment = entry.settingsNs === "llm-deepseek" ? process.env.DEEPSEEK_BASE_URL : undefined;

@@ -115,6 +115,7 @@ export interface Route {
   outputCap?: number;
   effort?: string;
   efforts?: string[];
+  adapter?: string;
   url?: string;
 }
 

@@ -3,6 +3,7 @@ package sidecar
 import (
 	"context"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/handoff/handoff/internal/history"
 	"github.com/handoff/handoff/internal/history/lookup"
@@ -18,6 +19,8 @@ type envelope struct {
 	// system and tools are estimated sizes.
 	system, tools int
 	historyTools  int
+	// characters counts those of the system text and the tools.
+	characters int
 	// unsaved is the envelope as a Chat Completions body, until the store has it.
 	unsaved *store.Envelope
 }
@@ -36,8 +39,8 @@ type describeResult struct {
 // describe sets a session's envelope. The choice of tools depends on nothing
 // else, so the list changes only when the cached prefix is lost anyway.
 func (sc *sidecar) describe(_ context.Context, s *session, p describeParams) (result describeResult, _ error) {
-	e := envelope{route: p.Route, system: tokens.PerMessage + tokens.Estimate(p.System)}
-	room := sc.servers.window(p.Route) - e.system
+	e := envelope{route: p.Route, system: tokens.PerMessage + tokens.Estimate(p.System), characters: utf8.RuneCountInString(p.System)}
+	room := p.Route.usable(sc.servers.window(p.Route), 0) - e.system
 	for _, tool := range p.Tools {
 		if !lookup.Is(tool.Name) {
 			room -= tool.tokens()
@@ -55,7 +58,9 @@ func (sc *sidecar) describe(_ context.Context, s *session, p describeParams) (re
 			e.historyTools++
 		}
 		e.tools += tool.tokens()
-		sent = append(sent, `{"type":"function","function":`+wire.Marshal(tool)+"}")
+		schema := wire.Marshal(tool)
+		e.characters += utf8.RuneCountInString(schema)
+		sent = append(sent, `{"type":"function","function":`+schema+"}")
 	}
 	body := wire.Members(wire.Marshal(map[string]any{
 		"model":    p.Route.Model,

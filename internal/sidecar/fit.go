@@ -55,7 +55,8 @@ func (sc *sidecar) fit(ctx context.Context, s *session, p fitParams) (fitResult,
 		}
 		s.overflows++
 		sc.learn(s, overflow)
-		in.Window, in.Meter = sc.servers.window(s.envelope.route), s.meter
+		in.Meter = s.meter
+		in.Window = sc.window(s, in)
 	} else if len(p.Pending) > 0 {
 		s.overflows = 0
 	}
@@ -126,10 +127,11 @@ func (sc *sidecar) input(s *session, settings settings, pending []jsontext.Value
 	own := s.envelope.route
 	in := compact.Input{
 		Snapshot: snapshot, Policy: cfg.Policy(own.Provider, own.Model),
-		Window: sc.servers.window(own), OutputCap: own.OutputCap, Thinking: own.thinking(),
+		OutputCap: own.OutputCap, Thinking: own.thinking(),
 		System: s.envelope.system, Tools: s.envelope.tools, Meter: s.meter,
 		Readable: s.envelope.historyTools > 0, Respell: respell,
 	}
+	in.Window = sc.window(s, in)
 	m := &model{sidecar: sc, session: s.header.ID, route: own}
 	if name := (routeName{in.Policy.SummarizationProvider, in.Policy.SummarizationModel}); name.Model != "" {
 		m.route, m.separate = route{Provider: name.Provider, Model: name.Model}, true

@@ -26,7 +26,7 @@ func (m *model) Route(ctx context.Context) compact.Route {
 	r := compact.Route{Provider: m.route.Provider, Model: m.route.Model, Separate: m.separate}
 	if m.separate {
 		_ = m.bundle.call(ctx, "route", m.route.name(), &m.route) // a route that DSH lacks fails again in Complete
-		r.Window = m.servers.window(m.route)
+		r.Window = m.route.usable(m.servers.window(m.route), 0)
 	}
 	return r
 }

@@ -18,6 +18,8 @@ type route struct {
 	// Effort is the reasoning effort in force, one of Efforts.
 	Effort  string   `json:"effort"`
 	Efforts []string `json:"efforts"`
+	// Adapter names the plugin that serves the provider, if DSH tells.
+	Adapter string `json:"adapter"`
 	// URL is the server's. It is empty for a provider's own public service, and
 	// nil if DSH does not tell.
 	URL *string `json:"url"`

@@ -77,10 +77,12 @@ func (sc *sidecar) budget(_ context.Context, p budgetParams) (budgetResult, erro
 		return cardFields{policy.MaxTokens, policy.RetainTokens, policy.FitToWindow}
 	}
 	policy := cfg.Policy(p.Route.Provider, p.Route.Model)
-	b := compact.NewBudget(policy, limits)
+	usable := limits
+	usable.Window = p.Route.usable(limits.Window, 0)
+	b := compact.NewBudget(policy, usable)
 	return budgetResult{
 		Values: fields(cfg.Compaction.Base), Defaults: fields(compact.DefaultPolicy()),
 		Model: p.Route.Model, Overridden: policy != cfg.Compaction.Base,
-		Window: b.Window, Fixed: b.Fixed, Trigger: b.Trigger, Summary: b.Summary, Tail: b.Tail,
+		Window: limits.Window, Fixed: b.Fixed, Trigger: b.Trigger, Summary: b.Summary, Tail: b.Tail,
 	}, nil
 }
