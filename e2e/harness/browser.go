@@ -42,10 +42,10 @@ func Browse(t *testing.T, language string) *Page {
 	)
 	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
 	t.Cleanup(stop)
-	return newPage(t, ctx)
+	return newPage(ctx, t)
 }
 
-func newPage(t *testing.T, parent context.Context) *Page {
+func newPage(parent context.Context, t *testing.T) *Page {
 	t.Helper()
 	ctx, closeTab := chromedp.NewContext(parent)
 	t.Cleanup(closeTab)
@@ -57,7 +57,7 @@ func newPage(t *testing.T, parent context.Context) *Page {
 }
 
 // NewTab opens another tab of the same browser.
-func (p *Page) NewTab() *Page { return newPage(p.t, p.ctx) }
+func (p *Page) NewTab() *Page { return newPage(p.ctx, p.t) }
 
 // Do runs actions, which what describes.
 func (p *Page) Do(what string, actions ...chromedp.Action[chromedp.Void]) {

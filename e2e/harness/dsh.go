@@ -39,12 +39,8 @@ func NewDSH(t *testing.T, url string, window int, rows ...string) *DSH {
 // is far larger than any window here.
 func (d *DSH) Configure(t *testing.T, url string, window int, rows ...string) {
 	t.Helper()
-	patch := fmt.Sprintf(`- {id: web-search-deepseek, disabled: true}
-- {id: llm-deepseek, config: {baseURL: %q, models: [{id: deepseek-v4-flash, contextWindow: %d}]}}
-`, url, window)
-	for _, row := range rows {
-		patch += "- " + row + "\n"
-	}
+	model := fmt.Sprintf("{id: llm-deepseek, config: {baseURL: %q, models: [{id: deepseek-v4-flash, contextWindow: %d}]}}", url, window)
+	patch := "- " + strings.Join(append([]string{"{id: web-search-deepseek, disabled: true}", model}, rows...), "\n- ") + "\n"
 	if err := os.WriteFile(d.patch(), []byte(patch), 0o600); err != nil {
 		t.Fatal(err)
 	}

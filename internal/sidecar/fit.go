@@ -77,9 +77,14 @@ func (sc *sidecar) fit(ctx context.Context, s *session, p fitParams) (fitResult,
 	result.Edits, result.Refit = s.edits(in, plan)
 	if h := plan.Handoff(); h != nil {
 		s.planned = h
-		sc.log.Info("handoff", "session", s.header.ID, "before", plan.Before, "after", plan.After, "mechanical", h.Checkpoint.Mechanical)
+		sc.log.Info("handoff", "session", s.header.ID, "before", plan.Before, "after", plan.After, "mechanical", h.Checkpoint.Mechanical,
+			"budget", plan.Budget.String())
 	} else if !errors.Is(plan.Failure, compact.ErrNotSmaller) {
 		result.Failure = compact.Code(plan.Failure)
+	}
+	if plan.Budget.Room < compact.SmallRoom && !s.warned {
+		s.warned = true
+		sc.log.Warn("the window leaves little room to work in; use a larger one, or fewer tools", "session", s.header.ID, "budget", plan.Budget.String())
 	}
 	result.OutputCap = outputCap(in, plan)
 	s.recordSent(in, plan)

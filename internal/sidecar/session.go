@@ -37,6 +37,8 @@ type session struct {
 	outputCap int
 	room      int
 	overflows int
+	// warned is set once the user has heard that the room is small.
+	warned bool
 }
 
 type sessionParams struct {
