@@ -35,9 +35,13 @@ func renderMarkdown(source string) (template.HTML, error) {
 		goldmark.WithRendererOptions(html.WithHardWraps(), html.WithWriter(seqLinker{html.DefaultWriter})),
 	)
 	var out strings.Builder
-	err := markdown.Convert([]byte(source), &out)
+	err := markdown.Convert(endOfQuote.ReplaceAll([]byte(source), []byte("$1\n$2")), &out)
 	return template.HTML(out.String()), err
 }
+
+// endOfQuote finds where a quote needs a blank line after it. Markdown would
+// draw the next line into the quote, and in the ledger a quote is the user's words.
+var endOfQuote = regexp.MustCompile(`(?m)^(>.*\n)([^>\n])`)
 
 // indentedParagraphs takes the lines that would have been indented code, which
 // goldmark drops when no parser wants them.

@@ -22,7 +22,6 @@ type heading struct {
 	outline
 	// Offspring is the newest of its children.
 	Offspring []store.Session
-	edits     store.Edits
 }
 
 func (c *Console) heading(r *http.Request) (h heading, err error) {
@@ -34,10 +33,7 @@ func (c *Console) heading(r *http.Request) (h heading, err error) {
 	if h.outline, err = c.outline(ctx, s); err != nil {
 		return h, err
 	}
-	if h.Offspring, err = c.Store.Offspring(ctx, id, maxChildren); err != nil {
-		return h, err
-	}
-	h.edits, err = c.Store.Edits(ctx, id)
+	h.Offspring, err = c.Store.Offspring(ctx, id, maxChildren)
 	return h, err
 }
 
@@ -67,8 +63,12 @@ func (c *Console) overview(w http.ResponseWriter, r *http.Request) (err error) {
 	if p.heading, err = c.heading(r); err != nil {
 		return err
 	}
+	edits, err := c.Store.Edits(r.Context(), p.ID)
+	if err != nil {
+		return err
+	}
 	var seqs []conversation.Seq // of the handoffs
-	for _, e := range p.edits {
+	for _, e := range edits {
 		if e.Kind == conversation.KindHandoff {
 			seqs = append(seqs, e.Seq)
 		}
@@ -78,7 +78,7 @@ func (c *Console) overview(w http.ResponseWriter, r *http.Request) (err error) {
 	}
 	p.Pager = newPager(r, "page", len(seqs), handoffsPerPage)
 	for n := len(seqs) - p.Pager.first; n > len(seqs)-p.Pager.end; n-- {
-		h, err := c.handoff(r.Context(), p.heading, seqs[:n])
+		h, err := c.handoff(r.Context(), p.ID, seqs[:n], edits)
 		if err != nil {
 			return err
 		}
@@ -91,13 +91,14 @@ func (c *Console) overview(w http.ResponseWriter, r *http.Request) (err error) {
 }
 
 // handoff reads the last of seqs.
-func (c *Console) handoff(ctx context.Context, s heading, seqs []conversation.Seq) (h handoff, err error) {
+func (c *Console) handoff(ctx context.Context, id string, seqs []conversation.Seq, edits store.Edits) (h handoff, err error) {
 	seq := newest(seqs)
-	h.Number, h.InForce = len(seqs), s.edits.Surface(seq, conversation.KindHandoff) == store.Current
-	if h.Event, err = c.event(ctx, s.ID, seq); err != nil {
+	if h.Event, err = c.event(ctx, id, seq); err != nil {
 		return h, err
 	}
-	h.Attempts, err = c.Store.AttemptsWithin(ctx, s.ID, conversation.Span{First: newest(seqs[:len(seqs)-1]), Last: seq - 1}, maxAttempts)
+	surface, _ := edits.Standing(h.Event)
+	h.Number, h.InForce = len(seqs), surface == store.Current
+	h.Attempts, err = c.Store.AttemptsWithin(ctx, id, conversation.Span{First: newest(seqs[:len(seqs)-1]), Last: seq - 1}, maxAttempts)
 	return h, err
 }
 

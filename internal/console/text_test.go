@@ -18,6 +18,7 @@ func TestMarkdown(t *testing.T) {
 		"## State\n- `a<b`":                 "<h4>State</h4><ul><li><code>a&lt;b</code></li></ul>",
 		"<script>x</script>":                "<p>&lt;script&gt;x&lt;/script&gt;</p>",
 		"![a](//h/i.png) [b](javascript:c)": "<p>![a](//h/i.png) [b](javascript:c)</p>",
+		"> theirs\nours":                    "<blockquote><p>theirs</p></blockquote><p>ours</p>",
 		"[a]: /b":                           "<p>[a]: /b</p>",
 		`__init__ C:\.x &lt;`:               `<p>__init__ C:\.x &amp;lt;</p>`,
 		"a\n\n      indented":               "<p>a</p><p>indented</p>",

@@ -150,11 +150,13 @@ func (c *Console) transcript(w http.ResponseWriter, r *http.Request) (err error)
 	if events = append(before[earlier:], events...); len(events) > eventsPerPage {
 		events, p.Later = events[:eventsPerPage], "?from="+sprint(events[eventsPerPage].Seq)
 	}
+	edits, err := c.Store.Edits(r.Context(), p.ID)
+	if err != nil {
+		return err
+	}
 	for _, e := range events {
 		en := newEntry(e, focused && e.Seq == focus)
-		if en.Surface = p.edits.Surface(e.Seq, e.Kind); en.Surface == store.Shadowed {
-			en.By = p.edits.Over(e.Seq)[0].Seq
-		}
+		en.Surface, en.By = edits.Standing(e)
 		p.Entries = append(p.Entries, en)
 	}
 	return c.render(w, r, http.StatusOK, "transcript", p)

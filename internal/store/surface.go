@@ -52,3 +52,22 @@ func (edits Edits) outermostFirst() Edits {
 		return cmp.Or(cmp.Compare(a.Replaces.First, b.Replaces.First), cmp.Compare(b.Replaces.Last, a.Replaces.Last), cmp.Compare(b.Seq, a.Seq))
 	})
 }
+
+// Standing returns where an event stands and, if it is shadowed, the edit that
+// first replaced it. It is cheap enough to ask of every event on a page.
+func (edits Edits) Standing(e *conversation.Event) (_ Surface, by conversation.Seq) {
+	if e.Kind == conversation.KindAside || e.Kind == conversation.KindRetraction {
+		return LogOnly, 0
+	}
+	surface, span := Current, e.Span()
+	for _, edit := range edits {
+		switch {
+		case edit.Seq <= e.Seq || !edit.Replaces.Covers(span):
+		case edit.Kind == conversation.KindRetraction:
+			return LogOnly, 0
+		case surface == Current:
+			surface, by = Shadowed, edit.Seq
+		}
+	}
+	return surface, by
+}

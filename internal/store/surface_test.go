@@ -31,6 +31,13 @@ func TestSurfacePagesMatchTheReplayedLog(t *testing.T) {
 		events, err := st.Events(t.Context(), "s")
 		must(t, err)
 		surface := conversation.NewLog(events).Snapshot().Surface
+		edits, err := st.Edits(t.Context(), "s")
+		must(t, err)
+		for _, e := range events {
+			if got, _ := edits.Standing(e); got != edits.Surface(e.Seq, e.Kind) {
+				t.Errorf("after step %d, seq %d is %s, want %s", i, e.Seq, got, edits.Surface(e.Seq, e.Kind))
+			}
+		}
 		for at, e := range surface {
 			page, err := st.SurfacePage(t.Context(), "s", e.Span().First, 3)
 			if want := textsOf(surface[at:min(at+3, len(surface))]); err != nil || textsOf(page) != want {

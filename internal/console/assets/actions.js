@@ -22,8 +22,8 @@ async function copyPrompt(url) {
     status.textContent = status.dataset.copied ?? "";
   } catch {
     status.textContent = status.dataset[text.value ? "uncopied" : "failed"] ?? "";
+    text.select();
   }
   find("#prompt", HTMLDialogElement).showModal();
-  text.setSelectionRange(0, text.value.length, "backward");
   text.scrollTop = 0;
 }
