@@ -44,7 +44,9 @@ func newRootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "the settings `file` (default config.yaml in the data folder)")
 	root.AddCommand(
 		a.serveCommand(),
+		a.runCommand(),
 		a.compactCommand(),
+		a.briefCommand(),
 		a.sessionsCommand(),
 		a.searchCommand(),
 		a.readCommand(),
@@ -54,6 +56,8 @@ func newRootCommand() *cobra.Command {
 		a.exportCommand(),
 		a.deleteCommand(),
 		a.configCommand(),
+		a.dshCommand(),
+		a.sidecarCommand(),
 	)
 	return root
 }

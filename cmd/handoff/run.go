@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/gateway"
+	"github.com/handoff/handoff/internal/guard"
+	"github.com/handoff/handoff/internal/launch"
+	"github.com/handoff/handoff/internal/metrics"
+	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/store"
+)
+
+// An agentRun is an agent, and the gateway that lives as long as it does.
+type agentRun struct {
+	upstreamFlags
+	model string
+	argv  []string
+
+	cfg      *config.Config
+	counters metrics.Counters
+}
+
+func (a *app) runCommand() *cobra.Command {
+	r := new(agentRun)
+	cmd := &cobra.Command{
+		Use:   "run --upstream URL -- AGENT...",
+		Short: "Run an agent with a gateway of its own",
+		Long: "Run an agent with a gateway of its own, without changing the agent's settings.\n" +
+			"It knows claude, codex, opencode, pi and qwen. Any other program gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL.",
+		Example: "  handoff run --upstream http://127.0.0.1:8080 -- opencode",
+		RunE: func(cmd *cobra.Command, argv []string) (err error) {
+			if r.argv = argv; len(argv) == 0 {
+				return errors.New("name the agent to run, as in: handoff run --upstream URL -- opencode")
+			}
+			if _, err := exec.LookPath(argv[0]); err != nil {
+				return err
+			}
+			if r.cfg, err = a.loadConfig(r.url); err != nil {
+				return err
+			}
+			return a.withStore(cmd.Context(), func(st *store.Store) error {
+				log, err := a.openRunLog()
+				if err != nil {
+					return err
+				}
+				defer log.Close()
+				status, err := r.run(cmd.Context(), st, newLogger(log).With("pid", os.Getpid()))
+				if err != nil {
+					return err
+				}
+				printTotals(cmd.ErrOrStderr(), r.counters.Totals())
+				if status != 0 {
+					return exitStatus(status)
+				}
+				return nil
+			})
+		},
+	}
+	r.register(cmd)
+	cmd.Flags().StringVar(&r.model, "model", "", "the `name` of the model for the agent to use (default the server's only one)")
+	cmd.Flags().SetInterspersed(false) // what follows the agent's name is the agent's
+	return cmd
+}
+
+// openRunLog opens the file that the gateway logs to, since the terminal is the agent's.
+func (a *app) openRunLog() (*os.File, error) {
+	dir, err := a.dataDir()
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenFile(filepath.Join(dir, "run.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+}
+
+// run returns the agent's exit status.
+func (r *agentRun) run(ctx context.Context, st *store.Store, log *slog.Logger) (int, error) {
+	routes, err := route.NewTable(r.cfg, int(r.window), log)
+	if err != nil {
+		return 0, err
+	}
+	defer routes.Close()
+	if routes.Default() == nil {
+		return 0, errors.New("no model server: give --upstream URL, or set upstreams.default.url")
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer listener.Close()
+	door, err := guard.New(listener.Addr(), "")
+	if err != nil {
+		return 0, err
+	}
+	scratch, err := os.MkdirTemp("", "handoff-run-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(scratch)
+	agent, err := r.command(ctx, routes.Default(), listener.Addr(), scratch)
+	if err != nil {
+		return 0, err
+	}
+
+	g := gateway.New(gateway.Options{
+		Config: func() *config.Config { return r.cfg }, Routes: routes, Store: st, Log: log,
+		Workspace: store.Workspace("."), Metrics: &r.counters,
+	})
+	defer g.Close()
+	// A signal ends ctx, but only the agent's exit ends its gateway.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	served := make(chan error)
+	go func() { served <- serveUntilDone(serving, listener, door.Wrap(g), log) }()
+	status, err := launch.Run(agent)
+	stop()
+	return status, errors.Join(err, <-served)
+}
+
+// command returns the agent's command, pointed at the gateway on addr.
+func (r *agentRun) command(ctx context.Context, u *route.Upstream, addr net.Addr, scratch string) (*exec.Cmd, error) {
+	o := launch.Options{
+		Gateway:  "http://" + addr.String(),
+		Upstream: u.URL("/").Hostname(),
+		Model:    r.model,
+		Key:      os.Getenv(r.cfg.Upstreams[config.DefaultUpstream].APIKeyEnv),
+		Env:      os.Environ(),
+		Dir:      scratch,
+	}
+	var listed []string
+	if o.Model == "" {
+		if listed = u.Models(ctx, u.Target(u.Dialect, nil).Header); len(listed) == 1 {
+			o.Model = listed[0]
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	agent, err := launch.Command(r.argv[0], r.argv[1:], o)
+	switch {
+	case errors.Is(err, launch.ErrNoModel) && len(listed) == 0:
+		return nil, fmt.Errorf("%w, and %s listed none: give --model NAME", err, u)
+	case errors.Is(err, launch.ErrNoModel):
+		const few = 8
+		return nil, fmt.Errorf("%w: give --model NAME, such as %s", err, printable(strings.Join(listed[:min(len(listed), few)], ", ")))
+	case err != nil:
+		return nil, err
+	}
+	agent.Stdin, agent.Stdout, agent.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return agent, nil
+}
+
+func printTotals(w io.Writer, t metrics.Totals) {
+	if t.Requests == 0 {
+		fmt.Fprintln(w, "handoff: the agent sent no turn through the gateway")
+		return
+	}
+	fmt.Fprintf(w, "handoff: turns %d, handoffs %d, tokens saved %d, cache share %d%%\n",
+		t.Requests, t.Handoffs, t.Saved, 100*t.Cached/max(t.Prompt, 1))
+}

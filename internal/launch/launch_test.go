@@ -1,0 +1,113 @@
+package launch
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+)
+
+// Whether the real agents obey all this is tested in e2e/agents.
+
+const gatewayURL = "http://127.0.0.1:4000"
+
+func environment(t *testing.T, program string, o Options) *setup {
+	t.Helper()
+	o.Gateway, o.Dir = gatewayURL, t.TempDir()
+	cmd, err := Command(program, nil, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &setup{Options: Options{Env: cmd.Env}}
+}
+
+func TestVariables(t *testing.T) {
+	type want = map[string]string
+	for _, test := range []struct {
+		name, program string
+		Options
+		want want
+	}{
+		{"an unknown agent", "aider", Options{Env: []string{"OPENAI_BASE_URL=old", "EDITOR=vi"}}, want{
+			"OPENAI_BASE_URL": gatewayURL + "/v1", "OPENAI_API_BASE": gatewayURL + "/v1", "ANTHROPIC_BASE_URL": gatewayURL,
+			"OPENAI_API_KEY": noKey, "ANTHROPIC_API_KEY": noKey, "OPENAI_MODEL": "", "EDITOR": "vi",
+		}},
+		{"the user's token gets no rival", "aider", Options{Env: []string{"ANTHROPIC_AUTH_TOKEN=t"}}, want{"ANTHROPIC_API_KEY": ""}},
+		{"a shim, in another case", filepath.Join("npm", "Codex.CMD"), Options{}, want{keyVariable: noKey, "OPENAI_BASE_URL": ""}},
+		{"the user's key", "codex", Options{Env: []string{"OPENAI_API_KEY=own"}}, want{keyVariable: "own"}},
+		{"the configured key first", "codex", Options{Key: "set", Env: []string{"OPENAI_API_KEY=own"}}, want{keyVariable: "set"}},
+		{"a login stays from other servers", "claude", Options{Upstream: "localhost"}, want{"ANTHROPIC_AUTH_TOKEN": noKey}},
+		{"a login serves its own", "claude", Options{Upstream: "api.anthropic.com"}, want{"ANTHROPIC_AUTH_TOKEN": "", "CLAUDE_CODE_ATTRIBUTION_HEADER": ""}},
+		{"one credential only", "claude", Options{Key: "set", Env: []string{"ANTHROPIC_AUTH_TOKEN=t"}}, want{"ANTHROPIC_API_KEY": "set", "ANTHROPIC_AUTH_TOKEN": ""}},
+		{"side requests use the model", "claude", Options{Model: "m"}, want{"ANTHROPIC_MODEL": "m", "ANTHROPIC_DEFAULT_HAIKU_MODEL": "m"}},
+		{"no proxy exceptions yet", "qwen", Options{}, want{"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}},
+		{"proxy exceptions are kept", "qwen", Options{Env: []string{"no_proxy=.lan"}}, want{"NO_PROXY": ".lan,127.0.0.1", "no_proxy": ".lan,127.0.0.1"}},
+		{"a wildcard stays alone", "qwen", Options{Env: []string{"NO_PROXY=*"}}, want{"NO_PROXY": "*"}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			env, got := environment(t, test.program, test.Options), want{}
+			for name := range test.want {
+				got[name] = env.get(name)
+			}
+			if diff := cmp.Diff(test.want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestKeyIsInNoFileOrArgument(t *testing.T) {
+	const key = "sk-secret"
+	args := []string{"exec", "--", "-a prompt"}
+	for _, program := range []string{"claude", "codex", "opencode", "pi", "qwen", "other"} {
+		dir := t.TempDir()
+		cmd, err := Command(program, args, Options{Gateway: gatewayURL, Model: "m", Key: key, Dir: dir})
+		if err != nil {
+			t.Fatal(err)
+		}
+		visible := strings.Join(cmd.Args, " ")
+		for _, arg := range cmd.Args {
+			if strings.HasPrefix(arg, dir) {
+				text, err := os.ReadFile(arg)
+				if err != nil {
+					t.Fatal(err)
+				}
+				visible += string(text)
+			}
+		}
+		if strings.Contains(visible, key) || !strings.Contains(strings.Join(cmd.Env, " "), "="+key) {
+			t.Errorf("%s: want the key in the environment alone; visible: %s", program, visible)
+		}
+		if !slices.Equal(cmd.Args[len(cmd.Args)-len(args):], args) {
+			t.Errorf("%s: the user's arguments must come last in %q", program, cmd.Args)
+		}
+	}
+}
+
+func TestOpencodeKeepsInlineSettings(t *testing.T) {
+	const variable = "OPENCODE_CONFIG_CONTENT"
+	env := environment(t, "opencode", Options{Model: `org/"odd"`, Env: []string{variable + `={"share":"disabled","model":"a/b"}`}})
+	var got object
+	if err := json.Unmarshal([]byte(env.get(variable)), &got); err != nil || got["share"] != "disabled" || got["model"] != `handoff/org/"odd"` {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for _, bad := range []string{"null", "[]", "{ // a comment\n}"} {
+		_, err := Command("opencode", nil, Options{Model: "m", Env: []string{variable + "=" + bad}})
+		if err == nil || !strings.Contains(err.Error(), variable) {
+			t.Errorf("%q: got %v, want an error that names the variable", bad, err)
+		}
+	}
+}
+
+func TestWhoNeedsAModel(t *testing.T) {
+	for program, want := range map[string]error{"opencode": ErrNoModel, "pi": ErrNoModel, "claude": nil, "codex": nil, "qwen": nil, "other": nil} {
+		if _, err := Command(program, nil, Options{Dir: t.TempDir()}); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", program, err, want)
+		}
+	}
+}
