@@ -1,0 +1,121 @@
+//go:build linux
+
+package agents
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/handoff/handoff/internal/fakemodel"
+)
+
+const (
+	windows = 4 // of tool results, at least
+
+	firstPrompt  = "Read every incident report and find the vault code. Never edit anything under vendor."
+	secondPrompt = "Thanks. Look that code up once more."
+	ownRule      = "Always spell colour the British way."
+	vaultCode    = "PELICAN-7741" // in the first report alone
+	searchTool   = "session_event_search"
+)
+
+var anyCode = regexp.MustCompile(`PELICAN-\d+`)
+
+// A script is a model that reads reports until the first is long gone from its
+// window. Then it searches the history, reads one more, and answers with what
+// the search found. Asked again, it searches again.
+type script struct {
+	t     *testing.T
+	agent agent
+	dir   string
+
+	mu                sync.Mutex
+	reports, searches int
+	toRead            int // tokens
+	found             string
+}
+
+func (s *script) turn(r *fakemodel.Request) fakemodel.Reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(r.Tools) == 0 {
+		return fakemodel.Reply{Text: "A title"}
+	}
+	last := lastTurn(r)
+	switch {
+	case strings.HasPrefix(last.CallID, "search"):
+		if s.found = anyCode.FindString(last.Text); s.searches > 1 {
+			return fakemodel.Reply{Text: "It is still " + s.found}
+		}
+		return s.readReport()
+	case last.Role == fakemodel.Tool && !strings.Contains(last.Text, endOfReport):
+		s.t.Errorf("the result of %s is not a whole report: %.600s", last.CallID, last.Text)
+		return fakemodel.Reply{Text: "I give up."}
+	case last.Role == fakemodel.Tool && s.searches > 0:
+		return fakemodel.Reply{Text: "The code is " + s.found}
+	case s.toRead > 0:
+		return s.readReport()
+	}
+	if s.searches++; s.searches == 1 && strings.Contains(r.Render(), vaultCode) {
+		s.t.Error("the first report is still in the window, so the search proves nothing")
+	}
+	return s.call(fmt.Sprint("search_", s.searches), searchTool, object{"query": "vault code stencilled"})
+}
+
+// lastTurn passes over the notes that agents add after a prompt or a result.
+func lastTurn(r *fakemodel.Request) fakemodel.Message {
+	for _, m := range slices.Backward(r.Messages) {
+		if m.Role == fakemodel.Tool || m.Role == fakemodel.Assistant {
+			return m
+		}
+	}
+	return r.Last()
+}
+
+func (s *script) readReport() fakemodel.Reply {
+	s.reports++
+	text := report(s.reports)
+	s.toRead -= fakemodel.Tokens(text)
+	path := filepath.Join(s.dir, fmt.Sprintf("night-%02d.md", s.reports))
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		s.t.Error(err)
+	}
+	tool, arguments := s.agent.read(path)
+	return s.call(fmt.Sprint("read_", s.reports), tool, arguments)
+}
+
+func (s *script) call(id, tool string, arguments object) fakemodel.Reply {
+	text, err := json.Marshal(arguments)
+	if err != nil {
+		s.t.Error(err)
+	}
+	return fakemodel.Reply{Text: "On to " + id + ".", Calls: []fakemodel.ToolCall{{ID: id, Name: tool, Arguments: string(text)}}}
+}
+
+const endOfReport = "End of report."
+
+// report returns some 9 KB of English, which every agent passes on whole.
+func report(n int) string {
+	rng := rand.New(rand.NewPCG(uint64(n), 0))
+	pick := func(phrases ...string) string { return phrases[rng.IntN(len(phrases))] }
+	var text strings.Builder
+	if n == 1 {
+		fmt.Fprintf(&text, "The vault code stencilled on the rack is %s.\n", vaultCode)
+	}
+	for text.Len() < 9000 {
+		fmt.Fprintf(&text, "At %02d:%02d:%02d %s %s for %d ms.\n", rng.IntN(24), rng.IntN(60), rng.IntN(60),
+			pick("the export worker", "a second replica", "the billing job", "our scheduler"),
+			pick("waited on a lock", "retried the upload", "held its connection", "stopped writing"),
+			rng.IntN(90000),
+		)
+	}
+	return text.String() + endOfReport + "\n"
+}

@@ -1,0 +1,84 @@
+// Package sdk checks that the vendors' own Go SDKs read the gateway's streams.
+// It is a package apart because they take minutes to compile.
+package sdk
+
+import (
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/handoff/handoff/e2e/harness"
+	"github.com/handoff/handoff/internal/fakemodel"
+)
+
+const (
+	prompt   = "The vault code is PELICAN-7741. Open the vault."
+	toolName = "open_vault"
+	result   = "It is open."
+)
+
+// A reply is what an SDK made of a stream.
+type reply struct {
+	Text         string
+	Calls        []fakemodel.ToolCall
+	PromptTokens int64
+}
+
+// A conversation begins with prompt. Each call streams one reply, and adds it
+// to the history in the SDK's own way, with result for each tool call.
+type conversation func() reply
+
+// script searches the history, which the client must not see, then calls the
+// client's tool, then ends.
+func script(r *fakemodel.Request) fakemodel.Reply {
+	switch last := r.Last(); {
+	case last.Role == fakemodel.User:
+		search := fakemodel.ToolCall{ID: "hidden", Name: "session_event_search", Arguments: `{"query":"vault code"}`}
+		return fakemodel.Reply{Text: "Searching.", Calls: []fakemodel.ToolCall{search}}
+	case last.CallID == "hidden" && strings.Contains(last.Text, "PELICAN-7741"):
+		return fakemodel.Reply{Text: "Found.", Calls: []fakemodel.ToolCall{openVault()}}
+	}
+	return fakemodel.Reply{Text: "Done."}
+}
+
+func openVault() fakemodel.ToolCall {
+	return fakemodel.ToolCall{ID: "shown", Name: toolName, Arguments: `{"code":"PELICAN-7741"}`}
+}
+
+func TestStreamAfterAHiddenRound(t *testing.T) {
+	handoff, err := harness.Build(t.Context(), "../..", t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, begin := range map[string]func(t *testing.T, url string) conversation{
+		"chat": openAIChat, "responses": openAIResponses, "messages": anthropicMessages,
+	} {
+		t.Run(name, func(t *testing.T) {
+			model := fakemodel.New(fakemodel.Options{Window: 32 << 10, Thinking: true, Turn: script})
+			server := httptest.NewServer(model)
+			t.Cleanup(server.Close)
+			next := begin(t, handoff.Serve(t, server.URL).URL)
+
+			got := []reply{next(), next()}
+
+			calls := model.Calls()
+			if len(calls) != 3 {
+				t.Fatalf("the model was called %d times, want 3", len(calls))
+			}
+			got[0].Text = strings.Join(strings.Fields(strings.ReplaceAll(got[0].Text, ".", ". ")), " ") // dialects part the rounds differently
+			want := []reply{
+				{"Searching. Found.", []fakemodel.ToolCall{openVault()}, int64(calls[1].Prompt)},
+				{"Done.", nil, int64(calls[2].Prompt)},
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("replies (-want +got):\n%s", diff)
+			}
+			if !slices.ContainsFunc(calls[2].Messages, func(m fakemodel.Message) bool { return m.CallID == "hidden" }) {
+				t.Error("the history as the SDK sent it back was not recognised: the hidden round is gone")
+			}
+		})
+	}
+}
