@@ -154,7 +154,10 @@ func clean(section Section, bullets []string) []string {
 	var kept []string
 	seen := map[string]bool{}
 	for _, text := range bullets {
-		text = text[len(marks.FindString(text)):]
+		// Dropping a sentence may bare more marks.
+		for before := ""; text != before; {
+			before, text = text, strings.TrimSpace(withoutFiller(section, text[len(marks.FindString(text)):]))
+		}
 		first, _, _ := strings.Cut(text, "\n")
 		if !seen[text] && !nothing.MatchString(text) && !ownHeading.MatchString(first) &&
 			!echoesInstruction(section, text) && !strings.EqualFold(text, title) {
