@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -45,24 +46,34 @@ func (s *stage) gateway() *exec.Cmd {
 	return s.command("serve", "--upstream", s.upstream, "--listen", "127.0.0.1:0")
 }
 
+// startGateway runs `handoff serve`, and returns its URL once it listens.
+func startGateway(gateway *exec.Cmd) (string, error) {
+	stderr, err := gateway.StderrPipe()
+	if err == nil {
+		err = gateway.Start()
+	}
+	if err != nil {
+		return "", err
+	}
+	for lines := bufio.NewScanner(stderr); lines.Scan(); {
+		if _, url, found := strings.Cut(lines.Text(), "base URL: "); found {
+			go func() { _, _ = io.Copy(io.Discard, stderr) }()
+			return strings.TrimSuffix(url, "/v1"), nil
+		}
+	}
+	return "", errors.Join(errors.New("the gateway did not start"), gateway.Wait())
+}
+
 // start runs a gateway, and returns its URL and a function that kills it.
 func (s *stage) start(gateway *exec.Cmd) (url string, kill func()) {
-	stderr, err := gateway.StderrPipe()
+	url, err := startGateway(gateway)
 	s.check(err)
-	s.check(gateway.Start())
 	kill = sync.OnceFunc(func() {
 		_ = gateway.Process.Kill()
 		_ = gateway.Wait() // it was killed
 	})
 	s.Cleanup(kill)
-	for lines := bufio.NewScanner(stderr); lines.Scan(); {
-		if _, url, found := strings.Cut(lines.Text(), "base URL: "); found {
-			go func() { _, _ = io.Copy(io.Discard, stderr) }()
-			return strings.TrimSuffix(url, "/v1"), kill
-		}
-	}
-	s.Fatal("the gateway did not start")
-	return "", nil
+	return url, kill
 }
 
 // An agent notes the sessions that it has been answered in.

@@ -85,12 +85,17 @@ func (a Alignment) Last() Seq {
 // current, the client's present history. Riders that it has dropped are left out.
 func (s Surface) Respelt(current []*Event) Surface {
 	out := make(Surface, 0, len(s))
+	next := 0 // both lists are in seq order
 	for _, e := range s {
 		if e.Kind != KindMessage || len(current) == 0 || e.Seq > current[len(current)-1].Seq {
 			out = append(out, e)
 			continue
 		}
-		out = append(out, UpTo(current, e.Seq)[len(UpTo(current, e.Seq-1)):]...)
+		for ; next < len(current) && current[next].Seq <= e.Seq; next++ {
+			if current[next].Seq == e.Seq {
+				out = append(out, current[next])
+			}
+		}
 	}
 	return out
 }

@@ -92,17 +92,23 @@ func (s Surface) Handoff() *Event {
 // Paired returns the surface with a note in place of each result that never
 // came, since servers refuse a call that is followed by anything else.
 func (s Surface) Paired() Surface {
-	paired := make(Surface, 0, len(s))
-	for start, end := 0, 0; start < len(s); start = end {
-		_, end = s.Unit(start)
-		paired = append(paired, s[start:end]...)
+	var paired Surface
+	copied := 0
+	for start, end := 0, 1; end <= len(s); end++ {
+		if !s.Boundary(end) {
+			continue
+		}
 		for _, call := range s[start:end].openCalls() {
 			note := NewEvent(KindLookup, Plain(Content{Role: Tool, CallID: call.ID, Text: "(no result was recorded)"}))
 			note.Seq = s[end-1].Span().Last
-			paired = append(paired, note)
+			paired, copied = append(append(paired, s[copied:end]...), note), end
 		}
+		start = end
 	}
-	return paired
+	if paired == nil {
+		return s
+	}
+	return append(paired, s[copied:]...)
 }
 
 // openCalls returns the calls of one unit that have no result.

@@ -109,7 +109,7 @@ func (t *turn) measure(ctx context.Context) (compact.Input, error) {
 
 func (t *turn) encode(in compact.Input, out wire.Outgoing) []byte {
 	out.Messages, out.Carried = in.Prompt()
-	out.Tools, out.SelfHosted = t.Tools, t.Server.SelfHosted()
+	out.Tools, out.SelfHosted, out.Buffer = t.Tools, t.Server.SelfHosted(), t.buffer.space()
 	return t.Dialect.Encode(t.Request, out)
 }
 

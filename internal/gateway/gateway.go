@@ -5,8 +5,6 @@ package gateway
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -115,7 +113,8 @@ func apiRoute(path string) string {
 // begin reads a request. It returns nil if that was all it took to answer it.
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, path, workspace string) *turn {
 	var request *wire.Request
-	body, err := readBody(w, r)
+	buf := buffers.Get().(*buffer)
+	body, err := buf.read(w, r)
 	if err == nil {
 		if request, err = e.Parse(body, &e.memo); err != nil {
 			err = &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}
@@ -129,28 +128,11 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, pat
 		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
 		g.passThrough(w, r, path, e)
 	default:
-		return g.newTurn(w, r, e, request, workspace)
+		t := g.newTurn(w, r, e, request, workspace)
+		t.buffer = buf
+		return t
 	}
 	return nil
-}
-
-func readBody(w http.ResponseWriter, r *http.Request) (string, error) {
-	tooLarge := &problem{http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf("the request body is over the limit of %d MB", wire.MaxBody>>20)}
-	if r.ContentLength > wire.MaxBody {
-		return "", tooLarge
-	}
-	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return "", &problem{http.StatusUnsupportedMediaType, "invalid_request", "the request body is compressed: turn that off in the client"}
-	}
-	var body strings.Builder
-	body.Grow(int(max(r.ContentLength, 0)))
-	_, err := io.Copy(&body, http.MaxBytesReader(w, r.Body, wire.MaxBody))
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return "", tooLarge
-	} else if err != nil {
-		return "", &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}
-	}
-	return body.String(), nil
 }
 
 func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, path string, d wire.Dialect) {

@@ -43,7 +43,7 @@ func (t *turn) send(ctx context.Context, body []byte) (wire.Round, error) {
 		return wire.Round{}, err
 	}
 	defer done()
-	resp, err := t.Server.Post(ctx, t.Path, t.Header, body)
+	resp, err := t.Server.Post(t.buffer.sending(ctx), t.Path, t.Header, body)
 	if err != nil {
 		return wire.Round{}, err
 	}

@@ -21,7 +21,8 @@ type Dialect interface {
 	// may be empty.
 	Authorize(h http.Header, key string)
 
-	// Parse reads a request body. Its errors quote no conversation text.
+	// Parse reads a request body. Its errors quote no conversation text. With a
+	// Memo, the request shares no memory with body, which the caller may reuse.
 	Parse(body string, memo *Memo) (*Request, error)
 	// Blank returns a request for a model, with no system text, tools or controls.
 	Blank(model string) *Request
@@ -110,6 +111,8 @@ type Outgoing struct {
 	// Carried counts the leading messages that are older than the newest handoff.
 	// Reasoning in them may be signed against a history that is gone.
 	Carried int
+	// Buffer, if not nil, is memory that the body may be written to.
+	Buffer []byte
 	// Tools are added to the client's.
 	Tools []Tool
 	// OutputCap, if not 0, replaces the client's.

@@ -112,6 +112,11 @@ func (o Object) String() string { return string(o.Splice("", nil)) }
 // Splice returns the object as JSON, with the named member's value replaced by
 // an array of raw elements. It copies each byte once.
 func (o Object) Splice(name string, elements []string) []byte {
+	return o.SpliceInto(nil, name, elements)
+}
+
+// SpliceInto is Splice into a buffer's memory, if that is large enough.
+func (o Object) SpliceInto(buffer []byte, name string, elements []string) []byte {
 	size := len(elements) + 4
 	for _, e := range elements {
 		size += len(e)
@@ -119,7 +124,7 @@ func (o Object) Splice(name string, elements []string) []byte {
 	for _, m := range o {
 		size += len(m.Name) + len(m.Value) + 4
 	}
-	out := append(make([]byte, 0, size), '{')
+	out := append(slices.Grow(buffer[:0], size), '{')
 	for i, m := range o {
 		if i > 0 {
 			out = append(out, ',')

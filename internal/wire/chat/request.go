@@ -86,7 +86,7 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
 	if out.NoThinking {
 		fields = withoutThinking(fields, out.SelfHosted)
 	}
-	return fields.Splice("messages", spell(slices.Concat(r.System, out.Messages)))
+	return fields.SpliceInto(out.Buffer, "messages", spell(slices.Concat(r.System, out.Messages)))
 }
 
 const toolFormat = `{"type":"function","function":{"name":%s,"description":%s,"parameters":%s}}`

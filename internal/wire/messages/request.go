@@ -124,5 +124,5 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
 	}
 	events := outgoing(out)
 	placeMarkers(events, r, out)
-	return fields.Splice("messages", joinTurns(events))
+	return fields.SpliceInto(out.Buffer, "messages", joinTurns(events))
 }

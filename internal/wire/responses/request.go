@@ -145,7 +145,7 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
 	if input == "" && len(items) == 0 || wire.IsString(input) && len(items) == 1 && items[0] == userOpening+input+"}" {
 		return fields.Splice("", nil)
 	}
-	return fields.With("input", "[]").Splice("input", items)
+	return fields.With("input", "[]").SpliceInto(out.Buffer, "input", items)
 }
 
 // spell returns the raw items. An element may be several, with their commas.
