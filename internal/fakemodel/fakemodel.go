@@ -37,6 +37,12 @@ type Options struct {
 	// ReplayReasoning demands reasoning_content on each Chat Completions reply
 	// that is sent back with tools, as DeepSeek does.
 	ReplayReasoning bool
+	// UnboundThinking makes Messages as DeepSeek serves it: a signature is a mere
+	// UUID, and each reply that is sent back with tools must have its thinking.
+	UnboundThinking bool
+	// ServerTools makes each Messages reply that has calls use a server tool too.
+	// Its result opens the next reply.
+	ServerTools bool
 
 	// Turn and Summary script the replies to requests that the server accepts.
 	// They may block, and may run concurrently. By default a turn is a short

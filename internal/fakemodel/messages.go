@@ -42,7 +42,41 @@ func (c messages) read(body object, r *Request) error {
 			r.Messages = append(r.Messages, rest)
 		}
 	}
-	return checkMarkers(blocks)
+	var err error
+	r.openServerUse, err = openServerUse(body.list("messages"))
+	return cmp.Or(err, checkMarkers(blocks), checkSystemTurns(body.list("messages")))
+}
+
+// openServerUse returns the id of a server tool's use that has no result yet.
+// Only results may follow that, since anything else ends the model's turn.
+func openServerUse(turns []object) (open string, err error) {
+	for i, turn := range turns {
+		for _, block := range turn.list("content") {
+			switch kind := block.text("type"); {
+			case kind == "server_tool_use" && open == "":
+				open = block.text("id")
+			case kind == "web_search_tool_result" && block.text("tool_use_id") == open:
+				open = ""
+			case kind == "web_search_tool_result":
+				return "", fmt.Errorf("message %d: a server tool's result without its use", i)
+			case open != "" && (kind == "server_tool_use" || kind == "text" && turn.text("role") == User):
+				return "", fmt.Errorf("message %d: follows a server tool's use without its result", i)
+			}
+		}
+	}
+	return open, nil
+}
+
+func checkSystemTurns(turns []object) error {
+	for i, turn := range turns {
+		if turn.text("role") != System {
+			continue
+		}
+		if i == 0 || turns[i-1].text("role") == Assistant || i+1 < len(turns) && turns[i+1].text("role") == User {
+			return fmt.Errorf("message %d: a system message must follow a user turn, and precede a reply or the end", i)
+		}
+	}
+	return nil
 }
 
 func checkMarkers(blocks []object) error {
@@ -79,6 +113,9 @@ func (messages) spell(m Message) []object {
 		return []object{{"type": "tool_result", "tool_use_id": m.CallID, "content": m.Text}}
 	}
 	blocks := []object{}
+	if m.serverResult != "" {
+		blocks = append(blocks, object{"type": "web_search_tool_result", "tool_use_id": m.serverResult, "content": []object{}})
+	}
 	for _, t := range m.Thoughts {
 		blocks = append(blocks, object{"type": "thinking", "thinking": t.Text, "signature": t.Signature})
 	}
@@ -87,6 +124,9 @@ func (messages) spell(m Message) []object {
 	}
 	for _, image := range m.Images {
 		blocks = append(blocks, object{"type": "image", "source": object{"type": "base64", "media_type": "image/png", "data": image}})
+	}
+	if m.serverUse != "" {
+		blocks = append(blocks, object{"type": "server_tool_use", "id": m.serverUse, "name": "web_search", "input": object{"query": "carts"}})
 	}
 	for _, call := range m.Calls {
 		blocks = append(blocks, object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": decode(call.Arguments)})
@@ -124,6 +164,8 @@ func (c messages) events(a answer) []string {
 		case "text":
 			start(object{"text": ""})
 			send("text_delta", "text", halves(block.text("text"))...)
+		case "web_search_tool_result":
+			start(nil)
 		default:
 			start(object{"input": object{}})
 			send("input_json_delta", "partial_json", halves(marshal(block["input"]))...)

@@ -69,6 +69,12 @@ func (o Options) answer(c Call, r Reply, n int) answer {
 	}
 	if r.Thinking != "" {
 		a.Thoughts = []Thought{{r.Thinking, sign(c.Request, len(c.Messages), r.Thinking)}}
+		if o.UnboundThinking {
+			a.Thoughts[0].Signature = fmt.Sprintf("00000000-0000-4000-8000-%012d", n)
+		}
+	}
+	if a.serverResult = c.openServerUse; o.ServerTools && len(a.Calls) > 0 {
+		a.serverUse = "srvtoolu_" + a.id
 	}
 	if c.Overflow {
 		c.Prompt = o.Window / 2

@@ -26,6 +26,8 @@ type Message struct {
 	// Images are PNG files in base64.
 	Images []string
 
+	// serverUse and serverResult are the ids in its blocks for a server tool.
+	serverUse, serverResult string
 	// blocks is a reply as a Client received it, and so sends it back.
 	blocks []object
 }
@@ -80,6 +82,8 @@ type Request struct {
 
 	schemas    string
 	wantsUsage bool
+	// openServerUse is the id of a server tool's use that is yet to be run.
+	openServerUse string
 }
 
 // Parse reads a request body. After an error, the request holds what could be read.

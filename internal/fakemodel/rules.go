@@ -17,12 +17,12 @@ func (o Options) check(r *Request) error {
 	if err := checkPairs(r.Messages); err != nil {
 		return err
 	}
-	want := User
+	want, replays := User, o.ReplayReasoning && r.Dialect == Chat || o.UnboundThinking && r.Dialect == Messages
 	for i, m := range r.Messages {
 		switch {
 		case m.Role == System && r.Dialect == Chat:
 			return fmt.Errorf("message %d: system message must be at the beginning", i)
-		case o.ReplayReasoning && r.Dialect == Chat && m.Role == Assistant && len(r.Tools) > 0 && len(m.Thoughts) == 0:
+		case replays && m.Role == Assistant && len(r.Tools) > 0 && len(m.Thoughts) == 0:
 			return fmt.Errorf("message %d: the reasoning_content in the thinking mode must be passed back", i)
 		case !o.Alternate || m.Role == System || m.Role == Tool || len(m.Calls) > 0:
 		case m.Role != want:
@@ -32,6 +32,9 @@ func (o Options) check(r *Request) error {
 		default:
 			want = User
 		}
+	}
+	if r.Dialect != Messages || o.UnboundThinking {
+		return nil
 	}
 	return checkSignatures(r)
 }
@@ -70,9 +73,6 @@ func checkTools(body object, r *Request) error {
 func isEmpty(s string) bool { return s == "" }
 
 func checkSignatures(r *Request) error {
-	if r.Dialect != Messages {
-		return nil
-	}
 	for i, m := range r.Messages {
 		for _, t := range m.Thoughts {
 			if t.Signature != sign(r, i, t.Text) {
