@@ -42,11 +42,14 @@ func (r *Reading) AddPart(raw string) {
 	switch part := Members(raw); {
 	case isText(part):
 		r.addText(cmp.Or(part.Text("text"), part.Text("refusal")))
+	case isSource(part):
+		r.addText(part.Text("title"))
+		r.addText(part.Text("source"))
+		r.addText(part.Text("context"))
+		source := part.Object("source")
+		r.Add(cmp.Or(part.Get("content"), source.Get("content"), source.Get("data")))
 	case isAttachment(part):
 		r.Images++
-		if source := part.Object("source"); source.Text("type") == "text" || source.Text("type") == "content" {
-			r.Extra += Weigh(part.Get("source"))
-		}
 	default:
 		r.Extra += Weigh(raw)
 	}
@@ -77,6 +80,12 @@ func (r *Reading) Message(dialect, raw string) *conversation.Message {
 
 func isText(part Object) bool       { return slices.Contains(textTypes, part.Text("type")) }
 func isAttachment(part Object) bool { return slices.Contains(attachmentTypes, part.Text("type")) }
+
+// isSource reports whether a part is text that Messages wraps so that it can be cited.
+func isSource(part Object) bool {
+	kind := part.Object("source").Text("type")
+	return part.Text("type") == "search_result" || part.Text("type") == "document" && (kind == "text" || kind == "content")
+}
 
 // A TextType is a dialect's type of text part.
 type TextType string
@@ -121,7 +130,7 @@ func (t TextType) Shorten(content string, short conversation.Content) string {
 	var kept []string
 	for _, raw := range parts {
 		switch part := Members(raw); {
-		case isText(part):
+		case isText(part) || isSource(part):
 			if short.Text != "" {
 				kept, short.Text = append(kept, t.Part(short.Text)), ""
 			}

@@ -28,7 +28,8 @@ type Dialect interface {
 	Blank(model string) *Request
 	// Encode returns the body that sends out in place of r's messages.
 	Encode(r *Request, out Outgoing) []byte
-	// Envelope returns a body with r's model, system text and tools alone.
+	// Envelope returns a body with r's model, system text and tools, to be stored.
+	// It has no messages, optional controls or credentials.
 	Envelope(r *Request) string
 	// Controls names the controls that r sets, and those of them that a
 	// summary request has to drop.

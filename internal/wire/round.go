@@ -12,7 +12,8 @@ func ReadRound(resp *http.Response, relay Relay, send func(string)) (Round, erro
 	relay.Begin()
 	err := feed(resp, relay, send)
 	round := relay.End()
-	if err == nil && !round.Complete && !round.Empty() {
+	// A server that has counted the prompt was not refusing it with an empty stream.
+	if err == nil && !round.Complete && (!round.Empty() || round.Usage.Prompt > 0) {
 		err = io.ErrUnexpectedEOF
 	}
 	return round, err

@@ -59,7 +59,10 @@ func TestRoundTrip(t *testing.T) {
 				stored = append(stored, again)
 			}
 			exported := f.Encode(f.parse(t, f.Envelope(r)), wire.Outgoing{Messages: stored[len(r.System):]})
-			kept := wire.Members(body).Only("model", "system", "instructions", "tools", f.list)
+			kept := wire.Members(body).Only("model", "max_tokens", "system", "instructions", "tools", f.list)
+			if f.Name() != "messages" { // only there is the cap required
+				kept = kept.Without("max_tokens")
+			}
 			equal(t, "export", decoded(t, kept.String()), decoded(t, string(exported)))
 		}
 	})
@@ -147,15 +150,28 @@ func TestPartsAreCounted(t *testing.T) {
 	prose, blob := strings.Repeat("some words ", 2000), strings.Repeat("QUJD", 100_000)
 	eachDialect(t, func(t *testing.T, f fixture) {
 		for part, want := range map[string]int{
-			`{"type":"hologram","notes":["` + prose + `"]}`:                       tokens.Estimate(prose),
-			`{"type":"hologram","data":"` + blob + `"}`:                           tokens.PerImage,
-			`{"type":"image","source":{"type":"base64","data":"` + blob + `"}}`:   tokens.PerImage,
-			`{"type":"document","source":{"type":"text","data":"` + prose + `"}}`: tokens.PerImage + tokens.Estimate(prose),
+			`{"type":"hologram","notes":["` + prose + `"]}`:                     tokens.Estimate(prose),
+			`{"type":"hologram","data":"` + blob + `"}`:                         tokens.PerImage,
+			`{"type":"image","source":{"type":"base64","data":"` + blob + `"}}`: tokens.PerImage,
 		} {
 			m := f.parse(t, f.body(`{"role":"user","content":[`+part+`]}`)).Messages[0]
 			if m.Text != "" || m.Tokens < want || m.Tokens > want+50 {
 				t.Errorf("%.40s: %d tokens and %d bytes of text, want about %d and none", part, m.Tokens, len(m.Text), want)
 			}
+		}
+	})
+}
+
+func TestCitableSourcesAreTextThatCanBeExcerpted(t *testing.T) {
+	eachDialect(t, func(t *testing.T, f fixture) {
+		for _, part := range []string{
+			`{"type":"document","title":"Notes","context":"a.md","source":{"type":"text","data":"Long."}}`,
+			`{"type":"document","title":"Notes","context":"a.md","source":{"type":"content","content":[{"type":"text","text":"Long."}]}}`,
+			`{"type":"search_result","title":"Notes","source":"a.md","content":[{"type":"text","text":"Long."}]}`,
+		} {
+			m := f.parse(t, f.body(`{"role":"user","content":[`+part+`]}`)).Messages[0]
+			equal(t, "content", conversation.Content{Role: conversation.User, Text: "Notes\na.md\nLong."}, m.Content)
+			equal(t, "excerpt", ours("cut").Content, f.Respell(m, ours("cut").Content).Content)
 		}
 	})
 }

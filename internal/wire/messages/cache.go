@@ -131,6 +131,9 @@ func addMarkers(pieces []piece, marker string, summary bool) (marked []int) {
 // "" if none can.
 func mark(raw, marker string) string {
 	e := splitEvent(raw)
+	if e.turn.Text("clear_at") == "next_user_message" { // a system message for one turn takes no marker
+		return ""
+	}
 	blocks := e.blocks()
 	for i, rawBlock := range slices.Backward(blocks) {
 		if block := wire.Members(rawBlock); block != nil && !isThinking(block) && !isEmptyText(block) {

@@ -1,7 +1,9 @@
 package messages_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,8 +19,9 @@ import (
 var dialect messages.Dialect
 
 // The tests write turns in a shorthand: a role, then a word for each block. A
-// word is text, or "think", "call:ID" or "result:ID". It ends in * for a cache
-// marker, and in ** for one of an hour. The word _ is empty text.
+// word is text, or "think", "muse:SIGNATURE", "call:ID" or "result:ID", or
+// "use:ID" or "used:ID" for a server's tool. It ends in * for a cache marker, and
+// in ** for one of an hour. The word _ is empty text.
 
 func blocks(words ...string) string {
 	var raws []string
@@ -28,6 +31,12 @@ func blocks(words ...string) string {
 		switch kind, id, _ := strings.Cut(bare, ":"); kind {
 		case "think":
 			block = `"type":"thinking","thinking":"Hm.","signature":"c2ln"`
+		case "muse":
+			block = fmt.Sprintf(`"type":"thinking","thinking":"Hm.","signature":%q`, id)
+		case "use":
+			block = fmt.Sprintf(`"type":"server_tool_use","id":%q,"name":"web_fetch","input":{}`, id)
+		case "used":
+			block = fmt.Sprintf(`"type":"web_fetch_tool_result","tool_use_id":%q,"content":{}`, id)
 		case "call":
 			block = fmt.Sprintf(`"type":"tool_use","id":%q,"name":"f","input":{}`, id)
 		case "result":
@@ -91,6 +100,15 @@ func TestEncodeTurns(t *testing.T) {
 			"user h, assistant call:1, user result:1, assistant think call:2, user result:2",
 		},
 		{"a turn of only thinking goes whole", "", "user a", "user a, assistant think, user b", carried(3), "user a b"},
+		{"unsigned thinking stays", "", "user a", "ours h, assistant muse: b, user c", carried(3), "user h, assistant muse: b, user c"},
+		{
+			"a server's result goes with its shadowed use", "", "user a", "ours h, assistant used:1 use:2 used:2 use:3 call:4, user result:4", carried(3),
+			"user h, assistant use:2 used:2 use:3 call:4, user result:4",
+		},
+		{
+			"a summary leaves no server tool waiting", "", "user a", "assistant use:1 call:2, user result:2, assistant used:1 use:3 call:4, user result:4, ours i", summary,
+			"assistant use:1 call:2, user result:2, assistant used:1 call:4, user result:4 i",
+		},
 		{"a heartbeat's text goes", "", "user a", "user a, assistant _ think _ b", turn, "user a, assistant think b"},
 		{"system messages follow the handoff", "", "user a", "system s, ours h, user b, assistant c", carried(4), "user h b, system s, assistant c"},
 		{"no user turn follows a system message", "", "user a", "user a, system s, ours i", summary, "user a, system s i"},
@@ -125,6 +143,24 @@ func TestEncodeTurns(t *testing.T) {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestASystemMessageForOneTurnGetsNoMarker(t *testing.T) {
+	const reminder = `{"role":"system","clear_at":"next_user_message","content":"Be brief."}`
+	r := parse(t, "", turns("user a*")[0], reminder)
+	body := dialect.Encode(r, wire.Outgoing{Turn: true, Messages: append(r.Messages, surface(t, "assistant call:1, found 1")...)})
+	want := slices.Insert(turns("user a*, assistant call:1, user result:1*"), 1, reminder)
+	if diff := cmp.Diff(want, wire.Members(string(body)).Array("messages")); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAStreamThatEndsAfterItsOpeningIsNoReply(t *testing.T) {
+	opening := wire.EventText("message_start", wire.Members(`{"message":{"content":[],"usage":{"input_tokens":900}}}`))
+	resp := &http.Response{Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: io.NopCloser(strings.NewReader(opening))}
+	if _, err := wire.ReadRound(resp, dialect.NewRelay(parse(t, ""), nil), func(string) {}); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -99,9 +99,9 @@ func sessionHint(user string) string {
 // Blank implements wire.Dialect.
 func (Dialect) Blank(model string) *wire.Request { return wire.Blank(model, "messages") }
 
-// Envelope implements wire.Dialect.
+// Envelope implements wire.Dialect. A body without max_tokens is no request.
 func (Dialect) Envelope(r *wire.Request) string {
-	return r.Fields.Only("model", "system", "messages", "tools").String()
+	return r.Fields.Only("model", "max_tokens", "system", "messages", "tools").String()
 }
 
 // Encode implements wire.Dialect.

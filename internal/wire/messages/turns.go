@@ -2,7 +2,6 @@ package messages
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/wire"
@@ -22,11 +21,11 @@ type piece struct {
 // outgoing returns the events as the server is to see them.
 func outgoing(out wire.Outgoing) []piece {
 	pieces := make([]piece, 0, len(out.Messages))
-	gap := false
+	gap, unpaired := false, unpairedServerTools(out)
 	for i, m := range out.Messages {
 		p := piece{raw: wire.Spelled(Dialect{}, m).Raw, role: m.Role, ours: m.Raw == "", joins: gap}
 		if m.Role == conversation.Assistant {
-			p.raw = pruned(p.raw, i < out.Carried, out.Turn || out.Summary)
+			p.raw = pruning{signed: i < out.Carried, emptyText: out.Turn || out.Summary, unpaired: unpaired}.apply(p.raw)
 		}
 		if gap = p.raw == ""; gap {
 			continue
@@ -48,35 +47,6 @@ func outgoing(out wire.Outgoing) []piece {
 		return systemAfterOpening(pieces)
 	}
 	return pieces
-}
-
-// pruned returns an assistant turn without thinking if that is stale, and
-// without the empty text that a heartbeat leaves and the API refuses. It
-// returns "" if nothing remains.
-//
-// The request's thinking settings can stay: the API documents that a tool loop
-// which has lost its thinking block goes on without thinking, and without error.
-func pruned(raw string, staleThinking, emptyText bool) string {
-	if (!staleThinking || !strings.Contains(raw, `thinking"`)) && (!emptyText || !strings.Contains(raw, `""`)) {
-		return raw
-	}
-	e := splitEvent(raw)
-	blocks := e.blocks()
-	kept := slices.DeleteFunc(blocks, func(raw string) bool {
-		block := wire.Members(raw)
-		return staleThinking && isThinking(block) || emptyText && isEmptyText(block)
-	})
-	switch len(kept) {
-	case 0:
-		return ""
-	case len(blocks):
-		return raw
-	}
-	return e.with(wire.Array(kept...))
-}
-
-func isEmptyText(block wire.Object) bool {
-	return block.Get("text") == `""` && block.Text("type") == "text"
 }
 
 func extendResult(raw, text string) string {

@@ -180,11 +180,23 @@ func readResult(r *wire.Reading, item wire.Object) {
 	switch output := item.Get("output"); {
 	case textField(item) != "":
 		r.Add(output)
+	case isShellOutput(item):
+		for _, raw := range wire.Elements(output) {
+			command := wire.Members(raw)
+			r.Add(command.Get("stdout"))
+			r.Add(command.Get("stderr"))
+			r.Extra += wire.Weigh(command.Get("outcome"))
+		}
 	case output != "":
 		r.AddPart(output)
 	default:
 		r.Extra += wire.Weigh(item.String())
 	}
+}
+
+// isShellOutput reports whether an item holds each command's stdout, stderr and outcome.
+func isShellOutput(item wire.Object) bool {
+	return item.Text("type") == "shell_call_output" && isRun(item.Get("output"))
 }
 
 // textField names the member of a message or result that takes any text, if it has one.

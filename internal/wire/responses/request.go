@@ -109,6 +109,14 @@ func (Dialect) Blank(model string) *wire.Request {
 // Envelope implements wire.Dialect.
 func (Dialect) Envelope(r *wire.Request) string {
 	fields := r.Fields.Only("model", "instructions", "tools").With("input", "[]")
+	tools := fields.Array("tools")
+	for i, raw := range tools {
+		// The tool for a remote MCP server holds the keys to it.
+		if tool := wire.Members(raw); len(tool.Has("authorization", "headers")) > 0 {
+			tools[i] = tool.Without("authorization", "headers").String()
+			fields = fields.With("tools", wire.Array(tools...))
+		}
+	}
 	return string(fields.Splice("input", spell(systemItems(r))))
 }
 

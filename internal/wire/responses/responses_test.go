@@ -126,6 +126,16 @@ func TestRespellTrimsOnlyPlainReasoning(t *testing.T) {
 	}
 }
 
+func TestShellOutputIsTextThatCanBeExcerpted(t *testing.T) {
+	const form = `{"type":"shell_call_output","call_id":"a","output":[{"stdout":%q,"stderr":%q,"outcome":{"type":"exit","exit_code":1}},` +
+		`{"stdout":%q,"stderr":"","outcome":{"type":"timeout"}}]}`
+	m := parse(t, input(fmt.Sprintf(form, "one", "two", "three"))).Messages[0]
+	short := dialect.Respell(m, conversation.Content{Role: conversation.Tool, CallID: "a", Text: "cut"})
+	if m.Text != "one\ntwo\nthree" || short.Raw != fmt.Sprintf(form, "cut", "", "") {
+		t.Errorf("read %q, and shortened it to %s", m.Text, short.Raw)
+	}
+}
+
 func TestAReplyThatReachesTheCapIsCappedWhateverItsStatus(t *testing.T) {
 	for _, tc := range []struct {
 		requested, echoed string

@@ -43,6 +43,8 @@ func (d Dialect) Respell(original *conversation.Message, short conversation.Cont
 				textType = outputText
 			}
 			items[i], short.Text = item.With(field, textType.Shorten(item.Get(field), short)).String(), ""
+		case isShellOutput(item) && reworded:
+			items[i] = withShellOutput(item, short.Text).String()
 		case k == reasoned && rethought && item.Text("encrypted_content") == "":
 			items[i], short.Reasoning = withReasoning(item, short.Reasoning).String(), ""
 		case k == called:
@@ -56,6 +58,15 @@ func (d Dialect) Respell(original *conversation.Message, short conversation.Cont
 		return message(wire.Array(items...))
 	}
 	return message(items[0])
+}
+
+// withShellOutput gives all the text to the first command. Each keeps its outcome.
+func withShellOutput(item wire.Object, text string) wire.Object {
+	commands := item.Array("output")
+	for i, raw := range commands {
+		commands[i], text = wire.Members(raw).With("stdout", wire.Marshal(text)).With("stderr", `""`).String(), ""
+	}
+	return item.With("output", wire.Array(commands...))
 }
 
 func withReasoning(item wire.Object, text string) wire.Object {

@@ -1,0 +1,119 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	fake "github.com/handoff/handoff/internal/fakemodel"
+)
+
+func TestHandoffsLeaveNoServerToolUnpaired(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake.Messages, fake.Options{ServerTools: true, Thinking: true}, "")
+	c := r.client()
+	for range 2 {
+		c.workUntilHandoff()
+		r.sees("The scripted model has read everything", true)
+	}
+	c.work(1)
+	r.checkCalls(0)
+	c.checkExport()
+	if !strings.Contains(string(r.lastTurn().Body), "web_search_tool_result") {
+		t.Error("no server tool's result is left")
+	}
+}
+
+func TestThinkingThatIsBoundToNothingOutlivesAHandoff(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake.Messages, fake.Options{Thinking: true, UnboundThinking: true}, "")
+	c := r.client()
+	c.workUntilHandoff()
+	c.workUntilHandoff()
+	r.checkCalls(0)
+}
+
+func TestLongReasoningIsNeverTrimmed(t *testing.T) {
+	t.Parallel()
+	for _, d := range []fake.Dialect{fake.Messages, fake.Responses} {
+		r := newRig(t, d, fake.Options{}, "")
+		c := r.client()
+		c.Cap = 6000
+		thought := prose("of a thought", 3500)
+		r.script(fake.Reply{Thinking: thought, Calls: []fake.ToolCall{{Name: "read"}}})
+		c.work(2)
+		r.sees(thought, true)
+		c.workUntilHandoff()
+		r.checkCalls(0)
+	}
+}
+
+// Claude Code and Codex both put system text among their messages.
+func TestSystemMessagesInTheListSurviveHandoffs(t *testing.T) {
+	t.Parallel()
+	const environment, date = "The shell is zsh.", "The date is now Tuesday."
+	for _, d := range []fake.Dialect{fake.Messages, fake.Responses} {
+		r := newRig(t, d, fake.Options{Thinking: true}, "")
+		c := r.client()
+		for _, text := range []string{environment, date} {
+			c.next("A result.")
+			c.History = append(c.History, fake.Message{Role: fake.System, Text: text})
+			c.send()
+		}
+		for range 2 {
+			c.workUntilHandoff()
+			prompt := r.lastTurn().Render()
+			equal(t, "copies", []int{strings.Count(prompt, environment), strings.Count(prompt, date)}, []int{1, 1})
+		}
+		r.checkCalls(0)
+		c.checkExport()
+	}
+}
+
+func TestSummaryThatFailsOnTheWireIsAskedForAgain(t *testing.T) {
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		for name, first := range map[string]fake.Reply{
+			"only reasoning": {Thinking: fake.ValidSummary + "- BAD"},
+			"rate limit":     {Text: "BAD", Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After-Ms": {"1"}}},
+			"torn stream":    {Text: fake.ValidSummary + "- BAD", Fault: fake.Tear},
+			"error event":    {Text: fake.ValidSummary + "- BAD", Fault: fake.ErrorEvent},
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				replies := make(chan fake.Reply, 1)
+				replies <- first
+				r := newRig(t, d, fake.Options{Summary: func(*fake.Request) fake.Reply {
+					select {
+					case reply := <-replies:
+						return reply
+					default:
+						return fake.Reply{Text: fake.ValidSummary}
+					}
+				}}, "")
+				c := r.client()
+				c.workUntilHandoff()
+				r.sees("The scripted model has read everything", true)
+				r.sees("BAD", false)
+				equal(t, "summaries", len(r.summaries()), 2)
+			})
+		}
+	})
+}
+
+func TestKeysOfMCPServersAreSentButNotKept(t *testing.T) {
+	t.Parallel()
+	const secret = "mcp-dummy-secret"
+	r := newRig(t, fake.Responses, fake.Options{}, "")
+	c := r.client()
+	tool := fmt.Sprintf(`{"type":"mcp","server_label":"docs","authorization":%q,"headers":{"X-Key":%[1]q}},`, secret)
+	reply := must(c.Post(t.Context(), strings.Replace(c.Body(), `"tools":[`, `"tools":[`+tool, 1)))
+	c.session = reply.Header.Get(SessionHeader)
+	equal(t, "the tool reaches the server", strings.Contains(string(r.lastTurn().Body), tool), true)
+	equal(t, "the tool is exported", strings.Contains(string(c.export()), `"server_label":"docs"`), true)
+	for _, path := range must(filepath.Glob(filepath.Join(r.dir, "*"))) {
+		equal(t, path+" holds the key", strings.Contains(string(must(os.ReadFile(path))), secret), false)
+	}
+}
