@@ -55,6 +55,8 @@ func TestLocal(t *testing.T) {
 	for host, want := range map[string]bool{
 		"127.0.0.1:80": true, "[::1]": true, "0.0.0.0": true, "LocalHost": true, "gpu.local.": true,
 		"10.1.2.3": true, "192.168.1.9": true, "[fd00::1]": true, "[fe80::1%25eth0]": true, "[::ffff:10.0.0.1]": true,
+		"host.docker.internal": true,
+
 		"203.0.113.7": false, "172.32.0.1": false, "example.com": false, "localhost.example.com": false,
 	} {
 		if got := newServer(t, Options{URL: "http://" + host}).Local(); got != want {

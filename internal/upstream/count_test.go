@@ -9,7 +9,8 @@ import (
 func TestCount(t *testing.T) {
 	const (
 		chat    = "/v1/chat/completions"
-		request = `{"max_tokens":9,"messages":[],"model":"m","stream":true,"tools":[]}`
+		request = `{"max_tokens":9,"messages":[],"model":"m","reasoning_effort":"low","stream":true,"tools":[]}`
+		forChat = `{"messages":[],"model":"m","reasoning_effort":"low","tools":[]}`
 		trimmed = `{"messages":[],"model":"m","tools":[]}`
 	)
 	for name, tt := range map[string]struct {
@@ -17,8 +18,8 @@ func TestCount(t *testing.T) {
 		path, route, reply, sent string
 	}{
 		"llama.cpp": {routes{"/props": props(8192)}, "/chat/completions", chat + "/input_tokens", `{"input_tokens":42}`, request},
-		"vLLM":      {routes{"/v1/models": vLLMList}, chat, "/tokenize", `{"count":42}`, trimmed},
-		"SGLang":    {routes{"/v1/models": sgLangList}, chat, "/v1/tokenize", `{"count":42}`, trimmed},
+		"vLLM":      {routes{"/v1/models": vLLMList}, chat, "/tokenize", `{"count":42}`, forChat},
+		"SGLang":    {routes{"/v1/models": sgLangList}, chat, "/v1/tokenize", `{"count":42}`, forChat},
 		"Messages":  {routes{}, "/v1/messages?beta=true", "/v1/messages/count_tokens", `{"input_tokens":42}`, trimmed},
 		"Responses": {routes{}, "/v1/responses", "/v1/responses/input_tokens", `{"input_tokens":42}`, `{"model":"m","tools":[]}`},
 	} {
@@ -61,5 +62,16 @@ func TestCountRemembersAbsenceOnly(t *testing.T) {
 				t.Errorf("%s: never tried again", reply)
 			}
 		})
+	}
+}
+
+// Servers answer 404 for an unknown model too.
+func TestCountAbsenceIsPerModel(t *testing.T) {
+	f := &fake{routes: routes{}}
+	s := piped(t, Options{}, f)
+	s.Count(t.Context(), "/v1/messages", nil, []byte(`{"model":"typo"}`))
+	f.set("/v1/messages/count_tokens", `{"input_tokens":42}`)
+	if n, ok := s.Count(t.Context(), "/v1/messages", nil, []byte(`{"model":"m"}`)); n != 42 || !ok {
+		t.Errorf("got %d, %t", n, ok)
 	}
 }

@@ -49,6 +49,7 @@ func TestDiscovery(t *testing.T) {
 		"OpenRouter, unlisted": {routes{"/v1/models": openRouterList}, "a/m:nitro", Window{131072, "/v1/models"}, false},
 		"Anthropic":            {routes{"/v1/models": anthropicList}, "m-1", Window{200000, "/v1/models"}, false},
 		"Anthropic alias":      {routes{"/v1/models": anthropicList, "/v1/models/m": `{"max_input_tokens":1000000}`}, "m", Window{1000000, "/v1/models"}, false},
+		"DeepSeek":             {routes{"/v1/models": `{"data":[{"id":"m","context_window":1048576}]}`}, "m", Window{1048576, "/v1/models"}, false},
 		"silent":               {routes{"/v1/models": plainList}, "m", Window{}, false},
 		"web pages":            {routes{"/props": "<html>", "/api/ps": "403 no", "/v1/models": vLLMList}, "m", Window{16384, "vLLM /v1/models"}, true},
 		"negative":             {routes{"/props": props(-1)}, "m", Window{}, false},
@@ -71,15 +72,32 @@ func TestDiscovery(t *testing.T) {
 
 // Ollama truncates without an error, so the first request already needs the window.
 func TestOllamaLoadsBeforeFirstRequest(t *testing.T) {
-	f := &fake{routes: routes{"/api/ps": `{"models":[]}`, "/api/generate": `{"done":true}`}}
-	f.before = func(r *http.Request) {
-		if r.URL.Path == "/api/generate" {
-			f.set("/api/ps", ollamaPS)
-		}
-	}
-	wantWindow(t, piped(t, Options{Window: 131072}, f), "m", 4096)
-	if loads := f.requests("/api/generate"); len(loads) != 1 || loads[0].body != `{"model":"m","stream":false}` {
-		t.Errorf("loads: %+v", loads)
+	const (
+		small  = `"details":{"format":"gguf","family":"qwen3","parameter_size":"8B","quantization_level":"Q4_K_M"}`
+		large  = `"details":{"format":"gguf","family":"qwen3","parameter_size":"32B","quantization_level":"Q4_K_M"}`
+		others = `{"models":[{"name":"a","context_length":2048,` + large + `},{"name":"b","context_length":4096,` + small + `}]}`
+	)
+	for name, tt := range map[string]struct {
+		before, after, show string
+		want                int
+	}{
+		"not loaded":                  {`{"models":[]}`, ollamaPS, "", 4096},
+		"loaded with another num_ctx": {`{"models":[{"name":"m:latest","context_length":32768}]}`, ollamaPS, "", 4096},
+		"a copy of a loaded model":    {others, others, "{" + small + "}", 4096},
+		"run elsewhere":               {others, others, `{"details":{}}`, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := &fake{routes: routes{"/api/ps": tt.before, "/api/generate": `{"done":true}`, "/api/show": tt.show}}
+			f.before = func(r *http.Request) {
+				if r.URL.Path == "/api/generate" {
+					f.set("/api/ps", tt.after)
+				}
+			}
+			wantWindow(t, piped(t, Options{}, f), "m", tt.want)
+			if loads := f.requests("/api/generate"); len(loads) != 1 || loads[0].body != `{"model":"m","stream":false}` {
+				t.Errorf("loads: %+v", loads)
+			}
+		})
 	}
 }
 

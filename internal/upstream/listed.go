@@ -27,12 +27,13 @@ type listing struct {
 	} `json:"top_provider"`
 
 	MaxInputTokens int `json:"max_input_tokens"` // Anthropic
+	ContextWindow  int `json:"context_window"`   // DeepSeek
 
 	Status any `json:"status"` // an object on a llama.cpp router
 }
 
 func (l listing) catalogued() int {
-	return lower(lower(l.ContextLength, l.TopProvider.ContextLength), l.MaxInputTokens)
+	return lower(lower(l.ContextLength, l.TopProvider.ContextLength), lower(l.MaxInputTokens, l.ContextWindow))
 }
 
 // asleep reports whether a llama.cpp router would have to load the model.

@@ -31,55 +31,6 @@ func (p prober) llamaCpp(ctx context.Context, model string) (finding, error) {
 	return reported(llamaCpp, "/props", props.Settings.Context), nil
 }
 
-type ollamaModel struct {
-	Name    string `json:"name"`
-	Context int    `json:"context_length"`
-}
-
-func (p prober) ollamaLoaded(ctx context.Context) ([]ollamaModel, error) {
-	var ps struct {
-		Models []ollamaModel `json:"models"`
-	}
-	if err := p.get(ctx, "/api/ps", &ps); err != nil {
-		return nil, err
-	}
-	if ps.Models == nil {
-		return nil, errAbsent
-	}
-	return ps.Models, nil
-}
-
-// ollama loads the model if it has to. Ollama truncates in silence, so the
-// window must be known before the first request and not after it.
-func (p prober) ollama(ctx context.Context, model string) (finding, error) {
-	loaded, err := p.ollamaLoaded(ctx)
-	if err != nil {
-		return finding{}, err
-	}
-	m, ok := findOllamaModel(loaded, model)
-	if !ok && model != "" {
-		load := map[string]any{"model": model, "stream": false} // with no prompt, it only loads
-		if err = p.call(ctx, loadTimeout, "/api/generate", load, &struct{}{}); err == nil {
-			loaded, err = p.ollamaLoaded(ctx)
-		}
-		if err != nil {
-			return failed(ollama, err), nil
-		}
-		m, _ = findOllamaModel(loaded, model)
-	}
-	return reported(ollama, "/api/ps", m.Context), nil
-}
-
-func findOllamaModel(loaded []ollamaModel, name string) (ollamaModel, bool) {
-	canonical := func(name string) string { return strings.TrimSuffix(strings.ToLower(name), ":latest") }
-	for _, m := range loaded {
-		if canonical(m.Name) == canonical(name) {
-			return m, true
-		}
-	}
-	return ollamaModel{}, false
-}
-
 func (p prober) lmStudio(ctx context.Context, model string) (finding, error) {
 	const route = "/api/v1/models"
 	var list struct {

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"strconv"
@@ -21,6 +22,9 @@ var (
 	windowWording = anyOf(
 		`exceeds the available context size \((\d+) tokens\)`,              // llama.cpp
 		`maximum context length (?:is|of) (\d+) tokens`,                    // vLLM, SGLang, DeepSeek, OpenAI, OpenRouter
+		`model's maximum context length \((\d+)`,                           // vLLM, Ollama on MLX
+		`model's context length is only (\d+) tokens`,                      // vLLM
+		`exceeds the max_model_len (\d+)`,                                  // vLLM
 		`cannot be greater than max_model_len=(?:max_total_tokens=)?(\d+)`, // vLLM
 		`longer than the maximum model length of (\d+)`,                    // vLLM
 		`longer than the model's context length \((\d+) tokens\)`,          // SGLang
@@ -40,10 +44,11 @@ var (
 		`context_length_exceeded`, `exceeds the context window`, // OpenAI, OpenRouter
 		`prompt is too long`, `request_too_large`, // Anthropic
 	)
-	// vLLM's "at least N input tokens" is only the window less the cap, plus
-	// one. OpenRouter's "about N" is a guess. Neither is here.
+	// vLLM's "at least N input tokens" and "you passed N" are only the window less
+	// the cap, plus one. OpenRouter's "about N" is a guess. None of them is here.
 	promptWording = anyOf(
-		`(?:request|input|input length) \((\d+) tokens\)`,
+		`(?:request|input|input length) \((\d+)(?: tokens)?\)`,
+		`prompt \(?length (\d+)`,
 		`(?:request has|prompt contains) (\d+) input tokens`,
 		`(\d+) (?:tokens )?(?:in the messages, \d+ in the completion|in the messages,? please|from the input messages)`,
 		`messages resulted in (\d+) tokens`,
@@ -101,6 +106,7 @@ func number(re *regexp.Regexp, text string) int {
 type serverError struct {
 	Message      string `json:"message"`
 	Type         string `json:"type"`
+	ErrorType    string `json:"error_type"` // OpenRouter's own, beside the dialect's
 	Code         any    `json:"code"`
 	Context      int    `json:"n_ctx"`
 	PromptTokens int    `json:"n_prompt_tokens"`
@@ -121,13 +127,14 @@ func readError(body []byte) serverError {
 		serverError                 // SGLang's is flat, as is a Responses error event
 		Error       json.RawMessage `json:"error"`
 		Response    struct {
-			Error json.RawMessage `json:"error"`
+			Error     json.RawMessage `json:"error"`
+			ErrorType string          `json:"error_type"`
 		} `json:"response"`
 	}
 	// Decoding goes on past a field of another type, which is all we ask.
 	_ = json.Unmarshal(body, &envelope)
 	for _, raw := range []json.RawMessage{envelope.Error, envelope.Response.Error} {
-		var e serverError
+		e := serverError{ErrorType: cmp.Or(envelope.ErrorType, envelope.Response.ErrorType)}
 		switch {
 		case bytes.HasPrefix(raw, []byte(`"`)):
 			_ = json.Unmarshal(raw, &e.Message)
@@ -144,7 +151,7 @@ func readError(body []byte) serverError {
 func (e serverError) text() string {
 	const maxWording = 2 << 10
 	code, _ := e.Code.(string)
-	text := strings.TrimSpace(strings.Join([]string{e.Type, code, e.Metadata.ErrorType, e.Message, e.Metadata.Raw}, " "))
+	text := strings.TrimSpace(strings.Join([]string{e.Type, code, e.ErrorType, e.Metadata.ErrorType, e.Message, e.Metadata.Raw}, " "))
 	text, _, _ = strings.Cut(text, "'input':") // a validation error goes on to quote the request
 	text = strings.ToLower(text[:min(len(text), maxWording)])
 	return strings.ReplaceAll(text, `\u003e`, ">") // from an error quoted as JSON

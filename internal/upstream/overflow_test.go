@@ -32,6 +32,7 @@ func TestOverflowWording(t *testing.T) {
 		{"the request exceeds the available context size, try increasing it", Overflow{}},
 		// Ollama
 		{"the prompt is longer than the context length currently available to the model; shorten it", Overflow{}},
+		{"input length (9000 tokens) exceeds the model's maximum context length (8192 tokens)", Overflow{8192, 9000, false}},
 		// vLLM, whose lower bounds are not counts
 		{limit + "However, you requested 1024 output tokens and your prompt contains at least 7169 input tokens, for a total of at least 8193 tokens.", Overflow{8192, 0, true}},
 		{limit + "However, you requested 0 output tokens and your prompt contains at least 8193 input tokens", Overflow{8192, 0, false}},
@@ -40,11 +41,16 @@ func TestOverflowWording(t *testing.T) {
 		{"'max_tokens' or 'max_completion_tokens' is too large: 4000. This model's maximum context length is 8192 tokens and your request has 5000 input tokens (4000 > 8192 - 5000).", Overflow{8192, 5000, true}},
 		{"max_tokens=32000 cannot be greater than max_model_len=8192. Please request fewer output tokens.", Overflow{8192, 0, true}},
 		{"max_tokens=32000 cannot be greater than max_model_len=max_total_tokens=8192.", Overflow{8192, 0, true}},
+		{"You passed 7169 input tokens and requested 1024 output tokens. However, the model's context length is only 8192 tokens, resulting in a maximum input length of 7168 tokens.", Overflow{8192, 0, true}},
+		{"Input length (9000) exceeds model's maximum context length (8192).", Overflow{8192, 9000, false}},
+		{"The engine prompt length 9000 exceeds the max_model_len 8192. Please reduce prompt.", Overflow{8192, 9000, false}},
+		{"The decoder prompt (length 9000) is longer than the maximum model length of 8192.", Overflow{8192, 9000, false}},
 		// vLLM and DeepSeek
 		{limit + "However, you requested 9000 tokens (8000 in the messages, 1000 in the completion).", Overflow{8192, 8000, true}},
 		// SGLang
 		{"The input (9000 tokens) is longer than the model's context length (8192 tokens).", Overflow{8192, 9000, false}},
 		{"Requested token count exceeds the model's maximum context length of 8192 tokens. You requested a total of 9000 tokens: 8000 tokens from the input messages and 1000 tokens for the completion.", Overflow{8192, 8000, true}},
+		{"Requested token count exceeds the model's maximum context length. This model's maximum context length is 8186 tokens on this server. You requested a total of 9000 tokens: 8000 tokens from the input messages and 1000 tokens for the completion.", Overflow{8186, 8000, true}},
 		{"Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens).", Overflow{8186, 9000, false}},
 		{"max_completion_tokens is too large: 32000.This model supports at most 8192 completion tokens.", Overflow{8192, 0, true}},
 		// LM Studio, which counts only the part that it would keep
@@ -52,6 +58,8 @@ func TestOverflowWording(t *testing.T) {
 		{"The number of tokens to keep from the initial prompt is greater than the context length.", Overflow{}},
 		{"The number of tokens to keep from the initial prompt is greater than the context length (n_keep: 9000 >= n_ctx: 8192).", Overflow{Window: 8192}},
 		{"Cannot truncate prompt with n_keep (9000) >= n_ctx (8192)", Overflow{Window: 8192}},
+		// LM Studio, quoting llama.cpp
+		{`Engine protocol predict request returned 400: {"error":{"code":400,"message":"request (9000 tokens) exceeds the available context size (8192 tokens), try increasing it"}}`, Overflow{8192, 9000, false}},
 		// OpenAI
 		{limit + "However, your messages resulted in 9000 tokens.", Overflow{8192, 9000, false}},
 		{"Input tokens exceed the configured limit of 8192 tokens. Your messages resulted in 9000 tokens.", Overflow{8192, 9000, false}},
@@ -81,6 +89,11 @@ func TestOverflowFields(t *testing.T) {
 		`{"type":"error","code":"context_length_exceeded","message":"reworded"}`:     {},
 		`{"error":{"code":400,"metadata":{"error_type":"context_length_exceeded"}}}`: {},
 		`{"type":"error","error":{"type":"request_too_large"}}`:                      {},
+
+		// OpenRouter's Messages and Responses APIs
+		`{"type":"error","error":{"type":"invalid_request_error","error_type":"context_length_exceeded"}}`: {},
+		`{"status":"failed","error":{"code":"invalid_prompt"},"error_type":"context_length_exceeded"}`:     {},
+		`{"response":{"error":{"code":"invalid_prompt"},"error_type":"context_length_exceeded"}}`:          {},
 	} {
 		if got, ok := ParseOverflow([]byte(body)); !ok || got != want {
 			t.Errorf("%s\ngot %+v, %t; want %+v", body, got, ok, want)

@@ -13,7 +13,9 @@ import (
 func Retryable(status int, header http.Header) (wait time.Duration, ok bool) {
 	advice := strings.ToLower(header.Get("X-Should-Retry"))
 	transient := status == http.StatusRequestTimeout || status == http.StatusConflict ||
-		status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+		status == http.StatusTooManyRequests || status >= http.StatusInternalServerError ||
+		// OpenRouter, while requests in flight hold the account's credit.
+		status == http.StatusPaymentRequired && header.Get("Retry-After") != ""
 	if status < http.StatusBadRequest || advice == "false" || !transient && advice != "true" {
 		return 0, false
 	}

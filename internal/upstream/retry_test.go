@@ -19,6 +19,8 @@ func TestRetryable(t *testing.T) {
 			{408, nil, 0, true},
 			{409, nil, 0, true},
 			{529, nil, 0, true},
+			{402, nil, 0, false},
+			{402, http.Header{"Retry-After": {"2"}}, 2 * time.Second, true},
 			{401, http.Header{"Retry-After": {"1"}}, 0, false},
 			{200, http.Header{"X-Should-Retry": {"true"}}, 0, false},
 			{400, http.Header{"X-Should-Retry": {"true"}}, 0, true},

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
-	"time"
 )
 
 // Options describe a server. Only URL is required.
@@ -41,7 +40,6 @@ type Server struct {
 	mu     sync.Mutex
 	kind   kind
 	models map[string]*modelState
-	absent map[string]time.Time // when each counting route was found missing
 }
 
 // New checks the options. It does not contact the server.
@@ -58,7 +56,6 @@ func New(o Options) (*Server, error) {
 		limits:  maps.Clone(o.Windows),
 		log:     o.Log,
 		models:  map[string]*modelState{},
-		absent:  map[string]time.Time{},
 	}
 	if o.Local != nil {
 		s.local = *o.Local

@@ -88,6 +88,10 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return nil, fmt.Errorf("cannot reach upstream %s: %w", t.address, err)
 	}
+	// A redirect may repeat the base URL's query, which is not for the client.
+	if target, _, ok := strings.Cut(resp.Header.Get("Location"), "?"); ok && t.address.query != "" {
+		resp.Header.Set("Location", target)
+	}
 	body := &watchedBody{ReadCloser: resp.Body, ctx: ctx, cancel: cancel, timer: timer}
 	if w, upgraded := resp.Body.(io.Writer); upgraded {
 		resp.Body = struct {

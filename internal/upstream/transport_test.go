@@ -57,6 +57,20 @@ func TestPostFollowsNoRedirect(t *testing.T) {
 	}
 }
 
+func TestRedirectKeepsBaseQuerySecret(t *testing.T) {
+	s := piped(t, Options{URL: "http://127.0.0.1?key=secret"}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "/moved"+r.RequestURI, http.StatusPermanentRedirect)
+	}))
+	resp, err := s.Post(t.Context(), "/v1/messages", nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	if got := resp.Header.Get("Location"); got != "/moved/v1/messages" {
+		t.Errorf("Location: %s", got)
+	}
+}
+
 func TestPostSurvivesClosedKeepAlive(t *testing.T) {
 	var calls atomic.Int32
 	backend := httptest.NewServer(&fake{before: func(*http.Request) {

@@ -8,8 +8,9 @@ import (
 
 const (
 	refreshAfter = 30 * time.Second
-	learnedFor   = time.Hour // a silent server may have been restarted with more
-	eagerProbes  = 4         // requests in a row that wait for an expected window
+	relistAfter  = 10 * time.Minute // a catalogue is large, and seldom changes
+	learnedFor   = time.Hour        // a silent server may have been restarted with more
+	eagerProbes  = 4                // requests in a row that wait for an expected window
 	maxModels    = 256
 	maxModelName = 512
 )
@@ -20,7 +21,7 @@ type Window struct {
 	Source string // for people: "llama.cpp /props", "--window"
 }
 
-// A modelState is what we know of one model's window. Server.mu guards it.
+// A modelState is what we know of one model. Server.mu guards it.
 type modelState struct {
 	served    Window
 	learned   Window
@@ -30,6 +31,8 @@ type modelState struct {
 	probedAt time.Time
 	misses   int  // probes in a row that found no window
 	expected bool // no window is served yet, but the next probe may find one
+
+	absent map[string]time.Time // when each counting route was found missing
 
 	usedAt    time.Time
 	announced bool
@@ -46,7 +49,11 @@ func (s *Server) Window(ctx context.Context, model string, credentials http.Head
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := s.state(model)
-	stale := time.Since(m.probedAt) >= refreshAfter
+	maxAge := refreshAfter
+	if s.kind == catalogue && m.served.Tokens > 0 {
+		maxAge = relistAfter
+	}
+	stale := time.Since(m.probedAt) >= maxAge
 	switch {
 	case m.probedAt.IsZero(), m.expected && (stale || m.misses < eagerProbes):
 		s.await(ctx, s.probe(model, m, credentials))

@@ -92,6 +92,20 @@ func TestRefresh(t *testing.T) {
 	})
 }
 
+func TestCatalogueIsRefreshedSeldom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &fake{routes: routes{"/v1/models": openRouterList}}
+		s := piped(t, Options{}, f)
+		for range 30 {
+			wantWindow(t, s, "a/m", 131072)
+			time.Sleep(time.Minute)
+		}
+		if n := len(f.requests("/v1/models")); n != 3 {
+			t.Errorf("%d downloads in half an hour, want 3", n)
+		}
+	})
+}
+
 func TestFruitlessProbesAreBounded(t *testing.T) {
 	for name, tt := range map[string]struct {
 		fake   *fake
