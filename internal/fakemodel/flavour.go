@@ -13,8 +13,8 @@ type Flavour int
 const (
 	// LlamaCpp has /props, counts on request, and gives both sizes in its error.
 	LlamaCpp Flavour = iota
-	// VLLM counts the output cap against the window, and its error gives only a
-	// lower bound for the prompt.
+	// VLLM counts the output cap against the window, as its older releases do,
+	// and its error gives only a lower bound for the prompt.
 	VLLM
 	// SGLang counts the cap too, and sends its error inside a 200 stream.
 	SGLang
@@ -69,8 +69,11 @@ func (o Options) refuseOverflow(w http.ResponseWriter, c Call) {
 	var body object
 	switch o.Flavour {
 	case LlamaCpp:
-		body = d.errorBody(fmt.Sprintf("request (%d tokens) exceeds the available context size (%d tokens), try increasing it", c.Prompt, o.Window))
-		body["error"] = body.object("error").with(object{"type": "exceed_context_size_error", "n_prompt_tokens": c.Prompt, "n_ctx": o.Window})
+		// The shape is the same in every dialect.
+		body = object{"error": object{
+			"code": http.StatusBadRequest, "type": "exceed_context_size_error", "n_prompt_tokens": c.Prompt, "n_ctx": o.Window,
+			"message": fmt.Sprintf("request (%d tokens) exceeds the available context size (%d tokens), try increasing it", c.Prompt, o.Window),
+		}}
 	case VLLM:
 		body = d.errorBody(fmt.Sprintf("This model's maximum context length is %d tokens. However, you requested %d output tokens and your prompt "+
 			"contains at least %d input tokens, for a total of at least %d tokens.", o.Window, c.Cap, o.Window+1-c.Cap, o.Window+1))
