@@ -111,6 +111,7 @@ func (a *app) compactFile(cmd *cobra.Command, path string, flags compactFlags) e
 	log.Number(plan.Edits...)
 	log.Append(plan.Edits...)
 	in.Surface = log.Snapshot().Surface
+	in.Standing = in.Surface.Standing(log.Transcript())
 	if flags.asJSON {
 		_, err = cmd.OutOrStdout().Write(append(compactedRequest(file, in.Snapshot, plan), '\n'))
 	} else if h := in.Surface.Handoff(); h != nil {
@@ -152,7 +153,7 @@ func fileInput(ctx context.Context, cfg *config.Config, routes route.Table, file
 		}
 	}
 	snapshot := log.Snapshot()
-	snapshot.Standing = conversation.StandingIn(log.Transcript())
+	snapshot.Standing = snapshot.Surface.Standing(log.Transcript())
 	in, err := routes.Input(policy, route.Target{Dialect: file.Dialect, Request: file.Request}, snapshot)
 	in.Window, in.Manual = cmp.Or(window, defaultWindow), true
 	in.Respell = func(original *conversation.Message, short conversation.Content) *conversation.Message {

@@ -63,7 +63,7 @@ func (h *host) commit(events ...*conversation.Event) {
 func (h *host) input() compact.Input {
 	in := h.Input
 	in.Snapshot = h.log.Snapshot()
-	in.Standing = conversation.StandingIn(h.log.Transcript())
+	in.Standing = in.Surface.Standing(h.log.Transcript())
 	return in
 }
 

@@ -3,9 +3,6 @@ package conversation
 import (
 	"cmp"
 	"slices"
-	"strings"
-
-	"github.com/handoff/handoff/internal/tokens"
 )
 
 // A Snapshot is an immutable view of a session.
@@ -20,64 +17,27 @@ type Snapshot struct {
 	Standing []Instruction
 }
 
-// An Instruction is the standing part of an event.
-type Instruction struct {
-	Seq     Seq
-	Message *Message
-}
+// Fixed returns the estimated size of the standing instructions in force.
+func (s Snapshot) Fixed() int { return s.standingSize(false) }
 
-// laterSystemTokens bounds the system messages that are carried from after the
-// first reply: a client that adds one each turn must not fill the window.
-const laterSystemTokens = 600
-
-// StandingIn picks the instructions in force from a transcript: all that came
-// before the first reply, the newest version of each kind that came later.
-func StandingIn(transcript []*Event) []Instruction {
-	var standing []Instruction
-	opening := slices.IndexFunc(transcript, func(e *Event) bool { return e.Role == Assistant })
-	left, seen := laterSystemTokens, map[string]bool{}
-	for i, e := range slices.Backward(transcript) {
-		if e.Standing == "" {
-			continue
-		}
-		kind := e.Standing
-		if e.Role == User && !strings.HasPrefix(kind, reminder.open) {
-			kind, _, _ = strings.Cut(kind, "\n")
-		}
-		if seen[kind] {
-			continue
-		}
-		if e.Role == System && 0 <= opening && opening < i {
-			if e.Tokens > left {
-				continue
-			}
-			left -= e.Tokens
-		}
-		seen[kind] = true
-		m := e.Message
-		if m.Role == User {
-			m = &Message{Content: Content{Role: User, Text: m.Standing}, Tokens: tokens.PerMessage + tokens.Estimate(m.Standing)}
-		}
-		standing = append(standing, Instruction{e.Seq, m})
-	}
-	slices.Reverse(standing)
-	return standing
-}
-
-// Fixed returns the estimated size of the standing instructions.
-func (s Snapshot) Fixed() int {
+func (s Snapshot) standingSize(superseded bool) int {
 	n := 0
 	for _, in := range s.Standing {
-		n += in.Message.Tokens
+		if in.Superseded == superseded {
+			n += in.Message.Tokens
+		}
 	}
 	return n
 }
 
 // Size returns the estimated size of surface events, less what Fixed counts.
+// A handoff's includes the superseded instructions that will go when it does.
 func (s Snapshot) Size(events ...*Event) int {
 	n := 0
 	for _, e := range events {
-		n += e.Tokens
+		if n += e.Tokens; e.Kind == KindHandoff && e.Seq != 0 {
+			n += s.standingSize(true)
+		}
 		if e.Standing == "" || e.IsEdit() {
 			continue
 		}
@@ -99,18 +59,18 @@ func (s Snapshot) Prompt() (messages []*Message, carried int) {
 		}
 	}
 	messages = make([]*Message, 0, len(s.Standing)+len(s.Surface))
+	h := s.Surface.Handoff()
+	planned := h != nil && h.Seq == 0 // not numbered yet, so newer than everything
 	for _, role := range []Role{System, User} {
 		for _, in := range s.Standing {
-			if in.Message.Role == role && !inPlace[in.Seq] {
+			if in.Message.Role == role && !inPlace[in.Seq] && (!in.Superseded || !planned) {
 				messages = append(messages, in.Message)
 			}
 		}
 	}
-	h := s.Surface.Handoff()
 	for _, e := range s.Surface.Paired() {
 		messages = append(messages, e.Message)
-		// An edit that is not numbered yet is newer than everything.
-		if h != nil && (h.Seq == 0 || e.Span().Last < h.Seq) {
+		if planned || h != nil && e.Span().Last < h.Seq {
 			carried = len(messages)
 		}
 	}
