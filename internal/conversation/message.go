@@ -98,9 +98,22 @@ func NewMessage(dialect, raw string, c Content) *Message {
 		}
 	case Tool:
 		stable = withoutReminders(stable)
+	case Assistant:
+		stable = withoutThinking(stable)
 	}
 	m.Hash = hash(c, stable)
 	return m
+}
+
+// withoutThinking drops reasoning that a server left in a reply's text. Many
+// clients do the same before they send the reply back.
+func withoutThinking(text string) string {
+	if thought, ok := strings.CutPrefix(text, "<think>"); ok {
+		if _, answer, closed := strings.Cut(thought, "</think>"); closed {
+			return strings.TrimSpace(answer)
+		}
+	}
+	return text
 }
 
 // Plain returns a message of Handoff's own, which has no wire form yet.

@@ -44,6 +44,8 @@ func TestSameIgnoresSpellingButNotSubstance(t *testing.T) {
 		{"other arguments", call(`{"a":1}`), call(`{"a":2}`), false},
 		{"broken arguments", call(`{"a":1`), call(`{"a":2`), false},
 		{"dropped reasoning", Content{Role: Assistant, Text: "Hi", Reasoning: "hm"}, Content{Role: Assistant, Text: "Hi\n"}, true},
+		{"stripped thinking", Content{Role: Assistant, Text: "<think>hm</think>\n\nHi"}, Content{Role: Assistant, Text: "Hi"}, true},
+		{"another answer", Content{Role: Assistant, Text: "<think>hm</think>Hi"}, Content{Role: Assistant, Text: "<think>hm</think>Ho"}, false},
 		{"an added reminder", result("a", "ok"), result("a", "ok\n<system-reminder>x</system-reminder>"), true},
 		{"a blanked result", result("a", "ok"), result("a", "[Old tool result content cleared]"), true},
 		{"another call's", result("a", "ok"), result("b", "[Old tool result content cleared]"), false},
