@@ -123,3 +123,11 @@ func TestCompactLeavesAShortFile(t *testing.T) {
 		t.Errorf("printed %s", stdout)
 	}
 }
+
+func TestCompactReportsExcerptsWithoutAHandoff(t *testing.T) {
+	sh := newShell(t)
+	sh.write("chat.json", fmt.Sprintf(`{"messages":[{"role":"user","content":%q}]}`, strings.Repeat("plank ", 30000)))
+	stdout, stderr := sh.exits(0, "compact", "chat.json", "--window", "8k", "--json")
+	sh.contains(stdout, "omitted")
+	sh.contains(stderr, "Excerpts of oversized messages took the context from")
+}

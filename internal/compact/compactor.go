@@ -158,7 +158,10 @@ func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
 // summarise hands off with the model's help for as long as that is wanted,
 // allowed and working.
 func (c *Compactor) summarise(ctx context.Context, p *planner) error {
-	if c.job != nil && !p.canUse(c.job.last) {
+	// A summary that failed in the background, perhaps hours ago, is not the try
+	// that such a request is owed.
+	mustTry := func() bool { return p.Manual || !p.fits() && !p.Policy.Fallback }
+	if c.job != nil && (!p.canUse(c.job.last) || c.job.cameToNothing() && mustTry()) {
 		c.abandon()
 	}
 	if c.Busy() && p.Exclusive {
@@ -168,8 +171,7 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 	}
 	for pass := 0; p.Model != nil && pass <= p.Policy.CompactionRetries && p.wanted(); pass++ {
 		if c.job == nil {
-			mustTry := p.Manual || !p.fits() && !p.Policy.Fallback
-			if len(p.History) < c.retryAt && !mustTry {
+			if len(p.History) < c.retryAt && !mustTry() {
 				return nil
 			}
 			if !c.start(p) {

@@ -67,13 +67,15 @@ func (j *job) finished() bool {
 	}
 }
 
+// cameToNothing reports whether the job has failed, and left no part to resume from.
+func (j *job) cameToNothing() bool { return j.finished() && j.draft == nil }
+
 // await returns when the job is done, and adds the time that took to waited.
 func (j *job) await(ctx context.Context, waited *time.Duration) error {
-	if j.finished() {
+	if j.awaited(); j.finished() {
 		return nil
 	}
 	defer func(began time.Time) { *waited += time.Since(began) }(time.Now())
-	j.awaited()
 	select {
 	case <-j.done:
 		return nil

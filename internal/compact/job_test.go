@@ -116,3 +116,21 @@ func TestCloseAbortsTheSummaryAndCommitsNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOldFailureInTheBackgroundIsNotTheTryThatARequestIsOwed(t *testing.T) {
+	for name, need := range map[string]func(*host){
+		"a person asks":        func(h *host) { h.Manual = true },
+		"there is no fallback": func(h *host) { h.Policy.Fallback = false; h.load(6000) },
+	} {
+		bubble(t, name, func(t *testing.T) {
+			h := newHost(t, 16000)
+			h.anticipate, h.model.delay, h.model.script = true, time.Minute, []answer{fails(errors.New("the model is not loaded"))}
+			h.stepUntil(func(compact.Plan) bool { return h.compactor.Busy() })
+			<-time.After(time.Hour)
+			need(h)
+			if plan := h.request(); !handedOff(plan) || plan.Failure != nil {
+				t.Errorf("handoff %t, failure %v", handedOff(plan), plan.Failure)
+			}
+		})
+	}
+}

@@ -11,10 +11,12 @@ import (
 func (p Plan) Report() string {
 	h := p.Handoff()
 	switch {
-	case h == nil && (p.Failure == nil || errors.Is(p.Failure, ErrNotSmaller)):
-		return fmt.Sprintf("Nothing to compact: a handoff would not make the context smaller than its %d tokens.", p.Before)
+	case h == nil && p.Failure != nil && !errors.Is(p.Failure, ErrNotSmaller):
+		return fmt.Sprintf("The model wrote no valid summary (%s), so the context stays at %d tokens.", Code(p.Failure), p.After)
+	case h == nil && len(p.Edits) > 0:
+		return fmt.Sprintf("Excerpts of oversized messages took the context from %d to %d tokens. A handoff would not make it smaller.", p.Before, p.After)
 	case h == nil:
-		return fmt.Sprintf("The model wrote no valid summary (%s), so the context stays at %d tokens.", Code(p.Failure), p.Before)
+		return fmt.Sprintf("Nothing to compact: a handoff would not make the context smaller than its %d tokens.", p.Before)
 	}
 	report := fmt.Sprintf("Compacted the context from %d to %d tokens. Seqs %d-%d are shadowed, and stay in the log.",
 		p.Before, p.After, h.Replaces.First, h.Replaces.Last)

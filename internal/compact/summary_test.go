@@ -232,3 +232,17 @@ func TestARequestToWaitSurvivesSummariesThatForgetIt(t *testing.T) {
 		h.wantSent(firstPrompt, rule)
 	}
 }
+
+func TestEveryKindOfSummaryCallAsksForTheUsersLanguage(t *testing.T) {
+	h := newHost(t, 8192)
+	h.model.script = []answer{says("Claro!"), replies(compact.Reply{Capped: true})}
+	h.stepUntil(failed)
+	h.load(20000)
+	h.Manual = true
+	h.request()
+	for i, call := range h.model.called() {
+		if !strings.Contains(call.Instruction, "the user's language") {
+			t.Errorf("call %d (replay: %t) does not", i, call.Replay != nil)
+		}
+	}
+}
