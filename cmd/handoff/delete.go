@@ -15,10 +15,20 @@ func (a *app) deleteCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withSession(cmd.Context(), args[0], func(st *store.Store, s store.Session) error {
+				sessions, err := st.Sessions(cmd.Context())
+				if err != nil {
+					return err
+				}
 				if err := st.Delete(cmd.Context(), s.ID); err != nil {
 					return err
 				}
 				fmt.Fprintf(cmd.ErrOrStderr(), "Deleted session %s.\n", printable(s.ID))
+				// Agents branch off unasked, so whoever deletes a secret may not know of the copies.
+				for _, child := range sessions {
+					if child.Parent == s.ID && child.Inherits {
+						fmt.Fprintf(cmd.ErrOrStderr(), "Session %s branched from it, and keeps a copy up to seq %d.\n", printable(child.ID), child.ParentSeq)
+					}
+				}
 				return nil
 			})
 		},
