@@ -41,7 +41,7 @@ func (a *app) readCommand() *cobra.Command {
 	cmd.Flags().IntVar(&r.Offset, "offset", 0, "skip this many characters, as a search hit gives them")
 	cmd.Flags().IntVar(&r.Before, "before", 0, "add a line for each of this many earlier events")
 	cmd.Flags().IntVar(&r.After, "after", 0, "add a line for each of this many later events")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object, with control characters kept")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object, with the reasoning and control characters")
 	return cmd
 }
 

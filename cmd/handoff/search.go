@@ -48,6 +48,9 @@ func (a *app) searchCommand() *cobra.Command {
 			})
 		},
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; a query that starts with a dash goes after --, as in `handoff search -- --force`", err)
+	})
 	cmd.Flags().StringVar(&id, "session", "", "search only the session with this `id`, and what it inherited")
 	cmd.Flags().IntVar(&limit, "limit", history.DefaultLimit, "the most hits to show")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")

@@ -5,6 +5,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -65,7 +66,7 @@ func briefs(session string, edits store.Edits, events ...*conversation.Event) []
 	return list
 }
 
-func (b Brief) String() string { return b.Ref.String() + ": " + b.Line }
+func (b Brief) String() string { return b.Ref.String() + ": " + cmp.Or(b.Line, "(no text)") }
 
 // event returns the event with exactly that seq.
 func (t *Tools) event(ctx context.Context, session string, seq conversation.Seq) (*conversation.Event, error) {

@@ -31,6 +31,9 @@ type Page struct {
 	Offset int `json:"offset"`
 	End    int `json:"end"`
 	Length int `json:"length"`
+	// Reasoning is for a person. Format leaves it out, since some models refuse
+	// a request that gives them their reasoning back as text.
+	Reasoning string `json:"reasoning,omitempty"`
 	// Images counts the attachments, which a page does not show.
 	Images int `json:"images,omitzero"`
 	// Failed is set on the result of a tool that reported an error.
@@ -57,7 +60,10 @@ func (t *Tools) Read(ctx context.Context, r Read) (Page, error) {
 		return Page{}, err
 	}
 	text := e.FullText()
-	p := Page{Ref: refTo(r.Session, e, edits), Offset: r.Offset, Length: utf8.RuneCountInString(text), Images: e.Images, Failed: e.Failed}
+	p := Page{
+		Ref: refTo(r.Session, e, edits), Offset: r.Offset, Length: utf8.RuneCountInString(text),
+		Reasoning: e.Reasoning, Images: e.Images, Failed: e.Failed,
+	}
 	if r.Offset < 0 || r.Offset > 0 && r.Offset >= p.Length {
 		return Page{}, fmt.Errorf("offset %d is outside the event, which has %d characters", r.Offset, p.Length)
 	}
@@ -112,6 +118,12 @@ func (p Page) Format(withSession bool) string {
 	}
 	if p.Failed {
 		b.WriteString(", failed")
+	}
+	if p.Length == 0 {
+		b.WriteString(", no text")
+	}
+	if p.Reasoning != "" {
+		b.WriteString(", reasoning not shown")
 	}
 	if p.Images > 0 {
 		fmt.Fprintf(&b, ", attachments not shown: %d", p.Images)

@@ -43,6 +43,8 @@ type call struct {
 
 const (
 	noHits = "Nothing matches. Try fewer or other words."
+	// moreHits keeps a model from taking a list that was cut for all there is.
+	moreHits = "[… more events match; narrow the search to see them …]"
 	// searchTokens bounds a list of hits even in a large room: reading one is the next step.
 	searchTokens = 1500
 )
@@ -88,6 +90,11 @@ func (c call) visible(ctx context.Context) ([]store.Session, error) {
 	return slices.DeleteFunc(sessions, func(s store.Session) bool { return !c.sees(s) }), err
 }
 
+// errEmptyWorkspace names the workspace, since an MCP client may start its server in any folder.
+func (c call) errEmptyWorkspace() error {
+	return fmt.Errorf("workspace %q has no stored sessions yet", c.Workspace)
+}
+
 // target returns the session that the call is about, or the first mistake in
 // the arguments that have been read.
 func (c call) target(ctx context.Context) (store.Session, error) {
@@ -98,7 +105,7 @@ func (c call) target(ctx context.Context) (store.Session, error) {
 	if id == "" {
 		sessions, err := c.visible(ctx)
 		if len(sessions) == 0 {
-			return store.Session{}, cmp.Or(err, errors.New("this workspace has no stored sessions yet"))
+			return store.Session{}, cmp.Or(err, c.errEmptyWorkspace())
 		}
 		return sessions[0], err
 	}
@@ -135,6 +142,9 @@ func (c call) searchSessions(ctx context.Context) (string, error) {
 	if err = cmp.Or(c.args.err, err); err != nil {
 		return "", err
 	}
+	if len(sessions) == 0 {
+		return "", c.errEmptyWorkspace()
+	}
 	// With Before at 0 none of the caller's events count, not even through a fork.
 	s.Scope = store.Scope{Asker: c.Session}
 	for _, session := range sessions {
@@ -149,6 +159,7 @@ func (c call) searchSessions(ctx context.Context) (string, error) {
 func (c call) search(ctx context.Context, s Search) (string, error) {
 	left := min(c.Tokens, searchTokens)
 	s.SnippetTokens = max(leastPage, min(defaultSnippetTokens, left/2))
+	s.Limit, left = DefaultLimit+1, left-tokens.Estimate(moreHits)
 	hits, err := c.Search(ctx, s)
 	if err != nil {
 		return "", err
@@ -156,7 +167,8 @@ func (c call) search(ctx context.Context, s Search) (string, error) {
 	var shown []string
 	for i, hit := range hits {
 		text := hit.Format(hit.Session != c.Session)
-		if left -= tokens.Estimate(text) + 1; left < 0 && i > 0 {
+		if left -= tokens.Estimate(text) + 1; left < 0 && i > 0 || i == DefaultLimit {
+			shown = append(shown, moreHits)
 			break
 		}
 		shown = append(shown, text)

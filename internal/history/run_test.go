@@ -215,6 +215,41 @@ func TestResultsKeepToTheirBudget(t *testing.T) {
 	}
 }
 
+func TestACutListSaysSo(t *testing.T) {
+	f := newFixture(t)
+	f.start("s", users(slices.Repeat([]string{"ocelot"}, history.DefaultLimit+1)...)...)
+	for _, tt := range []struct {
+		from, tokens int
+		cut          bool
+	}{{1, 0, true}, {2, 0, false}, {2, 150, true}} {
+		text, _ := f.Run(t.Context(), history.Caller{Session: "s", Tokens: tt.tokens}, lookup.EventSearch, fmt.Sprintf(`{"query":"ocelot","seq_from":%d}`, tt.from))
+		if strings.Contains(text, "more events match") != tt.cut || tt.tokens == 0 && len(hitsIn(text)) != history.DefaultLimit {
+			t.Errorf("%+v:\n%s", tt, text)
+		}
+	}
+}
+
+func TestAnEmptyWorkspaceIsNamed(t *testing.T) {
+	f := story(t)
+	for _, tool := range history.All() {
+		text, failed := f.Run(t.Context(), history.Caller{Workspace: "/typo"}, tool.Name, `{"query":"ocelot","seq":1}`)
+		if !failed || !strings.Contains(text, `workspace "/typo" has no stored sessions`) {
+			t.Errorf("%s = %q", tool.Name, text)
+		}
+	}
+}
+
+func TestReasoningIsForThePerson(t *testing.T) {
+	f := newFixture(t)
+	f.start("s", message(conversation.Content{Role: conversation.Assistant, Reasoning: "an ocelot?"}))
+	if got := f.run("s", lookup.EventRead, `{"seq":1}`); !strings.HasSuffix(got, ", no text, reasoning not shown\n") {
+		t.Errorf("the model reads %q", got)
+	}
+	if page, err := f.Read(t.Context(), history.Read{Session: "s", Seq: 1}); page.Reasoning != "an ocelot?" {
+		t.Errorf("the page has reasoning %q, error %v", page.Reasoning, err)
+	}
+}
+
 func TestReadAndTrace(t *testing.T) {
 	f := story(t)
 	times := regexp.MustCompile(`, 2026[^)]*`)
