@@ -50,7 +50,7 @@ func (b bodyReader) readObject() error {
 		value := jsontext.Value("[]")
 		switch {
 		case name == "system":
-			err = errors.New(`"system" belongs to the Anthropic Messages API; only Chat Completions bodies are read`)
+			err = anthropic("system")
 		case name != "messages":
 			value, err = b.dec.ReadValue()
 		case listed || b.dec.PeekKind() != '[':
@@ -67,6 +67,20 @@ func (b bodyReader) readObject() error {
 	return err
 }
 
+func anthropic(name string) error {
+	return fmt.Errorf("%q belongs to the Anthropic Messages API; only Chat Completions bodies are read", name)
+}
+
+// checkParts refuses calls and results that would be stored, but never found or shown.
+func checkParts(message string) error {
+	for _, part := range wire.Members(message).Array("content") {
+		if kind := wire.Members(part).Text("type"); kind == "tool_use" || kind == "tool_result" {
+			return anthropic(kind)
+		}
+	}
+	return nil
+}
+
 func (b bodyReader) readMessages() error {
 	if _, err := b.dec.ReadToken(); err != nil {
 		return err
@@ -79,6 +93,9 @@ func (b bodyReader) readMessages() error {
 		b.allowance.left = maxRecord
 		// Without its layout, a message is the same however the file was saved.
 		m, err := b.dialect.Read(wire.Compact(string(raw)))
+		if err == nil {
+			err = checkParts(m.Raw)
+		}
 		if err == nil {
 			err = b.add(conversation.NewEvent(conversation.KindMessage, m))
 		}

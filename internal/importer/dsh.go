@@ -51,8 +51,8 @@ func (d *dshReader) header(record wire.Object) error {
 	if h.Version > newestDSHFormat {
 		d.warnf("the log has format %d, and Handoff knows formats up to %d: messages of a newer kind are skipped", h.Version, newestDSHFormat)
 	}
-	if h.CreatedAt > 0 {
-		d.clock = time.UnixMilli(h.CreatedAt)
+	if err := d.setClock(h.CreatedAt); err != nil {
+		return err
 	}
 	d.session = store.Session{ID: h.ID, Source: store.SourceDSH, Workspace: h.Cwd, Created: d.clock, Parent: h.ParentSession, Relation: store.Fork}
 	if h.Origin == "subagent" {
@@ -72,8 +72,9 @@ func (d *dshReader) record(record wire.Object) error {
 		}
 	}
 	d.next = seq + 1
-	if millis, err := strconv.ParseInt(record.Get("time"), 10, 54); err == nil && millis > 0 {
-		d.clock = time.UnixMilli(millis)
+	millis, _ := strconv.ParseInt(record.Get("time"), 10, 64) // 0 if it has none
+	if err := d.setClock(millis); err != nil {
+		return err
 	}
 	switch kind {
 	case "text-chunks", "reasoning-chunks", "tool-call-chunks":
@@ -92,6 +93,17 @@ func (d *dshReader) record(record wire.Object) error {
 		return err
 	}
 	return d.addNumbered(e)
+}
+
+// setClock refuses a time that JSON cannot spell, which would fail every list that it is in.
+func (d *dshReader) setClock(millis int64) error {
+	if millis >= time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli() {
+		return errors.New("the time must be in milliseconds since 1970")
+	}
+	if millis > 0 {
+		d.clock = time.UnixMilli(millis)
+	}
+	return nil
 }
 
 func (d *dshReader) requestHeader(header wire.Object) {

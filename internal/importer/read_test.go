@@ -115,6 +115,8 @@ func TestDamageIsLocated(t *testing.T) {
 		{"no role", edit("body.json", `"role": "tool"`, `"SECRET": 1`), "line 7: messages[3]"},
 		{"two bodies", sample(t, "body.json") + "{}", "line 12: more JSON follows"},
 		{"another API", edit("body.json", `"model"`, `"system"`), "Anthropic Messages"},
+		{"another API's result", `[{"role":"user","content":[{"type":"tool_result","content":"SECRET"}]}]`, `messages[0]: "tool_result" belongs`},
+		{"microseconds", edit("dsh.jsonl", `"createdAt":`, `"createdAt":1000`), "line 1: the time must be in milliseconds"},
 		{"log syntax", edit("codex.jsonl", `"qwen3"`, `SECRET`), "line 4: malformed JSON"},
 		{"first line", "SECRET\n" + sample(t, "claude.jsonl"), "line 1: malformed JSON"},
 		{"whole last line", sample(t, "claude.jsonl") + "{SECRET}\n", "line 11: malformed JSON"},
