@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/history"
@@ -39,6 +40,11 @@ func TestSearchRanks(t *testing.T) {
 		{"Chinese sentence", "熔断阈值是多少", users("支付网关的熔断阈值已经改了", "x", "这是值得的"), []seq{1, 3}},
 		{"Japanese", "設定", users("サーバーの設定を変えた", "x"), []seq{1}},
 		{"Korean with a particle", "서버", users("어제 서버를 재시작했다", "x"), []seq{1}},
+		{"decomposed Korean, as in a file name", "서버", users(norm.NFD.String("서버설정.txt"), "x"), []seq{1}},
+		{"decomposed and half-width kana", "ガス", users(norm.NFD.String("ガス代"), "x", "ｶﾞｽです", "x", "カス"), []seq{1, 3}},
+		{"decomposed query", norm.NFD.String("서버"), users("서버를", "x", "서울"), []seq{1}},
+		{"part of a very long name", "ocelot", users(strings.Repeat("test_that_", 12)+"ocelot", "x"), []seq{1}},
+		{"encoded data", strings.Repeat("ab12", 50), users(strings.Repeat("ab12", 50), "x"), []seq{1}},
 		{"operators are words", `foo AND NOT "bar* NEAR(`, users("foo bar", "x"), []seq{1}},
 		{"after an escape in a call", "ocelot", []*event{reply("", call("a", "write", `{"text":"one\nocelot"}`))}, []seq{1}},
 		{"escaped Chinese in a call", "熔断", []*event{reply("", call("a", "write", `{"text":"\u7194\u65ad"}`))}, []seq{1}},

@@ -92,6 +92,22 @@ func TestIndexIsReplacedUnderAnotherStore(t *testing.T) {
 	wantFound(t, two, "s", "ocelot", 1, 2)
 }
 
+func TestSegmentsOfOneCatchUpStayApart(t *testing.T) {
+	dir := t.TempDir()
+	st := open(t, dir)
+	fillsSegment := strings.Repeat(" ", 4<<20)
+	fork(t, st, "gone", "", 0, "x", "walrus ocelot"+fillsSegment)
+	fork(t, st, "s", "", 0, "ocelot lynx", "heron"+fillsSegment, "x", "lynx")
+	wantFound(t, st, "s", "ocelot", 1)
+	wantFound(t, st, "s", "lynx", 1, 4)
+	must(t, st.Delete(t.Context(), "gone"))
+	must(t, st.Close())
+	data, err := os.ReadFile(filepath.Join(dir, "index.db"))
+	if must(t, err); bytes.Contains(data, []byte("walrus")) {
+		t.Error("a later segment has kept a word of the deleted session")
+	}
+}
+
 // TestIncrementalIndexIsExact compares an index that grew by small steps with
 // one built at once, and its phrases with a plain search of the text.
 func TestIncrementalIndexIsExact(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/history/index"
@@ -45,7 +46,7 @@ func (s *Store) catchUp(ctx context.Context, db *database) error {
 	if err := log.one("SELECT coalesce(max(id), 0) FROM events", nil, &newest); err != nil {
 		return err
 	}
-	for {
+	for segment := new(index.Builder); ; segment.Reset() {
 		have, err := s.extents(ctx, db)
 		if err != nil {
 			return err
@@ -55,8 +56,7 @@ func (s *Store) catchUp(ctx context.Context, db *database) error {
 			return err
 		}
 		// Building takes long, so it holds no lock, and another process may be first.
-		segment, err := s.build(log, &next)
-		if err != nil {
+		if err := s.build(log, &next, segment); err != nil {
 			return err
 		}
 		err = db.write(ctx, func(tx conn) error {
@@ -132,42 +132,68 @@ func (c conn) nextExtent(have []extent, newest int64) (next extent, ok bool, err
 }
 
 // build indexes an extent, or as much of it as fills a segment, and updates x to match.
-func (s *Store) build(log conn, x *extent) (*index.Builder, error) {
-	var (
-		segment index.Builder
-		calls   = callNames{s, log, map[callKey]string{}}
-		full    = errors.New("the segment is full")
-	)
-	err := log.each("SELECT id, session, seq, kind, time, dialect, raw FROM events WHERE id BETWEEN ? AND ? ORDER BY id", args(x.first, x.last), func(rows *sql.Rows) error {
-		var (
-			id           int64
-			doc          index.Doc
-			e            conversation.Event
-			dialect, raw string
-		)
-		err := rows.Scan(&id, &doc.Session, &e.Seq, &e.Kind, &doc.Millis, &dialect, &raw)
+func (s *Store) build(log conn, x *extent, segment *index.Builder) error {
+	entries, err := log.entries(x)
+	if err != nil {
+		return err
+	}
+	// Reading messages is a third of the work, so it runs beside the rest.
+	var adding sync.WaitGroup
+	defer adding.Wait()
+	read := make(chan entry, len(entries))
+	defer close(read)
+	adding.Go(func() {
+		for e := range read {
+			segment.Add(e.doc, e.text)
+		}
+	})
+	calls := callNames{s, log, map[callKey]string{}}
+	for _, entry := range entries {
+		e := conversation.Event{Seq: entry.doc.Seq, Kind: entry.kind}
+		if e.Message, err = s.message(entry.dialect, entry.raw); err != nil {
+			continue // one damaged event must not stop all searches; reading it says what is wrong
+		}
+		tool, err := calls.follow(entry.doc.Session, &e)
 		if err != nil {
+			return err
+		}
+		if entry.doc.Type = index.TypeOf(&e); entry.doc.Type != 0 && !lookup.Is(tool) {
+			entry.text = lookup.ViewOf(e.Content).Text
+			read <- entry
+		}
+	}
+	return nil
+}
+
+// An entry is an event on its way from the log to the index.
+type entry struct {
+	doc                index.Doc
+	kind               conversation.Kind
+	dialect, raw, text string
+}
+
+// entries fetches a segment's worth of events at once: for as long as a query
+// is open, SQLite cannot reuse its write-ahead log.
+func (c conn) entries(x *extent) (all []entry, err error) {
+	full := errors.New("the segment is full")
+	err = c.each("SELECT id, session, seq, kind, time, dialect, raw FROM events WHERE id BETWEEN ? AND ? ORDER BY id", args(x.first, x.last), func(rows *sql.Rows) error {
+		var id int64
+		var e entry
+		if err := rows.Scan(&id, &e.doc.Session, &e.doc.Seq, &e.kind, &e.doc.Millis, &e.dialect, &e.raw); err != nil {
 			return err
 		}
 		if x.bytes >= segmentBytes {
 			x.last = id - 1
 			return full
 		}
-		x.bytes += int64(len(raw))
-		if e.Message, err = s.message(dialect, raw); err != nil {
-			return nil //nolint:nilerr // one damaged event must not stop all searches; reading it says what is wrong
-		}
-		tool, err := calls.follow(doc.Session, &e)
-		if doc.Seq, doc.Type = e.Seq, index.TypeOf(&e); doc.Type != 0 && !lookup.Is(tool) {
-			segment.Add(doc, lookup.ViewOf(e.Content).Text)
-		}
-		return err
+		all, x.bytes = append(all, e), x.bytes+int64(len(e.raw))
+		return nil
 	})
 	if err != nil && !errors.Is(err, full) {
 		return nil, err
 	}
-	x.seal, err = log.seal(x.last)
-	return &segment, err
+	x.seal, err = c.seal(x.last)
+	return all, err
 }
 
 // callNames finds the tool that gave a result.

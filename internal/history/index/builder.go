@@ -3,6 +3,7 @@ package index
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/handoff/handoff/internal/history/terms"
 )
@@ -19,34 +20,46 @@ import (
 // blockBytes is about what a search reads for a rare term in each segment.
 const blockBytes = 6 << 10
 
-// A Builder makes one segment. The zero Builder is empty.
+// A Builder makes one segment at a time. The zero Builder is empty.
 type Builder struct {
 	splitter terms.Splitter
 	docs     []Doc
-	lists    map[string]*list
+	lists    []list // by term number
+	touched  []int  // the lists of the doc that is being added
 }
 
 type list struct {
+	term                string
 	postings, positions []byte
 	lastDoc             int
 	// count and last are of the doc that is being added.
 	count, last int32
 }
 
+// Reset empties the Builder. Most words recur in the next segment, so it keeps
+// their stems and the memory of their lists, until those have grown too large.
+func (b *Builder) Reset() {
+	const mostBytes, termBytes = 24 << 20, 256
+	kept := 0
+	for i, l := range b.lists {
+		b.lists[i] = list{term: l.term, postings: l.postings[:0], positions: l.positions[:0]}
+		kept += termBytes + cap(l.postings) + cap(l.positions)
+	}
+	if b.docs = b.docs[:0]; kept > mostBytes {
+		*b = Builder{}
+	}
+}
+
 // Add indexes an event's text, and counts its Length. Text without terms is left out.
 func (b *Builder) Add(doc Doc, text string) {
-	if b.lists == nil {
-		b.lists = map[string]*list{}
-	}
-	var touched []*list
+	b.touched = b.touched[:0]
 	for term := range b.splitter.Split(text) {
-		l := b.lists[term.Text]
-		if l == nil {
-			l = new(list)
-			b.lists[term.Text] = l
+		if term.Number == len(b.lists) {
+			b.lists = append(b.lists, list{term: term.Text})
 		}
+		l := &b.lists[term.Number]
 		if l.count == 0 {
-			touched = append(touched, l)
+			b.touched = append(b.touched, term.Number)
 		}
 		if !term.Compound {
 			doc.Length++
@@ -54,8 +67,8 @@ func (b *Builder) Add(doc Doc, text string) {
 		l.positions = binary.AppendUvarint(l.positions, uint64(doc.Length-l.last))
 		l.count, l.last = l.count+1, doc.Length
 	}
-	for _, l := range touched {
-		l.flush(len(b.docs))
+	for _, n := range b.touched {
+		b.lists[n].flush(len(b.docs))
 	}
 	if doc.Length > 0 {
 		b.docs = append(b.docs, doc)
@@ -84,15 +97,16 @@ func (b *Builder) Sessions() map[int64]Totals {
 
 // Blocks returns the segment.
 func (b *Builder) Blocks() [][]byte {
+	lists := slices.DeleteFunc(slices.Clone(b.lists), func(l list) bool { return len(l.postings) == 0 })
 	size := 0
-	for term, l := range b.lists {
-		size += len(term) + len(l.postings) + len(l.positions)
+	for _, l := range lists {
+		size += len(l.term) + len(l.postings) + len(l.positions)
 	}
 	blocks := make([][]byte, 2+size/blockBytes)
 	blocks[0] = appendDocs(nil, b.docs)
-	for term, l := range b.lists {
-		n := blockOf(term, len(blocks))
-		blocks[n] = appendSized(blocks[n], []byte(term), l.postings, l.positions)
+	for _, l := range lists {
+		n := blockOf(l.term, len(blocks))
+		blocks[n] = appendSized(blocks[n], []byte(l.term), l.postings, l.positions)
 	}
 	for n, block := range blocks {
 		blocks[n] = binary.LittleEndian.AppendUint32(block, crc32.ChecksumIEEE(block))

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A Query is what to look for. No character in it is an operator.
@@ -44,6 +46,8 @@ func Parse(text string) Query {
 		minor    []Word
 		function = strings.Fields(functionWords)
 	)
+	text = strings.TrimSpace(strings.ToValidUTF8(text, " "))
+	isPair := utf8.RuneCountInString(norm.NFKC.String(text)) == 2
 	for term := range splitter.Split(text) {
 		written := text[term.Start:term.End]
 		first, _ := utf8.DecodeRuneInString(written)
@@ -58,7 +62,7 @@ func Parse(text string) Query {
 			minor = with(minor, Word{term.Text, 1})
 		case term.Compound || !isUnspaced(first):
 			q.Words = with(q.Words, Word{term.Text, 1})
-		case utf8.RuneCountInString(strings.TrimSpace(text)) != 2: // half of a two-character word is another word
+		case !isPair: // half of a two-character word is another word
 			q.Words = with(q.Words, Word{term.Text, characterWeight})
 		default:
 			minor = with(minor, Word{term.Text, 1})
@@ -70,8 +74,8 @@ func Parse(text string) Query {
 	if len(q.Phrase) < 2 {
 		q.Phrase = nil
 	}
-	last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text))
-	opening, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), " ")
+	last, _ := utf8.DecodeLastRuneInString(text)
+	opening, _, _ := strings.Cut(strings.ToLower(text), " ")
 	q.Question = last == '?' || last == '？' || len(q.Phrase) > 2 && slices.Contains(strings.Fields(questionWords), opening)
 	return q
 }

@@ -15,6 +15,8 @@ import (
 // A Term is a word, or part of one, as it is indexed.
 type Term struct {
 	Text string
+	// Number stands for Text. A Splitter counts from 0 as it meets new terms.
+	Number int
 	// Start and End are its bytes in the text.
 	Start, End int
 	// Compound marks a term that joins the ones just before it: a whole
@@ -22,14 +24,21 @@ type Term struct {
 	Compound bool
 }
 
-// maxWord bounds a term's bytes. Longer words are encoded data, which is
-// indexed by its start alone.
+// maxWord bounds a term's bytes. A longer one is indexed by its start alone.
 const maxWord = 96
 
 // A Splitter splits text. It remembers stems, so it is not safe for concurrent
 // use. The zero Splitter is ready. Its terms are stored: any change to them
 // needs a new index.Version.
-type Splitter struct{ stems map[string]string }
+type Splitter struct {
+	words   map[string]stem
+	numbers map[string]int // of stems
+}
+
+type stem struct {
+	text   string
+	number int
+}
 
 // Split returns the terms of text in order.
 func (s *Splitter) Split(text string) iter.Seq[Term] {
@@ -39,10 +48,9 @@ func (s *Splitter) Split(text string) iter.Seq[Term] {
 			end := i + width
 			switch {
 			case isUnspaced(r):
-				end = runEnd(text, i, isUnspaced)
-				more = characters(text, i, end, yield)
+				end, more = s.characters(text, i, yield)
 			case inWord(r):
-				end = runEnd(text, i, inWord)
+				end = wordEnd(text, i)
 				more = s.word(text, i, end, yield)
 			}
 			i = end
@@ -50,25 +58,24 @@ func (s *Splitter) Split(text string) iter.Seq[Term] {
 	}
 }
 
-// characters yields each character of text[start:end], and each pair. That
+// characters yields each character of the run at start, and each pair. That
 // finds words of any length in scripts that put no space between them.
-func characters(text string, start, end int, yield func(Term) bool) bool {
-	for previous, i := start, start; i < end; {
-		_, width := utf8.DecodeRuneInString(text[i:])
-		next := i + width
-		if !yield(Term{text[i:next], i, next, false}) || previous < i && !yield(Term{text[previous:next], previous, next, true}) {
-			return false
+func (s *Splitter) characters(text string, start int, yield func(Term) bool) (end int, more bool) {
+	for previous, i := start, start; ; {
+		if r, _ := utf8.DecodeRuneInString(text[i:]); !isUnspaced(r) {
+			return i, true
+		}
+		// A character may be several runes: macOS spells file names in jamo, and kana with a mark.
+		next := i + norm.NFKC.NextBoundaryInString(text[i:], true)
+		if !yield(s.term(text, i, next, false)) || previous < i && !yield(s.term(text, previous, next, true)) {
+			return next, false
 		}
 		previous, i = i, next
 	}
-	return true
 }
 
 // word yields the parts of text[start:end], and then the whole if there are several.
 func (s *Splitter) word(text string, start, end int, yield func(Term) bool) bool {
-	if end-start > maxWord {
-		return yield(Term{fold(strings.ToValidUTF8(text[start:start+maxWord], "")), start, end, false})
-	}
 	parts := 0
 	for i := start; i < end; {
 		if text[i] == '_' {
@@ -76,13 +83,13 @@ func (s *Splitter) word(text string, start, end int, yield func(Term) bool) bool
 			continue
 		}
 		next := i + partWidth(text[i:end])
-		if !yield(Term{s.stem(text[i:next]), i, next, false}) {
+		if !yield(s.term(text, i, next, false)) {
 			return false
 		}
 		i = next
 		parts++
 	}
-	return parts < 2 || yield(Term{s.stem(text[start:end]), start, end, true})
+	return parts < 2 || yield(s.term(text, start, end, true))
 }
 
 // partWidth returns where the first part of snake_case, camelCase or HTTPServer ends.
@@ -104,18 +111,32 @@ func partWidth(word string) int {
 	return len(word)
 }
 
-func (s *Splitter) stem(word string) string {
-	stem, ok := s.stems[word]
-	if !ok {
-		env := snowballstem.NewEnv(fold(word))
-		english.Stem(env)
-		stem = env.Current()
-		if s.stems == nil {
-			s.stems = map[string]string{}
-		}
-		s.stems[word] = stem
+func (s *Splitter) term(text string, start, end int, compound bool) Term {
+	word := text[start:end]
+	if len(word) > maxWord {
+		word = strings.ToValidUTF8(word[:maxWord], "")
 	}
-	return stem
+	known, ok := s.words[word]
+	if !ok {
+		known = s.learn(strings.Clone(word)) // a copy is faster to compare, and lets the text go
+	}
+	return Term{known.text, known.number, start, end, compound}
+}
+
+func (s *Splitter) learn(word string) stem {
+	if s.words == nil {
+		s.words, s.numbers = map[string]stem{}, map[string]int{}
+	}
+	env := snowballstem.NewEnv(fold(word))
+	english.Stem(env)
+	text := env.Current()
+	number, ok := s.numbers[text]
+	if !ok {
+		number = len(s.numbers)
+		s.numbers[text] = number
+	}
+	s.words[word] = stem{text, number}
+	return stem{text, number}
 }
 
 // fold drops case, accents, underscores and variant forms such as full width.
@@ -128,9 +149,9 @@ func fold(word string) string {
 	}, norm.NFKD.String(word))
 }
 
-func runEnd(text string, start int, in func(rune) bool) int {
+func wordEnd(text string, start int) int {
 	for i, r := range text[start:] {
-		if !in(r) {
+		if !inWord(r) {
 			return start + i
 		}
 	}
@@ -147,5 +168,5 @@ func inWord(r rune) bool {
 // isUnspaced reports whether r is of a script in which spaces do not mark
 // words. Korean has spaces, but joins particles to the word.
 func isUnspaced(r rune) bool {
-	return r >= '\u0e00' && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai))
+	return r >= '\u0e00' && (r == 'ー' || r == 'ｰ' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai))
 }
