@@ -23,6 +23,8 @@ import (
 const (
 	// maxRecord bounds one line of a log, or one message of a body.
 	maxRecord = wire.MaxBody
+	// keptBytes of events are held in memory, which spares most files a second reading.
+	keptBytes = 8 << 20
 	// A compressed file may expand to baseExpansion plus expansionRatio times its size.
 	baseExpansion, expansionRatio = 256 << 20, 100
 )
@@ -85,6 +87,32 @@ func (f *file) read(ctx context.Context, emit func(*conversation.Event) error) (
 		return nil, fmt.Errorf("%s: %w", f.path, cmp.Or(stopped, err))
 	}
 	return t, nil
+}
+
+// rehearse reads the file to its end, and returns a way to go through its events
+// afterwards: from memory if they are few, and otherwise by reading it again.
+func (f *file) rehearse(ctx context.Context) (t *transcript, replay func(func(*conversation.Event) error) error, err error) {
+	var kept []*conversation.Event
+	size := 0
+	t, err = f.read(ctx, func(e *conversation.Event) error {
+		kept = append(kept, e)
+		if size += len(e.Raw) + eventBytes; size > keptBytes {
+			kept = nil
+		}
+		return nil
+	})
+	return t, func(emit func(*conversation.Event) error) error {
+		if size > keptBytes {
+			_, err := f.read(ctx, emit)
+			return err
+		}
+		for _, e := range kept {
+			if err := emit(e); err != nil {
+				return fmt.Errorf("%s: %w", f.path, err)
+			}
+		}
+		return nil
+	}, err
 }
 
 // withText runs use on the file's text, from the start.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/store"
@@ -40,14 +41,17 @@ type Result struct {
 var errEmpty = errors.New("it holds no messages")
 
 // Import copies the files, and those in the folders. A file that fails does not
-// stop the others: its error is in its Result.
+// stop the others: its error is in its Result. The search index gets a head
+// start meanwhile, and the store's CatchUp finishes it.
 func (im *Importer) Import(ctx context.Context, paths []string) error {
+	grown, stop := indexMeanwhile(ctx, im.Store)
+	defer stop()
 	var children []store.Session
 	for _, c := range find(paths) {
 		r := Result{Path: c.path, Err: c.err}
 		var described store.Session
 		if r.Err == nil {
-			described, r.Err = im.importFile(ctx, &r)
+			described, r.Err = im.importFile(ctx, &r, grown)
 		}
 		if err := ctx.Err(); err != nil {
 			return err
@@ -69,15 +73,38 @@ func (im *Importer) Import(ctx context.Context, paths []string) error {
 	return nil
 }
 
+// indexMeanwhile brings the index up to date whenever it hears that the log has grown.
+func indexMeanwhile(ctx context.Context, st *store.Store) (grown, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	behind := make(chan struct{}, 1)
+	var indexing sync.WaitGroup
+	indexing.Go(func() {
+		for range behind {
+			_ = st.CatchUp(ctx) // the next one meets the same fault, and reports it
+		}
+	})
+	grown = func() {
+		select {
+		case behind <- struct{}{}:
+		default:
+		}
+	}
+	return grown, func() {
+		cancel()
+		close(behind)
+		indexing.Wait()
+	}
+}
+
 // importFile fills in r, and returns the session as the file describes it. It
-// reads the file twice, so that a damaged one leaves nothing behind.
-func (im *Importer) importFile(ctx context.Context, r *Result) (store.Session, error) {
+// stores nothing until it has read all, so that a damaged file leaves nothing behind.
+func (im *Importer) importFile(ctx context.Context, r *Result, grown func()) (store.Session, error) {
 	f, err := open(r.Path)
 	if err != nil {
 		return store.Session{}, err
 	}
 	defer f.close()
-	t, err := f.read(ctx, func(*conversation.Event) error { return nil })
+	t, replay, err := f.rehearse(ctx)
 	if err != nil {
 		return store.Session{}, err
 	}
@@ -88,9 +115,12 @@ func (im *Importer) importFile(ctx context.Context, r *Result) (store.Session, e
 	m := &merge{
 		store: im.Store, described: described, id: described.ID,
 		envelope: store.Envelope{Dialect: t.dialect.Name(), Body: t.dialect.Envelope(t.request)},
-		stored:   func(done int) { im.Progress(f.path, done, t.events) },
+		stored: func(done int) {
+			grown()
+			im.Progress(f.path, done, t.events)
+		},
 	}
-	if _, err := f.read(ctx, func(e *conversation.Event) error { return m.take(ctx, e) }); err != nil {
+	if err := replay(func(e *conversation.Event) error { return m.take(ctx, e) }); err != nil {
 		return store.Session{}, err
 	}
 	if r.Session, err = m.finish(ctx); err != nil {

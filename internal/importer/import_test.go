@@ -108,13 +108,13 @@ func TestRenumberedDSHLogLeavesTheOldSession(t *testing.T) {
 
 func TestLargeFileIsAllOrNothing(t *testing.T) {
 	f := newFixture(t)
-	body := array(slices.Repeat([]string{strings.Repeat("word ", 4000)}, 300)...)
+	body := array(slices.Repeat([]string{strings.Repeat("word ", 4000)}, 500)...) // more than is held in memory
 	if r := f.run(f.write("chat.json", body[:len(body)-1]))[0]; r.Err == nil || len(f.sessions()) > 0 {
 		t.Fatalf("error %v, sessions %v", r.Err, f.sessions())
 	}
 	var progress []int
 	f.Progress = func(_ string, done, _ int) { progress = append(progress, done) }
-	if r := f.put("chat.json", body); len(f.stored(r.Session.ID)) != 300 || len(progress) < 2 || slices.Max(progress) != 300 {
+	if r := f.put("chat.json", body); len(f.stored(r.Session.ID)) != 500 || len(progress) < 2 || slices.Max(progress) != 500 {
 		t.Errorf("%d events, progress %v", len(f.stored(r.Session.ID)), progress)
 	}
 	if r := f.put("chat.json", body); r.Added != 0 {
