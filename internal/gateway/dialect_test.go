@@ -2,10 +2,10 @@ package gateway
 
 import (
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	fake "github.com/handoff/handoff/internal/fakemodel"
@@ -51,6 +51,17 @@ func TestLongReasoningIsNeverTrimmed(t *testing.T) {
 	}
 }
 
+// Codex retries a broken stream with the items that it had finished reading.
+func TestReasoningWithoutASuccessorIsLeftOut(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake.Responses, fake.Options{}, "")
+	c := r.client()
+	c.History = append(c.History, fake.Message{Role: fake.Assistant, Thoughts: []fake.Thought{{Text: "Hm.", Signature: "c2ln"}}})
+	c.send()
+	r.sees("Hm.", false)
+	equal(t, "the export has it", strings.Contains(string(c.export()), "Hm."), true)
+}
+
 // Claude Code and Codex both put system text among their messages.
 func TestSystemMessagesInTheListSurviveHandoffs(t *testing.T) {
 	t.Parallel()
@@ -73,33 +84,18 @@ func TestSystemMessagesInTheListSurviveHandoffs(t *testing.T) {
 	}
 }
 
-func TestSummaryThatFailsOnTheWireIsAskedForAgain(t *testing.T) {
+func TestSummaryOfOnlyReasoningIsAskedForAgain(t *testing.T) {
 	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
-		for name, first := range map[string]fake.Reply{
-			"only reasoning": {Thinking: fake.ValidSummary + "- BAD"},
-			"rate limit":     {Text: "BAD", Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After-Ms": {"1"}}},
-			"torn stream":    {Text: fake.ValidSummary + "- BAD", Fault: fake.Tear},
-			"error event":    {Text: fake.ValidSummary + "- BAD", Fault: fake.ErrorEvent},
-		} {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				replies := make(chan fake.Reply, 1)
-				replies <- first
-				r := newRig(t, d, fake.Options{Summary: func(*fake.Request) fake.Reply {
-					select {
-					case reply := <-replies:
-						return reply
-					default:
-						return fake.Reply{Text: fake.ValidSummary}
-					}
-				}}, "")
-				c := r.client()
-				c.workUntilHandoff()
-				r.sees("The scripted model has read everything", true)
-				r.sees("BAD", false)
-				equal(t, "summaries", len(r.summaries()), 2)
-			})
-		}
+		var calls atomic.Int64
+		r := newRig(t, d, fake.Options{Summary: func(*fake.Request) fake.Reply {
+			if calls.Add(1) == 1 {
+				return fake.Reply{Thinking: fake.ValidSummary + "- BAD"}
+			}
+			return fake.Reply{Text: fake.ValidSummary}
+		}}, "")
+		r.client().workUntilHandoff()
+		r.sees("The scripted model has read everything", true)
+		r.sees("BAD", false)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/wire"
@@ -148,12 +149,35 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
 	if out.NoThinking {
 		fields = withoutThinking(fields, out.SelfHosted)
 	}
-	items := spell(slices.Concat(systemItems(r), out.Messages))
+	messages := slices.Concat(systemItems(r), out.Messages)
+	if out.Turn || out.Summary {
+		messages = withoutLoneReasoning(messages)
+	}
+	items := spell(messages)
 	input := fields.Get("input")
 	if input == "" && len(items) == 0 || wire.IsString(input) && len(items) == 1 && items[0] == userOpening+input+"}" {
 		return fields.Splice("", nil)
 	}
 	return fields.With("input", "[]").SpliceInto(out.Buffer, "input", items)
+}
+
+// withoutLoneReasoning drops reasoning that ends a reply, which servers refuse.
+// The cap leaves that behind, and so does Codex when it retries a broken stream.
+func withoutLoneReasoning(messages []*conversation.Message) []*conversation.Message {
+	for i, m := range messages {
+		if m.Dialect != Name || !isRun(m.Raw) || !strings.Contains(m.Raw, `"reasoning"`) {
+			continue
+		}
+		items := wire.Elements(m.Raw)
+		end := len(items)
+		for end > 0 && wire.Members(items[end-1]).Text("type") == "reasoning" {
+			end--
+		}
+		if end < len(items) {
+			messages[i] = message(wire.Array(items[:end]...))
+		}
+	}
+	return messages
 }
 
 // spell returns the raw items. An element may be several, with their commas.

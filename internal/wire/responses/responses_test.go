@@ -100,6 +100,8 @@ func TestEncode(t *testing.T) {
 		{`"input":"Hi."`, ours, wire.Outgoing{}, input(`{"role":"user","content":"Hi.\n\nOurs."}`)},
 		{input(screenshot), ours, wire.Outgoing{}, input(screenshot, `{"type":"message","role":"user","content":"Ours."}`)},
 		{input(reasoning, reply), nil, wire.Outgoing{Carried: 1, Turn: true}, input(reasoning, reply)},
+		{input(user, reply, reasoning, user, reasoning), nil, wire.Outgoing{Turn: true}, input(user, reply, user)},
+		{input(user, reasoning), nil, wire.Outgoing{}, input(user, reasoning)},
 		{input(), nil, wire.Outgoing{OutputCap: 3}, input() + `,"max_output_tokens":16`},
 		{
 			stateless, nil,
@@ -140,7 +142,7 @@ func TestAReplyThatReachesTheCapIsCappedWhateverItsStatus(t *testing.T) {
 	for _, tc := range []struct {
 		requested, echoed string
 		want              bool
-	}{{"100", "null", true}, {"101", "null", false}, {"null", "null", false}, {"4096", "100", true}} {
+	}{{"100", "null", true}, {"101", "null", false}, {"99", "null", false}, {"null", "null", false}, {"4096", "100", true}} {
 		relay := dialect.NewRelay(parse(t, `"input":[],"max_output_tokens":`+tc.requested), nil)
 		_, err := relay.Whole(fmt.Sprintf(`{"status":"completed","max_output_tokens":%s,"output":[%s],"usage":{"output_tokens":100}}`, tc.echoed, reply))
 		if got := relay.End().Capped; got != tc.want || err != nil {

@@ -67,10 +67,10 @@ func (r *round) usage() compact.Usage {
 }
 
 // capped does not rely on the status, which llama.cpp always gives as completed.
+// A reply that is longer than the limit was not cut by it.
 func (r *round) capped(requested int) bool {
-	reached := func(limit int) bool { return limit > 0 && r.usage().Output >= limit }
-	return r.response.Object("incomplete_details").Text("reason") == "max_output_tokens" ||
-		reached(cmp.Or(r.response.Count("max_output_tokens"), requested))
+	limit := cmp.Or(r.response.Count("max_output_tokens"), requested)
+	return r.response.Object("incomplete_details").Text("reason") == "max_output_tokens" || limit > 0 && r.usage().Output == limit
 }
 
 // String spells the item. One that was never finished has what did arrive.
