@@ -10,7 +10,7 @@ import (
 // It reports false, and changes nothing, if the surface would not shrink.
 func (p *planner) handOff(d *draft, mechanical bool) bool {
 	// What the summary has not seen, and what the model has not answered, stay.
-	latest := p.Surface.Unanswered()
+	latest := p.pending()
 	for !mechanical && latest > 0 && (p.lastSeq(latest) > d.last.Seq || !p.Surface.Boundary(latest)) {
 		latest--
 	}

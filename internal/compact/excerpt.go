@@ -13,7 +13,7 @@ const leastExcerpt = 60
 // unsent returns the position of the first event that no request has carried.
 // Changing an earlier one would move the cached prefix.
 func (p *planner) unsent() int {
-	start := p.Surface.Unanswered()
+	start := p.pending()
 	if start > 0 && start < len(p.Surface) && p.Surface[start].Role != conversation.Assistant {
 		start-- // the reply that the new input follows
 	}

@@ -228,3 +228,15 @@ func TestNewImagesAreSeenAsFarAsTheyFit(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplyThatTheModelIsToContinueStaysLast(t *testing.T) {
+	for _, earlier := range []int{0, 5000, 20000} {
+		h := newHost(t, 8192)
+		h.load(earlier)
+		h.add(user("Write it all up."), saying(prose(9000)+"and therefore"))
+		h.request()
+		if last := h.sent[len(h.sent)-1]; last.Role != conversation.Assistant || !strings.HasSuffix(last.Text, "and therefore") {
+			t.Errorf("after %d tokens, the request ends with a message of the %s", earlier, last.Role)
+		}
+	}
+}

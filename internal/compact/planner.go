@@ -75,6 +75,16 @@ func (p *planner) worthwhile() bool {
 	return p.cost(old...) >= p.budget.Target/3
 }
 
+// pending returns the position of what the model is to work on: the unanswered
+// input, or a reply that ends the request, and that it must therefore continue.
+func (p *planner) pending() int {
+	start := p.Surface.Unanswered()
+	if !p.Manual && start > 0 && start == len(p.Surface) && p.Surface[start-1].Role == conversation.Assistant {
+		start, _ = p.Surface.Unit(start - 1)
+	}
+	return start
+}
+
 // lastSeq returns the newest original seq in the first n events of the surface.
 func (p *planner) lastSeq(n int) conversation.Seq {
 	if n == 0 {
