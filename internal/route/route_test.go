@@ -1,0 +1,66 @@
+package route
+
+import (
+	"log/slog"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/conversation"
+	fake "github.com/handoff/handoff/internal/fakemodel"
+)
+
+// input returns what the engine gets for a request to a fake model, under the given settings.
+func input(t *testing.T, o fake.Options, yaml func(url string) string) compact.Input {
+	t.Helper()
+	server := httptest.NewServer(fake.New(o))
+	t.Cleanup(server.Close)
+	cfg, err := config.Parse("config.yaml", []byte(yaml(server.URL)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg.SetUpstream(server.URL)
+	table, err := NewTable(cfg, 0, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(table.Close)
+	u := table.Default()
+	in, err := table.Input(cfg.Compaction.Base, u.Target(u.Dialect, u.Dialect.Blank("fake")), conversation.Snapshot{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return in
+}
+
+func TestATurnWaitsOnlyForASummaryOnItsOwnLocalServer(t *testing.T) {
+	const small = "compaction: {summarizationModel: small, summarizationProvider: "
+	for _, tt := range []struct {
+		name string
+		yaml func(url string) string
+		want bool
+	}{
+		{"its own model", func(string) string { return "" }, true},
+		{"another model there", func(string) string { return small + "default}" }, true},
+		{"a server that is not local", func(string) string { return "upstreams: {default: {local: false}}" }, false},
+		{"another upstream", func(url string) string { return small + "cheap}\nupstreams: {cheap: {url: '" + url + "'}}" }, false},
+	} {
+		if got := input(t, fake.Options{}, tt.yaml).Exclusive; got != tt.want {
+			t.Errorf("%s: exclusive is %t", tt.name, got)
+		}
+	}
+}
+
+func TestAReplyThatUsesTheWholeCapIsTakenForCutShort(t *testing.T) {
+	model := input(t, fake.Options{}, func(string) string { return "" }).Model
+	call := compact.Call{Instruction: "Summarise.", MaxTokens: 1000}
+	whole, err := model.Complete(t.Context(), call)
+	if err != nil || whole.Capped {
+		t.Fatalf("capped %t, %v", whole.Capped, err)
+	}
+	call.MaxTokens = whole.Usage.Output // the server still says that the model stopped by itself
+	if exact, err := model.Complete(t.Context(), call); err != nil || !exact.Capped {
+		t.Errorf("capped %t, %v", exact.Capped, err)
+	}
+}
