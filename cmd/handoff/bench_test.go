@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,21 +34,24 @@ type bench struct {
 	program, data, upstream string
 	process                 *exec.Cmd
 	url                     string
+	thinking                atomic.Int64 // how long the server takes to answer
 }
 
 // newBench builds the program, and starts a server that answers without reading.
 func newBench(b *testing.B) *bench {
+	result := &bench{B: b, program: filepath.Join(b.TempDir(), "handoff"), data: b.TempDir()}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, _ = io.Copy(io.Discard, r.Body); r.Method == http.MethodPost {
+			time.Sleep(time.Duration(result.thinking.Load()))
 			streamText(w, "ok", `"stop"`)
 		}
 	}))
 	b.Cleanup(server.Close)
-	program := filepath.Join(b.TempDir(), "handoff")
-	if out, err := exec.Command("go", "build", "-o", program, ".").CombinedOutput(); err != nil {
+	result.upstream = server.URL
+	if out, err := exec.Command("go", "build", "-o", result.program, ".").CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
-	return &bench{B: b, program: program, data: b.TempDir(), upstream: server.URL}
+	return result
 }
 
 func (b *bench) check(err error) {
@@ -96,11 +100,12 @@ func (b *bench) post(url string, body []byte) time.Duration {
 type talk struct {
 	random   *rand.Rand
 	messages []string
+	bytes    int // of text
 }
 
 func newTalk(seed, kilobytes int) *talk {
 	t := &talk{random: rand.New(rand.NewPCG(uint64(seed), 0))}
-	for range kilobytes * 2 / 5 {
+	for t.bytes < kilobytes*1000 {
 		t.grow()
 	}
 	return t
@@ -108,13 +113,14 @@ func newTalk(seed, kilobytes int) *talk {
 
 func (t *talk) grow() *talk {
 	var text strings.Builder
-	for words := rand.NewZipf(t.random, 1.2, 2, 50_000); text.Len() < 2400; {
-		fmt.Fprintf(&text, "word%x ", words.Uint64())
+	words := rand.NewZipf(t.random, 1.2, 2, 50_000)
+	for size := 200 + t.random.IntN(4600); text.Len() < size; {
+		fmt.Fprintf(&text, "word%x = word%x(\"word%x\", word%x)\n", words.Uint64(), words.Uint64(), words.Uint64(), words.Uint64())
 	}
 	if t.messages != nil {
 		t.messages = append(t.messages, `{"role":"assistant","content":"ok"}`)
 	}
-	t.messages = append(t.messages, `{"role":"user","content":"`+text.String()+`"}`)
+	t.messages, t.bytes = append(t.messages, `{"role":"user","content":`+wire.Marshal(text.String())+"}"), t.bytes+text.Len()
 	return t
 }
 
@@ -151,9 +157,13 @@ func BenchmarkManySessions(tb *testing.B) {
 	b.start()
 	b.ReportMetric(b.megabytes("VmRSS"), "idle-MB")
 	const sessions, turns = 200, 5
-	var clients sync.WaitGroup
+	var talks []*talk
 	for n := range sessions {
-		t := newTalk(n, 500)
+		talks = append(talks, newTalk(n, 500))
+	}
+	b.thinking.Store(int64(3 * time.Second)) // so that all the requests are open at once
+	var clients sync.WaitGroup
+	for _, t := range talks {
 		clients.Go(func() {
 			for range turns {
 				b.post(b.url, t.grow().body())
@@ -168,13 +178,16 @@ func BenchmarkManySessions(tb *testing.B) {
 	b.ReportMetric(b.megabytes("VmRSS"), "idle-again-MB")
 	b.stop()
 
-	var stored int64
+	var stored, text int64
+	for _, t := range talks {
+		text += int64(t.bytes)
+	}
 	b.check(filepath.WalkDir(b.data, func(_ string, entry fs.DirEntry, _ error) error {
 		info, err := entry.Info()
 		stored += info.Size()
 		return err
 	}))
-	b.ReportMetric(float64(stored)/float64(sessions*(500*2/5+turns)*2400), "stored/text")
+	b.ReportMetric(float64(stored)/float64(text), "stored/text")
 	b.ReportMetric(0, "ns/op")
 }
 

@@ -173,5 +173,5 @@ func compactedRequest(file *importer.Conversation, snapshot conversation.Snapsho
 	if plan.OutputCap < file.Request.OutputCap {
 		out.OutputCap = plan.OutputCap
 	}
-	return file.Dialect.Encode(file.Request, out)
+	return []byte(file.Dialect.Encode(file.Request, out).String())
 }

@@ -30,7 +30,7 @@ func Session(ctx context.Context, st *store.Store, id string) ([]byte, error) {
 	for _, e := range conversation.NewLog(events).Transcript() {
 		out.Messages = append(out.Messages, In(d, e.Message))
 	}
-	return d.Encode(request, out), nil
+	return []byte(d.Encode(request, out).String()), nil
 }
 
 // Open reads a stored envelope. A session without one is taken for Chat Completions.

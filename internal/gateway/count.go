@@ -53,7 +53,7 @@ func (t *turn) count(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	size, counted := t.Server.Count(ctx, t.Path, t.Header, t.encode(in, wire.Outgoing{}))
+	size, counted := t.Server.Count(ctx, t.Path, t.Header, []byte(t.encode(in, wire.Outgoing{}).String()))
 	if !counted {
 		size = in.Meter.Tokens(in.Estimate())
 	}

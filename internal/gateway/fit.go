@@ -99,7 +99,7 @@ func (t *turn) measure(ctx context.Context) (compact.Input, error) {
 	}
 	// Near the limit, a first request is worth the server's own count.
 	if size := in.Estimate(); t.borrowed && t.policy.Auto && t.window*7/10 < size && size < t.window*3/2 {
-		if counted, ok := t.Server.Count(ctx, t.Path, t.Header, t.encode(in, wire.Outgoing{})); ok {
+		if counted, ok := t.Server.Count(ctx, t.Path, t.Header, []byte(t.encode(in, wire.Outgoing{}).String())); ok {
 			t.calibrate(size, counted)
 			in.Meter = t.meter
 		}
@@ -107,14 +107,14 @@ func (t *turn) measure(ctx context.Context) (compact.Input, error) {
 	return in, nil
 }
 
-func (t *turn) encode(in compact.Input, out wire.Outgoing) []byte {
+func (t *turn) encode(in compact.Input, out wire.Outgoing) wire.Body {
 	out.Messages, out.Carried = in.Prompt()
-	out.Tools, out.SelfHosted, out.Buffer = t.Tools, t.Server.SelfHosted(), t.buffer.space()
+	out.Tools, out.SelfHosted = t.Tools, t.Server.SelfHosted()
 	return t.Dialect.Encode(t.Request, out)
 }
 
 // prepare returns the body of the next round.
-func (t *turn) prepare(ctx context.Context, noCalls bool) ([]byte, error) {
+func (t *turn) prepare(ctx context.Context, noCalls bool) (wire.Body, error) {
 	in, plan, err := t.fit(ctx)
 	if err != nil {
 		return nil, err

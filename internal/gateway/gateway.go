@@ -114,6 +114,7 @@ func apiRoute(path string) string {
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, path, workspace string) *turn {
 	var request *wire.Request
 	buf := buffers.Get().(*buffer)
+	defer buffers.Put(buf)
 	body, err := buf.read(w, r)
 	if err == nil {
 		if request, err = e.Parse(body, &e.memo); err != nil {
@@ -125,12 +126,10 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, pat
 		g.Metrics.Request(e.Name(), metrics.Refused)
 		writeError(w, e, err)
 	case request.Opaque || len(request.Messages) == 0:
-		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(strings.Clone(body))), int64(len(body)) // the transport may outlive us
 		g.passThrough(w, r, path, e)
 	default:
-		t := g.newTurn(w, r, e, request, workspace)
-		t.buffer = buf
-		return t
+		return g.newTurn(w, r, e, request, workspace)
 	}
 	return nil
 }

@@ -37,13 +37,13 @@ func (t *turn) ask(ctx context.Context, rounds int) (wire.Round, error) {
 	}
 }
 
-func (t *turn) send(ctx context.Context, body []byte) (wire.Round, error) {
+func (t *turn) send(ctx context.Context, body wire.Body) (wire.Round, error) {
 	done, err := t.Server.Turn(ctx)
 	if err != nil {
 		return wire.Round{}, err
 	}
 	defer done()
-	resp, err := t.Server.Post(t.buffer.sending(ctx), t.Path, t.Header, body)
+	resp, err := t.Server.Post(ctx, t.Path, t.Header, body...)
 	if err != nil {
 		return wire.Round{}, err
 	}

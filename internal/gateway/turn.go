@@ -25,7 +25,6 @@ type turn struct {
 	// hidden is the tools whose calls the gateway answers itself.
 	hidden []wire.Tool
 	out    *response
-	buffer *buffer
 
 	anchors []conversation.Anchor
 	session *session
@@ -72,7 +71,6 @@ func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect
 }
 
 func (t *turn) serve(ctx context.Context) {
-	defer t.buffer.release()
 	defer t.out.close()
 	ctx, end := context.WithCancel(ctx)
 	defer end()

@@ -78,7 +78,7 @@ func (t *transcript) addNumbered(e *conversation.Event) error {
 // several events. If injected is set, no person wrote it, whatever it says.
 func (t *transcript) addRaw(kind conversation.Kind, raw string, injected bool) error {
 	list := t.file.format.list
-	r, err := t.dialect.Parse(string(wire.Object{{Name: list}}.Splice(list, []string{raw})), nil)
+	r, err := t.dialect.Parse(wire.Object{{Name: list}}.Splice(list, []string{raw}).String(), nil)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (t *transcript) finish() (err error) {
 	t.session.Title = cmp.Or(t.session.Title, t.otherTitle)
 	t.session.Source = cmp.Or(t.session.Source, store.SourceImport)
 	list := t.file.format.list
-	t.request, err = t.dialect.Parse(string(t.fields.With(list, "[]").Splice(list, t.system)), nil)
+	t.request, err = t.dialect.Parse(t.fields.With(list, "[]").Splice(list, t.system).String(), nil)
 	return err
 }
 

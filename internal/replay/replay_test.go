@@ -89,7 +89,7 @@ func (sum *tally) replay(tb testing.TB, c *importer.Conversation, window int) er
 	for _, e := range conversation.NewLog(c.Events).Transcript() {
 		if e.Role == conversation.Assistant && len(history) > 0 && history[len(history)-1].Role != conversation.Assistant {
 			recorded.Store(e.Message)
-			_, err := client.Post(tb.Context(), string(c.Dialect.Encode(c.Request, wire.Outgoing{Messages: history})))
+			_, err := client.Post(tb.Context(), c.Dialect.Encode(c.Request, wire.Outgoing{Messages: history}).String())
 			if asked, last = history, sum.count(model.TakeCalls()); err != nil {
 				return fmt.Errorf("message %d: %w", len(history), err)
 			}

@@ -78,7 +78,7 @@ func (m *Model) Complete(ctx context.Context, call compact.Call) (compact.Reply,
 
 	var round wire.Round
 	err := m.Server.Summary(ctx, call.Awaited, func(ctx context.Context) error {
-		resp, err := m.Server.Post(ctx, m.Path, header, body)
+		resp, err := m.Server.Post(ctx, m.Path, header, body...)
 		if err != nil {
 			return &compact.TransientError{Err: err}
 		}

@@ -152,7 +152,7 @@ func (p prober) call(ctx context.Context, timeout time.Duration, path string, re
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	resp, err := p.server.send(ctx, method, path, p.header, body)
+	resp, err := p.server.send(ctx, method, path, p.header, string(body))
 	if err != nil {
 		return err
 	}

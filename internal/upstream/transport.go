@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,17 +19,19 @@ const (
 // ErrIdle means that the server sent nothing for too long.
 var ErrIdle = errors.New("the server sent nothing for 10 minutes")
 
-// Post sends body to a path, which may end in a query. It follows no redirect
-// and has no deadline but [ErrIdle]. The caller closes the response body.
-func (s *Server) Post(ctx context.Context, path string, header http.Header, body []byte) (*http.Response, error) {
-	return s.send(ctx, http.MethodPost, path, header, body)
+// Post sends a body, given in pieces, to a path, which may end in a query. It
+// follows no redirect and has no deadline but [ErrIdle]. The caller closes the
+// response body.
+func (s *Server) Post(ctx context.Context, path string, header http.Header, body ...string) (*http.Response, error) {
+	return s.send(ctx, http.MethodPost, path, header, body...)
 }
 
-func (s *Server) send(ctx context.Context, method, path string, header http.Header, body []byte) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, method, s.URL(path).String(), bytes.NewReader(body))
+func (s *Server) send(ctx context.Context, method, path string, header http.Header, body ...string) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, s.URL(path).String(), nil)
 	if err != nil {
 		return nil, fmt.Errorf("upstream %s: %w", s, err)
 	}
+	setBody(req, body)
 	if header != nil {
 		req.Header = header.Clone()
 	}
@@ -41,7 +42,7 @@ func (s *Server) send(ctx context.Context, method, path string, header http.Head
 	} {
 		req.Header.Del(name)
 	}
-	if len(body) > 0 && req.Header.Get("Content-Type") == "" {
+	if req.ContentLength > 0 && req.Header.Get("Content-Type") == "" {
 		req.Header.Set("Content-Type", "application/json")
 	}
 	// Servers drop idle connections within seconds. An empty key is not sent,

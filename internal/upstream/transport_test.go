@@ -17,7 +17,7 @@ import (
 
 // post returns the whole reply to a request.
 func post(ctx context.Context, s *Server, path string, header http.Header) (status int, body string, err error) {
-	resp, err := s.Post(ctx, path, header, []byte("{\"a\":\"\xff\"}"))
+	resp, err := s.Post(ctx, path, header, "{\"a\":", "", "\"\xff\"}")
 	if err != nil {
 		return 0, "", err
 	}
@@ -61,7 +61,7 @@ func TestRedirectKeepsBaseQuerySecret(t *testing.T) {
 	s := piped(t, Options{URL: "http://127.0.0.1?key=secret"}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, "/moved"+r.RequestURI, http.StatusPermanentRedirect)
 	}))
-	resp, err := s.Post(t.Context(), "/v1/messages", nil, nil)
+	resp, err := s.Post(t.Context(), "/v1/messages", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +127,7 @@ func TestPostTimesOutOnInactivityOnly(t *testing.T) {
 func TestSlowReaderIsNotIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := piped(t, Options{}, &drip{[]time.Duration{0, 0, 0}})
-		resp, err := s.Post(t.Context(), "/v1/messages", nil, nil)
+		resp, err := s.Post(t.Context(), "/v1/messages", nil)
 		if err != nil {
 			t.Fatal(err)
 		}

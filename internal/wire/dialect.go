@@ -27,7 +27,7 @@ type Dialect interface {
 	// Blank returns a request for a model, with no system text, tools or controls.
 	Blank(model string) *Request
 	// Encode returns the body that sends out in place of r's messages.
-	Encode(r *Request, out Outgoing) []byte
+	Encode(r *Request, out Outgoing) Body
 	// Envelope returns a body with r's model, system text and tools, to be stored.
 	// It has no messages, optional controls or credentials.
 	Envelope(r *Request) string
@@ -112,8 +112,6 @@ type Outgoing struct {
 	// Carried counts the leading messages that are older than the newest handoff.
 	// Reasoning in them may be signed against a history that is gone.
 	Carried int
-	// Buffer, if not nil, is memory that the body may be written to.
-	Buffer []byte
 	// Tools are added to the client's.
 	Tools []Tool
 	// OutputCap, if not 0, replaces the client's.

@@ -107,43 +107,36 @@ func (o Object) Only(names ...string) Object {
 }
 
 // String returns the object as JSON.
-func (o Object) String() string { return string(o.Splice("", nil)) }
+func (o Object) String() string { return o.Splice("", nil).String() }
+
+// A Body is JSON in pieces, so that a long history is sent without a copy of it.
+type Body []string
+
+func (b Body) String() string { return strings.Join(b, "") }
 
 // Splice returns the object as JSON, with the named member's value replaced by
-// an array of raw elements. It copies each byte once.
-func (o Object) Splice(name string, elements []string) []byte {
-	return o.SpliceInto(nil, name, elements)
-}
-
-// SpliceInto is Splice into a buffer's memory, if that is large enough.
-func (o Object) SpliceInto(buffer []byte, name string, elements []string) []byte {
-	size := len(elements) + 4
-	for _, e := range elements {
-		size += len(e)
-	}
-	for _, m := range o {
-		size += len(m.Name) + len(m.Value) + 4
-	}
-	out := append(slices.Grow(buffer[:0], size), '{')
+// an array of raw elements.
+func (o Object) Splice(name string, elements []string) Body {
+	body := append(make(Body, 0, 3*len(o)+2*len(elements)+3), "{")
 	for i, m := range o {
 		if i > 0 {
-			out = append(out, ',')
+			body = append(body, ",")
 		}
-		out, _ = jsontext.AppendQuote(out, m.Name) // invalid UTF-8 is replaced
-		if out = append(out, ':'); name == "" || m.Name != name {
-			out = append(out, m.Value...)
+		label, _ := jsontext.AppendQuote(make([]byte, 0, 64), m.Name) // invalid UTF-8 is replaced
+		if body = append(body, string(append(label, ':'))); name == "" || m.Name != name {
+			body = append(body, m.Value)
 			continue
 		}
-		out = append(out, '[')
+		body = append(body, "[")
 		for j, e := range elements {
 			if j > 0 {
-				out = append(out, ',')
+				body = append(body, ",")
 			}
-			out = append(out, e...)
+			body = append(body, e)
 		}
-		out = append(out, ']')
+		body = append(body, "]")
 	}
-	return append(out, '}')
+	return append(body, "}")
 }
 
 // Members returns the members of raw if it is an object.

@@ -3,6 +3,7 @@ package wire
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/handoff/handoff/internal/conversation"
 )
@@ -14,20 +15,45 @@ const memoBytes = 128 << 20
 // what is new in it. A Memo serves one dialect. The zero Memo is ready for
 // concurrent use, and a nil one remembers nothing.
 type Memo struct {
-	messages generations[[]*conversation.Message]
-	tools    generations[*ToolList]
+	items generations[*Item]
+	tools generations[*ToolList]
 }
 
-// Messages returns read(raw), which must check raw. One raw value may hold
-// several events. The string that read gets is safe to keep.
-func (m *Memo) Messages(raw string, read func(raw string) ([]*conversation.Message, error)) ([]*conversation.Message, error) {
-	if m == nil {
-		return read(strings.Clone(raw))
+// An Item is an element of a request's list, and the events that it holds.
+type Item struct {
+	Raw      string
+	Messages []*conversation.Message
+	// nextSize is the length of the item that last came after this one.
+	nextSize atomic.Int64
+}
+
+// An ItemReader checks and reads an item. The string is safe to keep.
+type ItemReader func(raw string) ([]*conversation.Message, error)
+
+// Item returns what read makes of raw, which is an object or an array.
+func (m *Memo) Item(raw string, read ItemReader) (*Item, error) {
+	item := func(raw string) (*Item, error) {
+		messages, err := read(raw)
+		return &Item{Raw: raw, Messages: messages}, err
 	}
-	return m.messages.get(raw, read)
+	if m == nil {
+		return item(strings.Clone(raw))
+	}
+	return m.items.get(raw, item)
 }
 
-// Tools is like Messages, for a request's tools.
+// following returns the item that s starts with, if it is as long as the last
+// to follow previous. Finding it so is far cheaper than scanning for its end.
+func (m *Memo) following(previous *Item, s string) *Item {
+	size := int(previous.nextSize.Load())
+	if m == nil || size == 0 || size > len(s) {
+		return nil
+	}
+	item, _ := m.items.get(s[:size], nil)
+	return item
+}
+
+// Tools is like Item, for a request's tools.
 func (m *Memo) Tools(raw string, read func(raw string) (*ToolList, error)) (*ToolList, error) {
 	if m == nil {
 		return read(strings.Clone(raw))
@@ -38,7 +64,7 @@ func (m *Memo) Tools(raw string, read func(raw string) (*ToolList, error)) (*Too
 // Age forgets what has not been used since the last call.
 func (m *Memo) Age() {
 	if m != nil {
-		m.messages.age()
+		m.items.age()
 		m.tools.age()
 	}
 }
@@ -54,6 +80,7 @@ type memoEntry[V any] struct {
 	value V
 }
 
+// get returns the zero value if raw is new and read is nil.
 func (g *generations[V]) get(raw string, read func(string) (V, error)) (V, error) {
 	g.mu.Lock()
 	entry, young := g.young[raw]
@@ -62,7 +89,7 @@ func (g *generations[V]) get(raw string, read func(string) (V, error)) (V, error
 		entry, known = g.old[raw]
 	}
 	g.mu.Unlock()
-	if young {
+	if young || !known && read == nil {
 		return entry.value, nil
 	}
 	if !known {

@@ -6,43 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/tokens"
 )
-
-// SplitRequest reads what all requests have in common. It checks and copies
-// every field but the bulky ones. The caller must check those through the
-// memo and replace them, or they keep the body alive.
-func SplitRequest(body string, memo *Memo, bulky ...string) (*Request, error) {
-	fields, err := SplitObject(body)
-	if errors.Is(err, errTooDeep) {
-		return nil, err
-	}
-	seen := map[string]bool{}
-	for i := len(fields) - 1; i >= 0 && err == nil; i-- {
-		m := fields[i]
-		if seen[m.Name] || m.Value == "null" || m.Name != "tools" && !slices.Contains(bulky, m.Name) {
-			fields[i].Value, err = strings.Clone(m.Value), Check(m.Value)
-		}
-		seen[m.Name] = true
-	}
-	if err != nil {
-		return nil, Explain(body, errors.New("the body is not a JSON object"))
-	}
-	tools, err := memo.Tools(fields.Get("tools"), readTools)
-	if err != nil {
-		return nil, Explain(body, err)
-	}
-	if tools.Raw != "" {
-		fields = fields.With("tools", tools.Raw)
-	}
-	return &Request{Fields: fields, Model: fields.Text("model"), Stream: fields.Get("stream") == "true", Tools: tools}, nil
-}
-
-// Explain returns where body is malformed, if it is, and otherwise err.
-func Explain(body string, err error) error { return cmp.Or(Check(body), err) }
 
 // Add appends a message to the system text while that leads, and otherwise to
 // the messages.
@@ -52,34 +19,6 @@ func (r *Request) Add(m *conversation.Message) {
 	} else {
 		r.Messages = append(r.Messages, m)
 	}
-}
-
-// One adapts a dialect's Read to Memo.Messages.
-func One(read func(string) (*conversation.Message, error)) func(string) ([]*conversation.Message, error) {
-	return func(raw string) ([]*conversation.Message, error) {
-		m, err := read(raw)
-		return []*conversation.Message{m}, err
-	}
-}
-
-// SystemField reads a field that holds system text, as a system message. It
-// leaves the field with the memo's copy of its value.
-func (r *Request) SystemField(name string, memo *Memo, read func(string) ([]*conversation.Message, error)) error {
-	value := r.Fields.Get(name)
-	if value == "" {
-		return nil
-	}
-	if !IsString(value) && value[0] != '[' {
-		return fmt.Errorf("%q must be a string or an array", name)
-	}
-	const opening = `{"role":"system","content":`
-	system, err := memo.Messages(opening+value+"}", read)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	r.System = append(r.System, system[0])
-	r.Fields = r.Fields.With(name, system[0].Raw[len(opening):][:len(value)])
-	return nil
 }
 
 // Blank returns a request that has only a model and an empty list of messages.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -17,10 +18,17 @@ var (
 	errTooDeep = fmt.Errorf("JSON nested more than %d levels deep", MaxDepth)
 )
 
+// A cutter cuts s after the JSON that it starts with.
+type cutter func(s string) (value, rest string, err error)
+
 // SplitObject returns the members of a JSON object. Their values are unchecked.
 func SplitObject(raw string) (Object, error) {
+	return splitObject(raw, func(string) cutter { return cutValue })
+}
+
+func splitObject(raw string, cutterFor func(name string) cutter) (Object, error) {
 	var o Object
-	err := split(raw, '{', '}', func(rest string) (string, error) {
+	after, err := cutItems(raw, '{', '}', func(rest string) (string, error) {
 		quoted, rest, err := cutValue(rest)
 		if err != nil {
 			return "", err
@@ -30,12 +38,12 @@ func SplitObject(raw string) (Object, error) {
 		if err != nil && Unmarshal(quoted, new(string)) != nil || !colon || quoted[0] != '"' {
 			return "", errShape
 		}
-		value, rest, err := cutValue(trimSpace(rest))
+		value, rest, err := cutterFor(string(name))(trimSpace(rest))
 		o = append(o, Member{string(name), value})
 		return rest, err
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || trimSpace(after) != "" {
+		return nil, cmp.Or(err, errShape)
 	}
 	return o, nil
 }
@@ -43,38 +51,41 @@ func SplitObject(raw string) (Object, error) {
 // SplitArray returns the elements of a JSON array, unchecked.
 func SplitArray(raw string) ([]string, error) {
 	var elements []string
-	err := split(raw, '[', ']', func(rest string) (string, error) {
+	after, err := cutItems(raw, '[', ']', func(rest string) (string, error) {
 		value, rest, err := cutValue(rest)
 		elements = append(elements, value)
 		return rest, err
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || trimSpace(after) != "" {
+		return nil, cmp.Or(err, errShape)
 	}
 	return elements, nil
 }
 
-func split(raw string, open, closing byte, item func(rest string) (string, error)) error {
-	rest := trimSpace(raw)
+// cutItems has item consume each item of the object or array that s starts
+// with, and returns what follows that.
+func cutItems(s string, open, closing byte, item func(rest string) (string, error)) (after string, err error) {
+	rest := trimSpace(s)
 	if rest == "" || rest[0] != open {
-		return errShape
+		return "", errShape
 	}
 	rest = trimSpace(rest[1:])
 	for more := rest != "" && rest[0] != closing; more; rest = trimSpace(rest) {
-		var err error
 		if rest, err = item(rest); err != nil {
-			return err
+			return "", err
 		}
 		rest, more = strings.CutPrefix(trimSpace(rest), ",")
 	}
-	if rest == "" || rest[0] != closing || trimSpace(rest[1:]) != "" {
-		return errShape
+	if rest == "" || rest[0] != closing {
+		return "", errShape
 	}
-	return nil
+	return rest[1:], nil
 }
 
-// cutValue cuts s after the value that it starts with.
-func cutValue(s string) (value, rest string, err error) {
+func cutValue(s string) (value, rest string, err error) { return cutNested(s, 1) }
+
+// cutNested cuts s after a value that lies within so many levels.
+func cutNested(s string, levels int) (value, rest string, err error) {
 	if s != "" && !strings.ContainsRune(`"{[`, rune(s[0])) {
 		if end := strings.IndexAny(s, ",]} \t\r\n"); end > 0 {
 			return s[:end], s[end:], nil
@@ -89,7 +100,7 @@ func cutValue(s string) (value, rest string, err error) {
 				return "", "", errShape
 			}
 		case '{', '[':
-			if depth++; depth >= MaxDepth {
+			if depth++; levels+depth > MaxDepth {
 				return "", "", errTooDeep
 			}
 		case '}', ']':

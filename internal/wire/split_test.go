@@ -76,7 +76,7 @@ func TestObjectEdits(t *testing.T) {
 		{strings.Join(o.Has("c", "b", "z", "a"), ""), "ca"},
 		{o.With("a", "3").String(), `{"a":3,"b":null,"c":"x"}`},
 		{o.Only("c").With("d", "4").String(), `{"c":"x","d":4}`},
-		{string(o.Without("a").Splice("b", []string{"1", "2"})), `{"b":[1,2],"c":"x"}`},
+		{o.Without("a").Splice("b", []string{"1", "2"}).String(), `{"b":[1,2],"c":"x"}`},
 		{o.String(), original},
 		{wire.Compact(`{ "a": "\u4e2d", "n": 1.50 }`), `{"a":"中","n":1.50}`},
 	} {

@@ -33,7 +33,7 @@ func TestControls(t *testing.T) {
 		{`"reasoning_effort":"high"`, wire.Outgoing{NoThinking: true}, `"reasoning_effort":"low"`},
 		{`"seed":1`, wire.Outgoing{NoThinking: true, SelfHosted: true}, `"seed":1,"chat_template_kwargs":{"enable_thinking":false}`},
 	} {
-		if got, want := string(dialect.Encode(parse(t, tc.fields), tc.out)), `{"messages":[],`+tc.want+"}"; got != want {
+		if got, want := dialect.Encode(parse(t, tc.fields), tc.out).String(), `{"messages":[],`+tc.want+"}"; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -4,7 +4,6 @@ package chat
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -36,25 +35,23 @@ func (Dialect) ErrorBody(status int, code, message string) string {
 
 var capFields = []string{"max_tokens", "max_completion_tokens"}
 
+var layout = wire.Layout{List: "messages", Read: func(raw string) ([]*conversation.Message, error) {
+	m, err := Dialect{}.Read(raw)
+	return []*conversation.Message{m}, err
+}}
+
 // Parse implements wire.Dialect.
-func (d Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
-	r, err := wire.SplitRequest(body, memo, "messages")
+func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
+	r, items, err := layout.Split(body, memo)
 	if err != nil {
 		return nil, err
 	}
-	raws, err := wire.SplitArray(r.Fields.Get("messages"))
-	if err != nil {
+	if items == nil {
 		return nil, wire.Explain(body, errors.New(`"messages" must be an array`))
 	}
-	r.Messages = make([]*conversation.Message, 0, len(raws))
-	for i, raw := range raws {
-		read, err := memo.Messages(raw, wire.One(d.Read))
-		if err != nil {
-			return nil, wire.Explain(body, fmt.Errorf("messages[%d]: %w", i, err))
-		}
-		r.Add(read[0])
+	for _, item := range items {
+		r.Add(item.Messages[0])
 	}
-	r.Fields = r.Fields.With("messages", "[]")
 	r.OutputCap = cmp.Or(r.Fields.Count(capFields[1]), r.Fields.Count(capFields[0]))
 	r.Thinking = asksForThinking(r.Fields)
 	r.Constrained = len(constraints(r.Fields)) > 0 || r.Fields.Text("tool_choice") == "none"
@@ -67,11 +64,11 @@ func (Dialect) Blank(model string) *wire.Request { return wire.Blank(model, "mes
 
 // Envelope implements wire.Dialect.
 func (Dialect) Envelope(r *wire.Request) string {
-	return string(r.Fields.Only("model", "messages", "tools").Splice("messages", spell(r.System)))
+	return r.Fields.Only("model", "messages", "tools").Splice("messages", spell(r.System)).String()
 }
 
 // Encode implements wire.Dialect.
-func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
+func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	fields := r.Fields
 	if out.Summary {
 		fields = fields.Without(constraints(fields)...).With("stream", "true")
@@ -86,7 +83,7 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
 	if out.NoThinking {
 		fields = withoutThinking(fields, out.SelfHosted)
 	}
-	return fields.SpliceInto(out.Buffer, "messages", spell(slices.Concat(r.System, out.Messages)))
+	return fields.Splice("messages", spell(slices.Concat(r.System, out.Messages)))
 }
 
 const toolFormat = `{"type":"function","function":{"name":%s,"description":%s,"parameters":%s}}`

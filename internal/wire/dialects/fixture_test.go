@@ -78,7 +78,7 @@ func (f fixture) parse(t testing.TB, body string) *wire.Request {
 // sent returns the request that a server would receive.
 func (f fixture) sent(t testing.TB, r *wire.Request, out wire.Outgoing) *wire.Request {
 	t.Helper()
-	return f.parse(t, string(f.Encode(r, out)))
+	return f.parse(t, f.Encode(r, out).String())
 }
 
 // An exchange is one answer in the making.

@@ -46,7 +46,7 @@ func TestRoundTrip(t *testing.T) {
 	eachDialect(t, func(t *testing.T, f fixture) {
 		for _, body := range []string{f.file(t, "loop.json"), f.file(t, "unusual.json"), f.body()} {
 			r := f.parse(t, body)
-			equal(t, "body", decoded(t, body), decoded(t, string(f.Encode(r, wire.Outgoing{Messages: r.Messages}))))
+			equal(t, "body", decoded(t, body), decoded(t, f.Encode(r, wire.Outgoing{Messages: r.Messages}).String()))
 
 			// Export has only the envelope and each event's Raw form.
 			var stored []*conversation.Message
@@ -63,7 +63,7 @@ func TestRoundTrip(t *testing.T) {
 			if f.Name() != "messages" { // only there is the cap required
 				kept = kept.Without("max_tokens")
 			}
-			equal(t, "export", decoded(t, kept.String()), decoded(t, string(exported)))
+			equal(t, "export", decoded(t, kept.String()), decoded(t, exported.String()))
 		}
 	})
 }
@@ -181,7 +181,7 @@ func TestBrokenTextPassesThrough(t *testing.T) {
 		const broken = "a\xff\xc3 " + `\ud83d b \udc00`
 		r := f.parse(t, f.body(`{"role":"user","content":"`+broken+`"}`))
 		equal(t, "text", "a\ufffd\ufffd \ufffd b \ufffd", r.Messages[0].Text)
-		if body := f.Encode(r, wire.Outgoing{Messages: append(r.Messages, ours("A")), Summary: true}); !strings.Contains(string(body), broken) {
+		if body := f.Encode(r, wire.Outgoing{Messages: append(r.Messages, ours("A")), Summary: true}); !strings.Contains(body.String(), broken) {
 			t.Errorf("changed: %q", body)
 		}
 	})
@@ -247,7 +247,7 @@ func (f fixture) history(b *testing.B) string {
 			f.Write(conversation.Content{Role: conversation.Assistant, Text: "Now the next file.", Calls: calls{call}}),
 			f.Write(conversation.Content{Role: conversation.Tool, CallID: call.ID, Text: strings.Repeat("\tif err := step(ctx, name); err != nil {\n\t\treturn fmt.Errorf(\"step: %w\", err)\n\t}\n", 25)}))
 	}
-	return string(f.Encode(r, wire.Outgoing{Messages: r.Messages}))
+	return f.Encode(r, wire.Outgoing{Messages: r.Messages}).String()
 }
 
 func BenchmarkParse(b *testing.B) {

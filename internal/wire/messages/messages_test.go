@@ -139,7 +139,7 @@ func TestEncodeTurns(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			tc.out.Messages = surface(t, tc.surface)
 			body := dialect.Encode(parse(t, tc.fields, turns(tc.client)...), tc.out)
-			if diff := cmp.Diff(turns(tc.want), wire.Members(string(body)).Array("messages")); diff != "" {
+			if diff := cmp.Diff(turns(tc.want), wire.Members(body.String()).Array("messages")); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
@@ -151,7 +151,7 @@ func TestASystemMessageForOneTurnGetsNoMarker(t *testing.T) {
 	r := parse(t, "", turns("user a*")[0], reminder)
 	body := dialect.Encode(r, wire.Outgoing{Turn: true, Messages: append(r.Messages, surface(t, "assistant call:1, found 1")...)})
 	want := slices.Insert(turns("user a*, assistant call:1, user result:1*"), 1, reminder)
-	if diff := cmp.Diff(want, wire.Members(string(body)).Array("messages")); diff != "" {
+	if diff := cmp.Diff(want, wire.Members(body.String()).Array("messages")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -167,7 +167,7 @@ func TestAStreamThatEndsAfterItsOpeningIsNoReply(t *testing.T) {
 func TestSystemTextOfOursFollowsTheClients(t *testing.T) {
 	ours := conversation.Plain(conversation.Content{Role: conversation.System, Text: "ours"})
 	body := dialect.Encode(parse(t, `,"system":`+blocks("attribution", "prompt*")), wire.Outgoing{Messages: []*conversation.Message{ours}})
-	if got, want := string(body), `{"messages":[],"system":`+blocks("attribution", "prompt*", "ours")+"}"; got != want {
+	if got, want := body.String(), `{"messages":[],"system":`+blocks("attribution", "prompt*", "ours")+"}"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -198,7 +198,7 @@ func TestThinkingSettings(t *testing.T) {
 			`,"max_tokens":1500,"thinking":{"type":"disabled"}` + fmt.Sprintf(edits, ""),
 		},
 	} {
-		if got, want := string(dialect.Encode(parse(t, tc.fields), tc.out)), `{"messages":[]`+tc.want+"}"; got != want {
+		if got, want := dialect.Encode(parse(t, tc.fields), tc.out).String(), `{"messages":[]`+tc.want+"}"; got != want {
 			t.Errorf("%s:\ngot  %s\nwant %s", tc.name, got, want)
 		}
 	}

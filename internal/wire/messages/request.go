@@ -61,26 +61,16 @@ func errorType(status int) string {
 
 // Parse implements wire.Dialect.
 func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
-	r, err := wire.SplitRequest(body, memo, "messages", "system")
+	r, turns, err := wire.Layout{List: "messages", Read: readTurn, System: "system"}.Split(body, memo)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.SystemField("system", memo, readTurn); err != nil {
-		return nil, wire.Explain(body, err)
-	}
-	turns, err := wire.SplitArray(r.Fields.Get("messages"))
-	if err != nil {
+	if turns == nil {
 		return nil, wire.Explain(body, errors.New(`"messages" must be an array`))
 	}
-	r.Messages = make([]*conversation.Message, 0, len(turns))
-	for i, raw := range turns {
-		events, err := memo.Messages(raw, readTurn)
-		if err != nil {
-			return nil, wire.Explain(body, fmt.Errorf("messages[%d]: %w", i, err))
-		}
-		r.Messages = append(r.Messages, events...)
+	for _, turn := range turns {
+		r.Messages = append(r.Messages, turn.Messages...)
 	}
-	r.Fields = r.Fields.With("messages", "[]")
 	r.OutputCap = r.Fields.Count("max_tokens")
 	r.Thinking = asksForThinking(r.Fields)
 	prefilled := len(r.Messages) > 0 && r.Messages[len(r.Messages)-1].Role == conversation.Assistant
@@ -105,7 +95,7 @@ func (Dialect) Envelope(r *wire.Request) string {
 }
 
 // Encode implements wire.Dialect.
-func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
+func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	fields := r.Fields
 	if out.Summary {
 		fields = unconstrained(fields).With("stream", "true")
@@ -124,5 +114,5 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
 	}
 	events := outgoing(out)
 	placeMarkers(events, r, out)
-	return fields.SpliceInto(out.Buffer, "messages", joinTurns(events))
+	return fields.Splice("messages", joinTurns(events))
 }

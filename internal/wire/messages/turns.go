@@ -112,5 +112,5 @@ func joinTurn(pieces []piece) string {
 	if turn == nil {
 		turn = wire.Members(userTurn("[]"))
 	}
-	return string(turn.Splice("content", append(results, others...)))
+	return turn.Splice("content", append(results, others...)).String()
 }

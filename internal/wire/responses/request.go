@@ -35,15 +35,12 @@ func (Dialect) ErrorBody(status int, code, message string) string {
 
 // Parse implements wire.Dialect.
 func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
-	r, err := wire.SplitRequest(body, memo, "input", "instructions")
+	r, items, err := wire.Layout{List: "input", Read: readAlone, System: "instructions"}.Split(body, memo)
 	if err != nil {
 		return nil, err
 	}
 	r.Opaque = len(r.Fields.Has("previous_response_id", "conversation")) > 0 || r.Fields.Get("background") == "true"
-	if err := r.SystemField("instructions", memo, readAlone); err != nil {
-		return nil, wire.Explain(body, err)
-	}
-	if err := readInput(r, memo); err != nil {
+	if err := readInput(r, items, memo); err != nil {
 		return nil, wire.Explain(body, err)
 	}
 	r.OutputCap = r.Fields.Count("max_output_tokens")
@@ -55,48 +52,44 @@ func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
 
 const userOpening = `{"role":"user","content":`
 
-func readInput(r *wire.Request, memo *wire.Memo) error {
+func readInput(r *wire.Request, items []*wire.Item, memo *wire.Memo) error {
 	input := r.Fields.Get("input")
 	switch {
 	case input == "" && (r.Opaque || r.Fields.Get("prompt") != ""):
 		r.Opaque = true
 		return nil
 	case wire.IsString(input):
-		read, err := memo.Messages(userOpening+input+"}", readAlone)
+		item, err := memo.Item(userOpening+input+"}", readAlone)
 		if err == nil {
-			r.Add(read[0])
-			r.Fields = r.Fields.With("input", read[0].Raw[len(userOpening):][:len(input)])
+			r.Add(item.Messages[0])
+			r.Fields = r.Fields.With("input", item.Raw[len(userOpening):][:len(input)])
 		}
 		return err
-	}
-	items, err := wire.SplitArray(input)
-	if err != nil {
+	case items == nil:
 		return errors.New(`"input" must be a string or an array`)
 	}
-	r.Fields, r.Messages = r.Fields.With("input", "[]"), make([]*conversation.Message, 0, len(items))
-	start := 0 // of the items that wait to be read as one reply
-	addReply := func(end int) {
-		if start < end {
-			read, _ := memo.Messages(wire.Array(items[start:end]...), readChecked)
-			r.Add(read[0])
+	var parts []string // of a reply, which is read as one
+	addReply := func() {
+		if len(parts) > 0 {
+			reply, _ := memo.Item(wire.Array(parts...), readChecked)
+			r.Add(reply.Messages[0])
 		}
-		start = end + 1
+		parts = parts[:0]
 	}
-	for i, raw := range items {
-		if isRun(raw) { // the memo would take it for a reply
+	for i, item := range items {
+		if isRun(item.Raw) { // the memo has taken it for a reply
 			return fmt.Errorf("input[%d]: %w", i, errNotItem)
 		}
-		read, err := memo.Messages(raw, readAlone)
-		if err != nil {
-			return fmt.Errorf("input[%d]: %w", i, err)
+		if len(item.Messages) == 0 {
+			parts = append(parts, item.Raw)
 		}
-		for _, m := range read {
-			addReply(i)
+		for _, m := range item.Messages {
+			addReply()
 			r.Add(m)
 			r.Opaque = r.Opaque || m.Role == conversation.User && m.Text == "" && kindOf(wire.Members(m.Raw)) == serverHeld
 		}
 	}
-	addReply(len(items))
+	addReply()
 	return nil
 }
 
@@ -118,7 +111,7 @@ func (Dialect) Envelope(r *wire.Request) string {
 			fields = fields.With("tools", wire.Array(tools...))
 		}
 	}
-	return string(fields.Splice("input", spell(systemItems(r))))
+	return fields.Splice("input", spell(systemItems(r))).String()
 }
 
 // systemItems returns the system text that is part of the input.
@@ -134,7 +127,7 @@ const leastCap = 16
 
 // Encode implements wire.Dialect. Carried reasoning stays, since servers refuse
 // an item that has lost the reasoning before it.
-func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
+func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	fields := r.Fields
 	if out.Summary {
 		fields = unconstrained(fields).With("stream", "true")
@@ -158,7 +151,7 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) []byte {
 	if input == "" && len(items) == 0 || wire.IsString(input) && len(items) == 1 && items[0] == userOpening+input+"}" {
 		return fields.Splice("", nil)
 	}
-	return fields.With("input", "[]").SpliceInto(out.Buffer, "input", items)
+	return fields.With("input", "[]").Splice("input", items)
 }
 
 // withoutLoneReasoning drops reasoning that ends a reply, which servers refuse.

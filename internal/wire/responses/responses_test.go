@@ -46,7 +46,7 @@ func TestOpaque(t *testing.T) {
 		input(user, unknown):                                         false,
 	} {
 		r := parse(t, fields)
-		if body := string(dialect.Encode(r, wire.Outgoing{Messages: r.Messages})); r.Opaque != want || body != "{"+fields+"}" {
+		if body := dialect.Encode(r, wire.Outgoing{Messages: r.Messages}).String(); r.Opaque != want || body != "{"+fields+"}" {
 			t.Errorf("%s: opaque is %v, and it is sent as %s", fields, r.Opaque, body)
 		}
 	}
@@ -113,7 +113,7 @@ func TestEncode(t *testing.T) {
 		if tc.out.Messages = r.Messages; tc.add != nil {
 			tc.out.Messages = append(tc.out.Messages, tc.add)
 		}
-		if got := string(dialect.Encode(r, tc.out)); got != "{"+tc.want+"}" {
+		if got := dialect.Encode(r, tc.out).String(); got != "{"+tc.want+"}" {
 			t.Errorf("got  %s\nwant {%s}", got, tc.want)
 		}
 	}
