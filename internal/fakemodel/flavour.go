@@ -84,7 +84,7 @@ func (o Options) refuseOverflow(w http.ResponseWriter, c Call) {
 			return
 		}
 	case LMStudio:
-		Reply{}.send(w, answer{Message: Message{Role: Assistant}, request: c.Request, id: "empty"})
+		Reply{}.send(w, answer{Message: Message{Role: Assistant}, request: c.Request, id: "empty", Usage: Usage{Prompt: c.Prompt}})
 		return
 	default:
 		body = d.errorBody("Your input exceeds the context window of this model. Please adjust your input and try again.")

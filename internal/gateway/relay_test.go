@@ -116,7 +116,7 @@ func TestWhatDoesNotRelay(t *testing.T) {
 				tc.prepare(r, c)
 			}
 			equal(t, "relays", c.turns(1, 2500)+c.turns(1, 10), tc.relays)
-			equal(t, "model calls", len(r.summaries()), tc.relays)
+			equal(t, "a model call", len(r.summaries()) > 0, tc.relays > 0) // the child may have begun its own brief
 			equal(t, "logged", strings.Contains(r.log.String(), tc.log), true)
 		})
 	}

@@ -60,6 +60,8 @@ func (t *turn) send(ctx context.Context, body wire.Body) (wire.Round, error) {
 func (t *turn) overflowed(ctx context.Context, round wire.Round, refusal *route.Refusal) bool {
 	if refusal != nil {
 		overflow, ok := upstream.ParseOverflow(refusal.Body)
+		// LM Studio has one text for a busy cache and for a prompt that is too long.
+		ok = ok || upstream.Contention(refusal.Body) && t.meter.Tokens(t.sent.Estimate) > t.window*7/10 && t.window > 0
 		if ok {
 			t.learn(ctx, overflow, "overflow error")
 		}
@@ -68,7 +70,7 @@ func (t *turn) overflowed(ctx context.Context, round wire.Round, refusal *route.
 	t.sent.Usage = round.Usage
 	size, counted := t.meter.Tokens(t.sent.Estimate), round.Usage.Prompt
 	switch {
-	case round.Empty() && !round.Capped && counted == 0 && size > smallestWindow:
+	case round.Empty() && !round.Capped && round.Usage.Output == 0 && size > smallestWindow:
 		// Far from the window it is just an empty reply, unless the model has been reloaded.
 		if size <= t.window*7/10 && size <= t.Server.Recheck(ctx, t.Request.Model, t.Header).Tokens*7/10 {
 			return false

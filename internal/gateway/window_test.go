@@ -143,3 +143,19 @@ func TestFullSharedCacheIsNotTakenForAnOverflow(t *testing.T) {
 		equal(t, "summaries", len(r.summaries()), 0)
 	})
 }
+
+func TestTheSameErrorTwiceNearTheWindowIsAnOverflow(t *testing.T) {
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		r := newRig(t, d, fake.Options{}, "compaction: {thresholdRatio: 1}")
+		c := r.client()
+		for c.send(); r.lastTurn().Prompt < 5800; {
+			c.Say(prose(len(c.History), 150))
+			c.send()
+		}
+		exceeded := fake.Reply{Status: http.StatusInternalServerError, Text: "Context size has been exceeded."}
+		r.script(exceeded, exceeded)
+		c.ask("Go on.")
+		equal(t, "handoffs", len(c.handoffs()), 1)
+		c.checkExport()
+	})
+}

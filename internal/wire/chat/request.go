@@ -75,7 +75,7 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	}
 	fields = wire.WithTools(fields, r, out, toolFormat, `"none"`)
 	if out.OutputCap > 0 {
-		fields = withCap(fields, r.Model, out.OutputCap)
+		fields = withCap(fields, r.Model, out)
 	}
 	if out.Summary || out.Turn && r.Stream {
 		fields = fields.With("stream_options", fields.Object("stream_options").With("include_usage", "true").String())
@@ -91,7 +91,7 @@ const toolFormat = `{"type":"function","function":{"name":%s,"description":%s,"p
 // OpenAI's reasoning models refuse max_tokens; some local servers know nothing else.
 var needsNewCapField = regexp.MustCompile(`^(o\d|gpt-[5-9])`)
 
-func withCap(fields wire.Object, model string, limit int) wire.Object {
+func withCap(fields wire.Object, model string, out wire.Outgoing) wire.Object {
 	names := fields.Has(capFields...)
 	if len(names) == 0 {
 		names = capFields[:1]
@@ -99,8 +99,11 @@ func withCap(fields wire.Object, model string, limit int) wire.Object {
 			names = capFields[1:]
 		}
 	}
+	if out.SelfHosted && !needsNewCapField.MatchString(model) {
+		names = append(names, capFields[0])
+	}
 	for _, name := range names {
-		fields = fields.With(name, strconv.Itoa(limit))
+		fields = fields.With(name, strconv.Itoa(out.OutputCap))
 	}
 	return fields
 }

@@ -78,7 +78,8 @@ func (r *relay) Frame(f wire.Frame) (string, error) {
 
 // failure leaves out the rest of the response, which repeats the request.
 func failure(response wire.Object) error {
-	return &wire.StreamError{Body: `{"error":` + cmp.Or(response.Get("error"), `{"message":"the response failed"}`) + "}"}
+	cause := cmp.Or(response.Get("error"), `{"message":"the response failed"}`)
+	return &wire.StreamError{Body: response.Only("error_type").With("error", cause).String()}
 }
 
 // take adds an event to the round, and passes it on unless it is hidden.
