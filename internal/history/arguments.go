@@ -103,6 +103,14 @@ func (a *arguments) number(name string) *int64 {
 	return new(int64(min(n, 1<<53)))
 }
 
+// bound is a seq that ends a range. Models that fill in every argument write 0 for none.
+func (a *arguments) bound(name string) *int64 {
+	if n := a.number(name); n != nil && *n > 0 {
+		return n
+	}
+	return nil
+}
+
 // count is a number that defaults to 0.
 func (a *arguments) count(name string) int {
 	if n := a.number(name); n != nil {
@@ -143,7 +151,7 @@ func (a *arguments) times(name string) Range {
 // filter reads the arguments that narrow events. session_search puts "event_" before them.
 func (a *arguments) filter(prefix string) Filter {
 	f := Filter{
-		Seqs:   a.ordered(prefix+"seq", Range{a.number(prefix + "seq_from"), a.number(prefix + "seq_to")}),
+		Seqs:   a.ordered(prefix+"seq", Range{a.bound(prefix + "seq_from"), a.bound(prefix + "seq_to")}),
 		Millis: a.times(prefix + "time"),
 	}
 	for _, name := range a.list("event_types") {

@@ -42,7 +42,8 @@ type call struct {
 }
 
 const (
-	noHits = "Nothing matches. Try fewer or other words."
+	noHits       = "Nothing matches. Try fewer or other words."
+	noHitsWithin = "Nothing matches within those filters. Leave them out, or try other words."
 	// moreHits keeps a model from taking a list that was cut for all there is.
 	moreHits = "[… more events match; narrow the search to see them …]"
 	// searchTokens bounds a list of hits even in a large room: reading one is the next step.
@@ -163,6 +164,9 @@ func (c call) search(ctx context.Context, s Search) (string, error) {
 	hits, err := c.Search(ctx, s)
 	if err != nil {
 		return "", err
+	}
+	if len(hits) == 0 && s.narrows() {
+		return noHitsWithin, nil
 	}
 	var shown []string
 	for i, hit := range hits {

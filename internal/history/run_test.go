@@ -58,9 +58,9 @@ func story(t *testing.T) *fixture {
 func TestEventSearchFilters(t *testing.T) {
 	f := story(t)
 	for arguments, want := range map[string]string{
-		`"unknown":1,"session_id":null,"seq_to":""`: "1 10 11 2 3 4 6 7 9",
-		`"seq_from":"3","seq_to":4.0`:               "3 4",
-		`"seq_to":0`:                                "",
+		`"unknown":1,"session_id":null,"seq_to":""`:                          "1 10 11 2 3 4 6 7 9",
+		`"seq_from":"3","seq_to":4.0`:                                        "3 4",
+		`"seq_from":10,"seq_to":0`:                                           "10 11",
 		`"time_from":"2026-05-01T11:02+02:00","time_to":"2026-05-01T09:03Z"`: "2 3",
 		`"time_from":"2026-05-01T09:10:00.001Z","time_to":"2026-05-01"`:      "11",
 		`"event_types":["user/message","tool/call"]`:                         "1 11 2",
@@ -225,6 +225,15 @@ func TestACutListSaysSo(t *testing.T) {
 		text, _ := f.Run(t.Context(), history.Caller{Session: "s", Tokens: tt.tokens}, lookup.EventSearch, fmt.Sprintf(`{"query":"ocelot","seq_from":%d}`, tt.from))
 		if strings.Contains(text, "more events match") != tt.cut || tt.tokens == 0 && len(hitsIn(text)) != history.DefaultLimit {
 			t.Errorf("%+v:\n%s", tt, text)
+		}
+	}
+}
+
+func TestNoHitsBlamesTheFilters(t *testing.T) {
+	f := story(t)
+	for arguments, want := range map[string]bool{`{"query":"ocelot","seq_from":12}`: true, `{"query":"lynx","seq_from":0}`: false} {
+		if got := f.run("s", lookup.EventSearch, arguments); !strings.HasPrefix(got, "Nothing matches") || strings.Contains(got, "filters") != want {
+			t.Errorf("%s = %q", arguments, got)
 		}
 	}
 }

@@ -42,6 +42,10 @@ type Filter struct {
 	Surfaces []store.Surface
 }
 
+func (f Filter) narrows() bool {
+	return f.Seqs != Range{} || f.Millis != Range{} || f.Types != 0 || len(f.Surfaces) > 0
+}
+
 // A Range is inclusive. A nil end is open.
 type Range struct{ From, To *int64 }
 

@@ -10,6 +10,9 @@ CREATE TABLE segments (
   -- Tells whether the log is still the one that was indexed.
   seal   TEXT NOT NULL
 ) STRICT;
+-- Blocks have checksums. The numbers of the other tables are repeated in an
+-- index, so that SQLite's integrity check notices if one changes.
+CREATE INDEX segments_again ON segments (last, bytes, blocks);
 
 CREATE TABLE blocks (
   segment INTEGER NOT NULL REFERENCES segments ON DELETE CASCADE,
@@ -26,4 +29,4 @@ CREATE TABLE holdings (
   terms   INTEGER NOT NULL,
   PRIMARY KEY (session, segment)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX holdings_by_segment ON holdings (segment);
+CREATE INDEX holdings_by_segment ON holdings (segment, events, terms);

@@ -79,6 +79,30 @@ func TestIndexIsRebuilt(t *testing.T) {
 	}
 }
 
+func TestIndexSurvivesAnyChangedNumber(t *testing.T) {
+	dir := t.TempDir()
+	st, path := open(t, dir), filepath.Join(dir, "index.db")
+	fork(t, st, "s", "", 0, "heron stork", "ocelot")
+	want := ranked(t, st, "s", "ocelot")
+	must(t, st.Close())
+	sound, err := os.ReadFile(path)
+	must(t, err)
+	// Each table takes one page, which fills from its end. The first is the schema.
+	const page, rowBytes = 4096, 10
+	for end := 2 * page; end <= len(sound); end += page {
+		for at := end - rowBytes; at < end; at++ {
+			damaged := slices.Clone(sound)
+			damaged[at] ^= 1
+			must(t, os.WriteFile(path, damaged, 0o600))
+			st := open(t, dir)
+			if diff := cmp.Diff(want, ranked(t, st, "s", "ocelot")); diff != "" {
+				t.Fatalf("with byte %d changed:\n%s", at, diff)
+			}
+			must(t, st.Close())
+		}
+	}
+}
+
 func TestIndexIsReplacedUnderAnotherStore(t *testing.T) {
 	dir := t.TempDir()
 	one, two := open(t, dir), open(t, dir)

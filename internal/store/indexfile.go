@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -91,12 +92,25 @@ func (x *indexFile) open(ctx context.Context, discard bool) (err error) {
 	if err != nil {
 		return err
 	}
-	var version int
-	if err = x.db.reader(ctx).one("PRAGMA application_id", nil, &version); err == nil && version != index.Version {
-		err = index.ErrDamaged
-	}
-	if err != nil {
+	if err := x.db.reader(ctx).checkIndex(); err != nil {
 		return errors.Join(err, x.close())
+	}
+	return nil
+}
+
+// checkIndex vouches for all but the blocks, which are checked as they are read.
+func (c conn) checkIndex() error {
+	for _, check := range [][2]string{
+		{"PRAGMA application_id", strconv.Itoa(index.Version)},
+		{"PRAGMA integrity_check(segments)", "ok"},
+		{"PRAGMA integrity_check(holdings)", "ok"},
+	} {
+		var got string
+		if err := c.one(check[0], nil, &got); err != nil {
+			return err
+		} else if got != check[1] {
+			return index.ErrDamaged
+		}
 	}
 	return nil
 }

@@ -109,10 +109,13 @@ func (b *Builder) Blocks() [][]byte {
 		blocks[n] = appendSized(blocks[n], []byte(l.term), l.postings, l.positions)
 	}
 	for n, block := range blocks {
-		blocks[n] = binary.LittleEndian.AppendUint32(block, crc32.ChecksumIEEE(block))
+		blocks[n] = binary.LittleEndian.AppendUint32(block, checksum(n, block))
 	}
 	return blocks
 }
+
+// checksum covers the number too, so that no block passes for another.
+func checksum(n int, block []byte) uint32 { return crc32.Update(uint32(n), crc32.IEEETable, block) }
 
 func blockOf(term string, blocks int) int {
 	return 1 + int(crc32.ChecksumIEEE([]byte(term))%uint32(blocks-1))

@@ -14,7 +14,7 @@ import (
 
 // Version changes with the format, and with the terms that an event gives. An
 // index of another version is rebuilt.
-const Version = 3
+const Version = 4
 
 // ErrDamaged means that a block is not as it was written.
 var ErrDamaged = errors.New("the search index is damaged")

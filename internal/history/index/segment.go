@@ -41,7 +41,7 @@ func (s Segment) block(n int) (decoder, error) {
 		return decoder{}, err
 	}
 	end := len(block) - crc32.Size
-	if end < 0 || crc32.ChecksumIEEE(block[:end]) != binary.LittleEndian.Uint32(block[end:]) {
+	if end < 0 || checksum(n, block[:end]) != binary.LittleEndian.Uint32(block[end:]) {
 		return decoder{}, ErrDamaged
 	}
 	return decoder{data: block[:end]}, nil
