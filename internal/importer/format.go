@@ -27,6 +27,9 @@ func codexFormat() *format  { return &format{"codex", "responses", "input", read
 
 var errUnrelated = errors.New("not a Chat Completions body or message array, nor a log of DSH, Claude Code or Codex")
 
+// errGarbled is for a file that goes wrong before it shows what it is.
+var errGarbled = fmt.Errorf("damaged, or %w", errUnrelated)
+
 // Logs open with a few records that say little, and their first line may be damaged.
 const openingLines, openingBytes = 200, 8 << 20
 
@@ -61,7 +64,7 @@ func (f *file) recognise() (found *format, err error) {
 	case found != nil || err != nil:
 		return found, err
 	case fault != nil:
-		return nil, fmt.Errorf("%w (%w)", errUnrelated, fault)
+		return nil, fmt.Errorf("%w (%w)", errGarbled, fault)
 	default:
 		return nil, errUnrelated
 	}

@@ -57,6 +57,9 @@ func (im *Importer) Import(ctx context.Context, paths []string) error {
 			return err
 		}
 		if !c.named && (errors.Is(r.Err, errUnrelated) || errors.Is(r.Err, errEmpty)) {
+			if errors.Is(r.Err, errGarbled) {
+				r.Warnings = append(r.Warnings, r.Err.Error())
+			}
 			r.Err = nil
 		}
 		if described.Parent != "" {

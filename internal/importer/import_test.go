@@ -152,6 +152,16 @@ func TestFolder(t *testing.T) {
 	}
 }
 
+func TestFolderNamesAFileThatMayBeDamaged(t *testing.T) {
+	f := newFixture(t)
+	f.write("chat.json", strings.Replace(sample(t, "body.json"), `"qwen3"`, "", 1))
+	f.write("other.json", `{"name":"sound"}`)
+	r := f.run(f.dir)
+	if got := fmt.Sprint(r[0].Warnings); !strings.Contains(got, "chat.json: damaged") || !strings.Contains(got, "line 2") || len(r[1].Warnings) > 0 {
+		t.Errorf("results %+v", r)
+	}
+}
+
 func TestChildrenFindTheirParents(t *testing.T) {
 	codex := func(meta string) string { return strings.Replace(sample(t, "codex.jsonl"), `"id":"t1"`, meta, 1) }
 	tests := []struct {
