@@ -55,7 +55,7 @@ func agents() []agent {
 		program:        "codex",
 		smallestWindow: 16 << 10,
 		first:          []string{"exec", "--skip-git-repo-check"},
-		resumed:        []string{"exec", "resume", "--last", "--skip-git-repo-check"},
+		resumed:        []string{"exec", "resume", "--last", "--skip-git-repo-check", "-c", "hide_agent_reasoning=true"}, // it must not displace our -c
 		settings: map[string]string{
 			".codex/AGENTS.md": ownRule,
 			".codex/config.toml": `model = "big"
