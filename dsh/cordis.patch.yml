@@ -19,3 +19,24 @@
         summarizationModel: ""
         modelPolicies: []
         fallback: true
+
+    - id: auto-summary
+      name: handoff-dsh/relay
+      config:
+        thresholdTokens: 100000000
+        metric: total
+        onlyCompletedTurns: true
+        summarizeSubagentSessions: false
+        maxConsecutiveFailures: 3
+        dryRun: false
+        summary:
+          provider: ""
+          model: ""
+          maxInputChars: 48000
+          maxOutputTokens: 4096
+          timeoutMs: 120000
+        handoff:
+          provider: spawn
+          delivery: parent
+          labelPrefix: handoff
+          promptTemplate: ""

@@ -22,7 +22,7 @@ func TestDSHInstallAndRemove(t *testing.T) {
 	wantText(t, "the status", status(), "Installed in profile "+profile)
 	wantText(t, "the plugin list", rig.Run(t, "dsh", "plugin", "--profile", profile, "list", "--depth", "0").Stdout, "handoff-dsh")
 	wantText(t, "the rows", rows(), "id: handoff-compaction", "retainTokens: 16000", "fitToWindow: true",
-		"dsh-compaction-basic'\n  disabled: true", "id: command-compact")
+		"dsh-compaction-basic'\n  disabled: true", "id: command-compact", "id: auto-summary", "thresholdTokens: 100000000", "delivery: parent")
 
 	rig.Run(t, string(handoff), "dsh", "remove", "--profile", profile)
 	wantText(t, "the status", status(), "Not installed")
@@ -72,10 +72,15 @@ func TestDSHPlainSources(t *testing.T) {
 		}
 	}
 
-	rig.Configure(t, rig.url, 16<<10, "{id: handoff-compaction, config: {maxToken: 100}}")
-	bad := rig.Try(t, "dsh", rig.Headless(dshTask)...)
-	if bad.Err == nil {
-		t.Error("DSH started with a misspelt key")
+	for row, want := range map[string][]string{
+		"{id: handoff-compaction, config: {maxToken: 100}}":  {"row handoff-compaction: compaction.maxToken", "maxTokens"},
+		"{id: auto-summary, config: {thresholdTokens: 999}}": {"row auto-summary: relay.thresholdTokens", "1000"},
+	} {
+		rig.Configure(t, rig.url, 16<<10, row)
+		bad := rig.Try(t, "dsh", rig.Headless(dshTask)...)
+		if bad.Err == nil {
+			t.Errorf("DSH started with %s", row)
+		}
+		wantText(t, "stderr", bad.Stderr, want...)
 	}
-	wantText(t, "stderr", bad.Stderr, "row handoff-compaction: compaction.maxToken", "maxTokens")
 }

@@ -6,6 +6,10 @@ import { createInterface } from "node:readline";
 const REFUSAL = 1;
 const INTERNAL_ERROR = -32603;
 
+const PING_MS = 5000;
+/** How many pings in a row a sidecar may miss. Counting them, not the time, forgives a machine that slept. */
+const PATIENCE = 6;
+
 /** An error that the user must see, and that trying again cannot cure. */
 export class Refusal extends Error {}
 
@@ -19,6 +23,8 @@ export class Connection {
   /** @type {Map<number, AbortController>} */
   #serving = new Map();
   #exit = Promise.withResolvers();
+  #watchdog = setInterval(() => this.#watch(), PING_MS).unref();
+  #missed = 0;
   /** Why the process is gone, once it is. @type {Error | undefined} */
   ended;
 
@@ -67,6 +73,14 @@ export class Connection {
     await this.#exit.promise;
   }
 
+  /** Ends a sidecar that is waited for and says nothing. A summary may take minutes, but a ping does not. */
+  #watch() {
+    if (this.#waiting.size === 0 && !this.#child.stdin.writableEnded) return;
+    if (this.#missed++ < PATIENCE) return this.#send({ id: ++this.#lastId, method: "ping" });
+    this.#child.kill("SIGKILL");
+    this.#end(new Error(`${this.#child.spawnfile} stopped answering`));
+  }
+
   /** @param {object} message */
   #send(message) {
     if (this.#child.stdin.writable) this.#child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
@@ -74,6 +88,7 @@ export class Connection {
 
   /** @param {string} line */
   #receive(line) {
+    this.#missed = 0;
     let message;
     try {
       message = JSON.parse(line);
@@ -108,6 +123,7 @@ export class Connection {
   /** @param {Error} reason */
   #end(reason) {
     this.ended ??= reason;
+    clearInterval(this.#watchdog);
     for (const answer of this.#waiting.values()) answer.reject(reason);
     for (const controller of this.#serving.values()) controller.abort();
     this.#exit.resolve(undefined);

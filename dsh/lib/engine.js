@@ -104,7 +104,6 @@ export class Engine {
    * @param {object | undefined} usage
    */
   async replied(session, usage) {
-    if (!this.#steps.has(session)) return;
     const params = { settings: this.#settings(), usage };
     await this.#mirror.call(session, "replied", params).catch((error) => warn("cannot take note of a reply", error));
   }

@@ -1,5 +1,5 @@
-// Everything that differs between versions of DSH. It goes by what the host has,
-// not by its version number.
+// What differs between versions of DSH, but for subagent.js. It goes by what the
+// host has, not by its version number.
 
 import { randomUUID } from "node:crypto";
 import { realpathSync } from "node:fs";

@@ -8,7 +8,7 @@ import { warn } from "./log.js";
 import { Mirror } from "./mirror.js";
 import { complete, describeRoute } from "./model.js";
 import { readRow, serveSettings } from "./settings.js";
-import { PROTOCOL, Sidecar } from "./sidecar.js";
+import { Sidecar } from "./sidecar.js";
 import { registerTools } from "./tools.js";
 
 /** @import { Context } from "./types.js" */
@@ -31,7 +31,7 @@ export async function apply(ctx, config = {}, host = new Host(ctx)) {
   ctx.effect(() => () => sidecar.stop());
   let hello;
   try {
-    hello = await sidecar.connection().call("hello", { protocol: PROTOCOL, settings: { row: compaction } });
+    hello = await sidecar.hello({ row: compaction });
   } catch (error) {
     if (error instanceof Refusal) throw error;
     const remedy = "put handoff on PATH, or give its path as `binary` in row handoff-compaction";
@@ -42,6 +42,7 @@ export async function apply(ctx, config = {}, host = new Host(ctx)) {
   sidecar.handlers.route = (route) => describeRoute(ctx, route);
   sidecar.handlers.complete = (call, signal) => complete(ctx, host, call, signal);
   sidecar.handlers.backfill = ({ session }, signal) => mirror.backfill(ctx.sessions.get(session)?.header.cwd, signal);
+  ctx.provide("handoff", { shared: { host, mirror, sidecar } });
   installHooks(ctx, {
     engine: new Engine(ctx, host, mirror, serveSettings(ctx, config, sidecar)),
     mirror,
@@ -67,7 +68,8 @@ function compactsProfileWide(ctx) {
  * @param {string} reason
  */
 function standAside(ctx, reason) {
-  warn(`${reason}. DSH's own compactor stays in charge.`);
+  warn(`${reason}. DSH's own compactor stays in charge, and there is no relay.`);
+  ctx.provide("handoff", {}); // DSH would not start with the other row left waiting
   if (!compactsProfileWide(ctx)) return;
   const rows = [...(ctx.get("loader")?.entries() ?? [])];
   for (const id of ["compaction-basic", "tool-result-pruner"]) {

@@ -51,16 +51,16 @@ export function serverURL(ctx, provider) {
 }
 
 /**
- * Makes one summary call. The sidecar judges the reply.
+ * Makes one call for a summary or a brief. The sidecar judges the reply.
  * @param {Context} ctx
  * @param {Host} host
  * @param {Call} call
  * @param {AbortSignal} signal
  */
 export async function complete(ctx, host, call, signal) {
-  const session = ctx.sessions.get(call.session);
-  if (!session) throw new Error("the session is closed");
-  const header = call.replay ? session.requestHeader() : undefined;
+  const session = call.session === undefined ? undefined : ctx.sessions.get(call.session);
+  if (call.session && !session) throw new Error("the session is closed");
+  const header = call.replay ? session?.requestHeader() : undefined;
   const { provider, model, maxTokens } = call;
   // After a change of model, the old one's controls may not exist.
   const config = header?.config.provider === provider && header.config.model === model ? header.config : undefined;
@@ -72,8 +72,8 @@ export async function complete(ctx, host, call, signal) {
     provider,
     model,
     maxTokens,
-    messages: messages(host, session, call),
-    sessionId: session.id,
+    messages: session ? messages(host, session, call) : call.messages.map(({ text = "" }) => host.userMessage(text)),
+    ...(session && { sessionId: session.id }),
     purpose: "compaction",
     signal,
   };

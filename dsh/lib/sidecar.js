@@ -6,7 +6,7 @@ import { Connection } from "./connection.js";
 /** @import { Handlers } from "./connection.js" */
 
 /** The version of the messages, as in internal/sidecar. */
-export const PROTOCOL = 1;
+const PROTOCOL = 1;
 
 /** The `handoff sidecar` process. If it dies, the next use starts another. */
 export class Sidecar {
@@ -30,6 +30,14 @@ export class Sidecar {
       this.#connection = new Connection(this.#binary || packedBinary() || "handoff", this.#args, this.handlers);
     }
     return this.#connection;
+  }
+
+  /**
+   * Checks the versions and a row's settings.
+   * @param {object} settings
+   */
+  hello(settings) {
+    return this.connection().call("hello", { protocol: PROTOCOL, settings });
   }
 
   async stop() {

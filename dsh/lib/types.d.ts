@@ -26,6 +26,7 @@ export interface SessionHeader {
   id: string;
   version: number;
   cwd?: string;
+  origin?: string;
 }
 
 export interface CallConfig {
@@ -58,6 +59,7 @@ export interface Session {
 export interface Agent {
   session: Session;
   options: Partial<CallConfig>;
+  followup(message: Message): void;
   runMaintenance<T>(job: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }
 
@@ -100,7 +102,14 @@ export interface Context {
   provide(name: string, service: object): unknown;
   plugin(plugin: unknown, config?: unknown): unknown;
   effect(start: () => () => unknown): unknown;
-  on(event: string, listener: (...args: any[]) => unknown, options?: { prepend?: boolean; global?: boolean }): unknown;
+  on(event: string, listener: (...args: any[]) => unknown, options?: { prepend?: boolean; global?: boolean }): () => unknown;
+}
+
+/** What the first row lends the second. */
+export interface Shared {
+  host: import("./host.js").Host;
+  mirror: import("./mirror.js").Mirror;
+  sidecar: import("./sidecar.js").Sidecar;
 }
 
 export interface Settings {
@@ -147,8 +156,17 @@ export interface Part {
   suffix?: string;
 }
 
+export interface Start {
+  provider: string;
+  delivery: "parent" | "caller";
+  prompt: string;
+  label: string;
+  claim: unknown;
+}
+
 export interface Call {
-  session: string;
+  /** Absent for a brief. */
+  session?: string;
   provider: string;
   model: string;
   replay: boolean;

@@ -10,6 +10,7 @@ import { join } from "node:path";
 
 import { Host } from "../lib/host.js";
 import { apply } from "../lib/index.js";
+import * as relay from "../lib/relay.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "handoff-dsh-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
@@ -94,10 +95,11 @@ export class DSH {
   summaryCalls = [];
   /** Sessions on disk. */
   stored = [];
-  services = {};
+  services = { agents: { get: (id) => this.#agents.get(id) } };
   summarise = async () => SUMMARY;
   config = { provider: "local", model: "small", temperature: 0.3, stop: ["END"], reasoningEffort: "low" };
-  #listeners = new Map();
+  #agents = new Map();
+  #listeners = new Set();
   #disposers = [];
 
   constructor({ newer = false, window = 8192, format = newer ? 4 : 0, dataDir = mkdtempSync(join(scratch, "data-")) } = {}) {
@@ -112,14 +114,18 @@ export class DSH {
         resolveModelInfo: async () => ({ context: { contextWindow: window }, defaultMaxTokens: 4096 }),
         stream: (request) => this.#summary(request),
       },
-      sessions: { get: (id) => (id === this.session.id ? this.session : undefined), flush: async () => {} },
+      sessions: { get: (id) => this.#agents.get(id)?.session, flush: async () => {} },
       tokenMeter: { measure: ({ surface }) => ({ nodes: surface.nodes.map((seq) => ({ seq, tokens: 7, ...(newer && { heuristicTokens: 5 }) })) }) },
       tools: { register: (tool) => this.tools.set(tool.name, tool) },
       get: (name) => this.services[name],
       provide: (name, service) => (this.services[name] = service),
       inject: () => {},
       effect: (start) => this.#disposers.push(start()),
-      on: (event, listener) => this.#listeners.set(event, listener),
+      on: (event, listener) => {
+        const entry = { event, listener };
+        this.#listeners.add(entry);
+        return () => this.#listeners.delete(entry);
+      },
     };
     const kind = newer ? { kind: "compact-checkpoint" } : { kind: "plugin", plugin: "compact" };
     this.host = new Host(this.ctx, () => ({
@@ -132,18 +138,27 @@ export class DSH {
 
   open(session) {
     this.session = session;
-    this.agent = { session, options: this.config, runMaintenance: (job) => job(new AbortController().signal) };
-    session.onEvent = (event) => this.#listeners.get("session/event")?.(session, event);
+    const agent = { session, options: this.config, inbox: [], cancel: new AbortController() };
+    agent.followup = (message) => agent.inbox.push(message);
+    agent.runMaintenance = (job) => (agent.maintenance = job(agent.cancel.signal));
+    this.#agents.set(session.id, (this.agent = agent));
+    session.onEvent = (event) => this.emit("session/event", session, event);
   }
 
-  async start(t, row = {}) {
+  /** Calls an event's listeners, and returns what the first one does. */
+  emit(name, ...args) {
+    return [...this.#listeners].filter(({ event }) => event === name).map(({ listener }) => listener(...args))[0];
+  }
+
+  async start(t, row = {}, relayRow = {}) {
     t?.after(() => this.stop());
     await apply(this.ctx, { binary, dataDir: this.dataDir, ...row }, this.host);
+    await relay.apply(this.ctx, relayRow);
     return this;
   }
 
   async stop() {
-    for (const dispose of this.#disposers.splice(0)) await dispose();
+    for (const dispose of this.#disposers.splice(0).toReversed()) await dispose();
   }
 
   get hooked() {
@@ -153,7 +168,7 @@ export class DSH {
   /** Runs the hooks before a request, in DSH's order. Returns its settings and the chunks that it gets. */
   async step(messages = [], signal = new AbortController().signal) {
     const { agent, session } = this;
-    const hook = (event, ...args) => this.#listeners.get(event)(...args);
+    const hook = this.emit.bind(this);
     const tools = [...this.tools.values()].map(({ name, description, parameters }) => ({ name, description, parameters }));
     const assembly = await hook("system-prompt/assemble", {}, { agent }, async () => ({ sections: [{ text: SYSTEM }], tools, variables: {} }));
     await hook("agent/pre-step", { agent, turn: 1, messages, signal }, async () => ({ messages }));
@@ -163,6 +178,18 @@ export class DSH {
     session.append("request/header", { header: { config, tools: assembly.tools, ...(!this.newer && { system: SYSTEM }) } });
     const chunks = await Array.fromAsync(hook("llm/stream", { ...config, sessionId: session.id, signal }, () => []));
     return { config, tools: assembly.tools, chunks };
+  }
+
+  /** Runs a turn of one reply, which is billed 2,000 tokens. Resolves when DSH would call the agent idle. */
+  async turn(message, reason = { kind: "completed" }) {
+    const { agent, session } = this;
+    session.append("turn/start", {});
+    await this.step([message]);
+    const reply = { id: randomUUID(), role: "assistant", content: text("Part one is done."), source: { kind: "model" } };
+    session.add("assistant/message", { message: reply, usage: { inputTokens: 1900, outputTokens: 100 } });
+    session.append("turn/end", { reason });
+    this.emit("agent/status", { agent, status: "idle" });
+    await agent.maintenance;
   }
 
   /** Reads a file of about so many tokens, and prepares the next request. */

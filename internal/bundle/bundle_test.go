@@ -17,6 +17,7 @@ import (
 	"github.com/handoff/handoff/dsh"
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/relay"
 )
 
 func must[T any](value T, err error) T {
@@ -74,14 +75,18 @@ func TestManifestsAgree(t *testing.T) {
 }
 
 func TestPatchShowsTheDefaults(t *testing.T) {
-	_, row, _ := strings.Cut(string(must(dsh.Files.ReadFile("cordis.patch.yml"))), "config:\n")
-	cfg := must(config.Parse("the row", []byte("compaction:\n"+row)))
+	rows := strings.Split(string(must(dsh.Files.ReadFile("cordis.patch.yml"))), "config:\n")
+	first, _, _ := strings.Cut(rows[1], "\n\n")
+	cfg := must(config.Parse("the rows", []byte("compaction:\n"+first+"\nrelay:\n"+rows[2])))
+	if diff := cmp.Diff(relay.DefaultPolicy(), cfg.Relay); diff != "" {
+		t.Error(diff)
+	}
 	if diff := cmp.Diff(compact.DefaultPolicy(), cfg.Compaction.Base); diff != "" {
 		t.Error(diff)
 	}
 	for _, s := range cfg.Settings() {
-		if strings.HasPrefix(s.Key, "compaction.") && s.Source == "default" {
-			t.Errorf("the row does not show %s", s.Key)
+		if (strings.HasPrefix(s.Key, "compaction.") || strings.HasPrefix(s.Key, "relay.")) && s.Source == "default" {
+			t.Errorf("no row shows %s", s.Key)
 		}
 	}
 }

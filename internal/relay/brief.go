@@ -33,6 +33,9 @@ type Input struct {
 	Limits compact.Limits
 	// Readable is set if the new agent is offered the history tools.
 	Readable bool
+	// OwnLog is set if the new agent's log does not begin with this session's, so
+	// that the brief's seqs are not its own.
+	OwnLog bool
 	// Model writes the summary. If nil, the brief is mechanical.
 	Model compact.Model
 	// Awaited is closed once somebody waits for the brief.
@@ -80,8 +83,12 @@ func (p Policy) Brief(ctx context.Context, in Input) (Brief, error) {
 		}
 	}
 	layout := document.Layout{Words: budget.Words, Files: budget.Files, Readable: in.Readable, NoFirstPrompt: true}
+	handoff := ledger.Render(summary, in.Model == nil, layout)
+	if in.Readable && in.OwnLog {
+		handoff += "\n\nTo search or read that earlier conversation, give the history tools session_id " + strconv.Quote(in.SessionID) + "."
+	}
 	brief.Prompt = fill(p.Handoff.PromptTemplate, map[string]string{
-		"firstPrompt": first, "summary": ledger.Render(summary, in.Model == nil, layout),
+		"firstPrompt": first, "summary": handoff,
 		"sessionId": in.SessionID, "turn": strconv.Itoa(turns), "reason": in.Reason,
 	})
 	return brief, nil

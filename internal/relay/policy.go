@@ -97,6 +97,9 @@ type TurnEnd struct {
 	// Completed is unset if the turn was cut off or failed.
 	Completed bool
 	Subagent  bool
+	// Echo is set if the turn only answered an agent that a relay of this session
+	// started. Judging it would let one relay set off the next.
+	Echo bool
 	// Context is the size of the turn's last request.
 	Context int
 }
@@ -124,7 +127,7 @@ func (p Policy) Measure(s State, context int) Crossing {
 // Judge reports whether a turn's end calls for a relay.
 func (p Policy) Judge(s State, end TurnEnd) (Crossing, bool) {
 	c := p.Measure(s, end.Context)
-	skipped := p.OnlyCompletedTurns && !end.Completed || end.Subagent && !p.SummarizeSubagentSessions
+	skipped := end.Echo || p.OnlyCompletedTurns && !end.Completed || end.Subagent && !p.SummarizeSubagentSessions
 	return c, !skipped && c.Usage >= c.Threshold
 }
 

@@ -18,6 +18,7 @@ func TestJudge(t *testing.T) {
 		"cut off, yet allowed":  {change: func(p *Policy) { p.OnlyCompletedTurns = false }, state: State{Billed: 5000}, want: true},
 		"subagent":              {state: State{Billed: 5000}, end: TurnEnd{Completed: true, Subagent: true}},
 		"subagent, yet allowed": {change: func(p *Policy) { p.SummarizeSubagentSessions = true }, state: State{Billed: 5000}, end: TurnEnd{Completed: true, Subagent: true}, want: true},
+		"an echo":               {state: State{Billed: 5000}, end: TurnEnd{Completed: true, Echo: true}},
 		"context ignores total": {change: func(p *Policy) { p.Metric = MetricContext }, state: State{Billed: 5000}, end: done},
 		"context":               {change: func(p *Policy) { p.Metric = MetricContext }, end: TurnEnd{Completed: true, Context: 1000}, want: true},
 	} {

@@ -15,8 +15,11 @@ import (
 // A model implements compact.Model through DSH's llm service.
 type model struct {
 	*sidecar
+	// session is empty for a call that belongs to none.
 	session string
 	route   route
+	// effort, if not empty, is the reasoning effort to ask for.
+	effort string
 	// separate is set if the route is not the conversation's. Only its name is
 	// known until Route has asked the bundle.
 	separate bool
@@ -32,7 +35,7 @@ func (m *model) Route(ctx context.Context) compact.Route {
 }
 
 type completeParams struct {
-	Session  string `json:"session"`
+	Session  string `json:"session,omitempty"`
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
 	// Replay asks for the conversation's system text, tools and controls.
@@ -91,7 +94,7 @@ func (f failure) overflow() (upstream.Overflow, bool) {
 func (m *model) Complete(ctx context.Context, call compact.Call) (compact.Reply, error) {
 	p := completeParams{
 		Session: m.session, Provider: m.route.Provider, Model: m.route.Model,
-		Replay: call.Replay != nil, Messages: parts(call), MaxTokens: call.MaxTokens,
+		Replay: call.Replay != nil, Messages: parts(call), MaxTokens: call.MaxTokens, Effort: m.effort,
 	}
 	if call.NoThinking && m.route.canStopThinking() {
 		p.Effort = effortOff

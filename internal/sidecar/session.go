@@ -15,12 +15,17 @@ import (
 	"github.com/handoff/handoff/internal/wire/dsh"
 )
 
+// noEvents is the newest seq of an empty log. DSH counts from 0.
+const noEvents conversation.Seq = -1
+
 // A session is our copy of one of DSH's, and what we have learnt while serving it.
 type session struct {
-	header    dsh.Header
+	header    header
 	workspace string
-	// opened is the newest seq that the store had then, or -1.
+	// opened is the newest seq that the store had then.
 	opened conversation.Seq
+	// relaying is held for the length of a pass.
+	relaying sync.Mutex
 
 	mu sync.Mutex
 	// log is nil until it is needed.
@@ -41,8 +46,22 @@ type session struct {
 	warned bool
 }
 
+type header struct {
+	dsh.Header
+	DelegationDepth int `json:"delegationDepth"`
+}
+
 type sessionParams struct {
 	Session string `json:"session"`
+}
+
+func (sc *sidecar) session(id string) (*session, error) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if s := sc.sessions[id]; s != nil {
+		return s, nil
+	}
+	return nil, fmt.Errorf("session %q is not open", id)
 }
 
 // inSession is like handle, for a method that works on an open session. Any such
@@ -50,11 +69,9 @@ type sessionParams struct {
 func inSession[P, R any](sc *sidecar, f func(context.Context, *session, P) (R, error)) method {
 	return func(ctx context.Context, params string) (any, error) {
 		fields := wire.Members(params)
-		sc.mu.Lock()
-		s := sc.sessions[fields.Text("session")]
-		sc.mu.Unlock()
-		if s == nil {
-			return nil, fmt.Errorf("session %q is not open", fields.Text("session"))
+		s, err := sc.session(fields.Text("session"))
+		if err != nil {
+			return nil, err
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -69,7 +86,7 @@ func inSession[P, R any](sc *sidecar, f func(context.Context, *session, P) (R, e
 }
 
 type openParams struct {
-	Header dsh.Header `json:"header"`
+	Header header `json:"header"`
 }
 
 // An openResult names the newest event of our copy. If DSH's log has another
@@ -92,7 +109,7 @@ func (sc *sidecar) open(ctx context.Context, p openParams) (openResult, error) {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return openResult{}, err
 	}
-	result := openResult{Seq: -1}
+	result := openResult{Seq: noEvents}
 	if len(newest) > 0 {
 		result = openResult{newest[0].Seq, wire.Members(newest[0].Raw).Text("id")}
 	}
@@ -100,15 +117,15 @@ func (sc *sidecar) open(ctx context.Context, p openParams) (openResult, error) {
 	if s.workspace == "" { // without a folder, a session shares its history with no other
 		s.workspace = "dsh:" + id
 	}
-	s.compactor = compact.New(sc.ctx, func(a compact.Attempt) { sc.report(id, a) })
+	s.compactor = compact.New(sc.ctx, func(a compact.Attempt) { sc.report("summary", id, a) })
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	sc.sessions[id] = s
 	return result, nil
 }
 
-func (sc *sidecar) report(id string, a compact.Attempt) {
-	sc.log.Info("summary", "session", id, "", a)
+func (sc *sidecar) report(purpose, id string, a compact.Attempt) {
+	sc.log.Info(purpose, "session", id, "", a)
 	if err := sc.store.RecordAttempt(context.WithoutCancel(sc.ctx), id, a); err != nil {
 		sc.log.Warn("cannot record a summary call", "session", id, "error", err)
 	}
@@ -134,12 +151,31 @@ func (sc *sidecar) retire(ctx context.Context, s *session) {
 	}
 }
 
-// discard deletes our copy of a session, which must then be opened again.
+// discard empties our copy of a session, which must then be opened again. What
+// DSH's log cannot give back stays: the relay's state, and who took over from whom.
 func (sc *sidecar) discard(ctx context.Context, p sessionParams) (none, error) {
 	if _, err := sc.close(ctx, p); err != nil {
 		return none{}, err
 	}
-	return none{}, sc.store.Delete(ctx, p.Session)
+	old, err := sc.store.Session(ctx, p.Session)
+	if err != nil {
+		return none{}, err
+	}
+	others, err := sc.store.SessionsIn(ctx, old.Workspace)
+	if err != nil {
+		return none{}, err
+	}
+	if err := sc.store.Delete(ctx, old.ID); err != nil {
+		return none{}, err
+	}
+	old.Head = noEvents
+	err = sc.store.Append(ctx, old.ID, store.Change{Create: &old, Head: noEvents})
+	for _, child := range others {
+		if child.Parent == old.ID && child.Relation == store.Relay {
+			err = errors.Join(err, sc.store.RecordRelay(ctx, child))
+		}
+	}
+	return none{}, err
 }
 
 // feed has only the records to take, which inSession has done.

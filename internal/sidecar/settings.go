@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -13,12 +14,14 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// settings are the `compaction:` keys as DSH holds them. They come with every
-// request that needs them, so a change applies at once.
+// settings are the `compaction:` and `relay:` keys as DSH holds them. They come
+// with every request that needs them, so a change applies at once.
 type settings struct {
 	// Row is from the profile, and Saved from the settings card.
 	Row   map[string]jsontext.Value `json:"row"`
 	Saved map[string]jsontext.Value `json:"saved"`
+	// Relay is the other row.
+	Relay map[string]jsontext.Value `json:"relay"`
 }
 
 func (s settings) parse() (*config.Config, error) {
@@ -28,9 +31,13 @@ func (s settings) parse() (*config.Config, error) {
 		delete(keys, "retainRatio")
 	}
 	maps.Copy(keys, s.Saved)
-	cfg, err := config.Parse("", []byte(`{"compaction":`+wire.Marshal(keys)+"}"))
+	cfg, err := config.Parse("", []byte(wire.Marshal(map[string]any{"compaction": keys, "relay": s.Relay})))
 	if fault, ok := errors.AsType[*config.Error](err); ok { // its line is of no file that the user has
-		return nil, fmt.Errorf("row handoff-compaction: %s: %s", fault.Key, fault.Problem)
+		row := "handoff-compaction"
+		if strings.HasPrefix(fault.Key, "relay") {
+			row = "auto-summary"
+		}
+		return nil, fmt.Errorf("row %s: %s: %s", row, fault.Key, fault.Problem)
 	}
 	return cfg, err
 }

@@ -45,6 +45,7 @@ func Serve(ctx context.Context, stream io.ReadWriteCloser, st *store.Store, log 
 	sc := &sidecar{ctx: ctx, store: st, history: history.New(st), log: log, sessions: map[string]*session{}}
 	sc.bundle = newPeer(map[string]method{
 		"hello":    handle(sc.hello),
+		"ping":     handle(sc.ping),
 		"budget":   handle(sc.budget),
 		"open":     handle(sc.open),
 		"discard":  handle(sc.discard),
@@ -54,6 +55,8 @@ func Serve(ctx context.Context, stream io.ReadWriteCloser, st *store.Store, log 
 		"fit":      inSession(sc, sc.fit),
 		"replied":  inSession(sc, sc.replied),
 		"lookup":   inSession(sc, sc.lookUp),
+		"relay":    handle(sc.relay),
+		"started":  inSession(sc, sc.started),
 		"turn":     handle(sc.servers.beginTurn),
 		"endTurn":  handle(sc.servers.endTurn),
 	})
@@ -62,6 +65,9 @@ func Serve(ctx context.Context, stream io.ReadWriteCloser, st *store.Store, log 
 		sc.retire(context.WithoutCancel(ctx), s)
 	}
 }
+
+// ping shows the bundle that a slow answer is no sign of a hung process.
+func (sc *sidecar) ping(context.Context, none) (none, error) { return none{}, nil }
 
 type helloParams struct {
 	Protocol int      `json:"protocol"`

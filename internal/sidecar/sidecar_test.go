@@ -25,40 +25,75 @@ type object = map[string]any
 // A bundle stands in for the one in dsh/, with one open session.
 type bundle struct {
 	*peer
-	t   *testing.T
-	seq int
+	t     testing.TB
+	store *store.Store
+	log   logged
+	seq   int
+	// hangUp ends the sidecar.
+	hangUp func()
 
 	mu sync.Mutex
 	// answers are for the next summary calls. After them comes a valid summary.
 	answers []completeResult
 	calls   []completeParams
+	// during, if set, runs within each summary call.
+	during func(context.Context)
 }
 
-func newBundle(t *testing.T, r route) *bundle {
+// logged is what a sidecar has logged.
+type logged struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *logged) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *logged) count(text string) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return strings.Count(l.text.String(), text)
+}
+
+func newBundle(t testing.TB, r route) *bundle {
 	st, err := store.Open(t.Context(), t.TempDir(), dialects.Read)
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := &bundle{t: t}
+	t.Cleanup(func() {
+		if err := st.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return connect(t, st, r)
+}
+
+// connect starts another sidecar on a store.
+func connect(t testing.TB, st *store.Store, r route) *bundle {
+	b := &bundle{t: t, store: st}
 	b.peer = newPeer(map[string]method{"complete": handle(b.complete)})
 	near, far := net.Pipe()
 	conn := jsonrpc2.NewConn(t.Context(), jsonrpc2.NewPlainObjectStream(near), b.peer)
 	b.conn.Store(conn)
 	var serving sync.WaitGroup
-	serving.Go(func() { Serve(t.Context(), far, st, slog.New(slog.DiscardHandler)) })
-	t.Cleanup(func() {
+	serving.Go(func() { Serve(t.Context(), far, st, slog.New(slog.NewTextHandler(&b.log, nil))) })
+	b.hangUp = func() {
 		_ = conn.Close() // the sidecar may have hung up first
 		serving.Wait()
-		if err := st.Close(); err != nil {
-			t.Error(err)
-		}
-	})
+	}
+	t.Cleanup(b.hangUp)
 	ask[none](b, "open", object{"header": object{"id": "s"}})
 	ask[none](b, "describe", object{"session": "s", "route": r})
 	return b
 }
 
-func (b *bundle) complete(_ context.Context, p completeParams) (completeResult, error) {
+func (b *bundle) complete(ctx context.Context, p completeParams) (completeResult, error) {
+	if b.during != nil {
+		b.during(ctx)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.calls = append(b.calls, p); len(b.calls) <= len(b.answers) {
@@ -104,6 +139,11 @@ func TestHello(t *testing.T) {
 		{"another protocol", `{"protocol":99}`, "speaks protocol 99", jsonrpc2.CodeInternalError},
 		{"a misspelt key", `{"protocol":1,"settings":{"row":{"maxToken":1}}}`, "row handoff-compaction: compaction.maxToken", codeRefusal},
 		{"both tails", `{"protocol":1,"settings":{"row":{"retainTokens":1,"retainRatio":0.1}}}`, "retainRatio", codeRefusal},
+		{"a low threshold", `{"protocol":1,"settings":{"relay":{"thresholdTokens":999}}}`, "row auto-summary: relay.thresholdTokens", codeRefusal},
+		{"half a route", `{"protocol":1,"settings":{"relay":{"summary":{"provider":"","model":"m"}}}}`, "row auto-summary: relay.summary.", codeRefusal},
+		{"a metric", `{"protocol":1,"settings":{"relay":{"metric":"cost"}}}`, "row auto-summary: relay.metric", codeRefusal},
+		{"a delivery", `{"protocol":1,"settings":{"relay":{"handoff":{"delivery":"mail"}}}}`, "relay.handoff.delivery", codeRefusal},
+		{"a placeholder", `{"protocol":1,"settings":{"relay":{"handoff":{"promptTemplate":"{{task}}"}}}}`, "relay.handoff.promptTemplate", codeRefusal},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			err := newBundle(t, route{}).call(t.Context(), "hello", jsontext.Value(c.params), new(none))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/handoff/handoff/internal/conversation"
@@ -32,6 +33,25 @@ func (c conn) updateRelay(id string, update RelayUpdate) error {
 		return err
 	}
 	return c.exec("UPDATE sessions SET billed = ?, relay_base = ?, relay_failures = ?, relay_due = ? WHERE key = ?", s.Billed, s.Base, s.Failures, s.Due, key)
+}
+
+// RecordRelay notes that a relay of child.Parent has started an agent with a log
+// of its own, which may have been stored already.
+func (s *Store) RecordRelay(ctx context.Context, child Session) error {
+	child.Relation = Relay
+	return s.db.write(ctx, func(tx conn) error {
+		key, _, err := tx.key(child.ID)
+		if errors.Is(err, ErrNotFound) {
+			return tx.create(&child)
+		} else if err != nil {
+			return err
+		}
+		parent, _, err := tx.key(child.Parent)
+		if err != nil {
+			return err
+		}
+		return tx.exec("UPDATE sessions SET parent = ?, relation = ?, title = ? WHERE key = ?", parent, child.Relation, child.Title, key)
+	})
 }
 
 // RelayInput returns a stored session as the subject of a brief. If relays led

@@ -1,0 +1,162 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { describe, test } from "node:test";
+
+import { DSH, prompt, Session, SUMMARY, text } from "./fake.js";
+
+const TASK = "Port the {{summary}} parser.";
+
+/** DSH's subagent service, of either generation. Provider `remote` runs in another process. */
+class Subagents {
+  children = [];
+  /** Resolves with the first child. */
+  first = Promise.withResolvers();
+  /** Whether a child ends without being told to. */
+  quick = true;
+  refusal;
+
+  constructor(dsh) {
+    const begin = (spec, notifies) => {
+      if (this.refusal) throw new Error(this.refusal);
+      const { promise: result, resolve } = Promise.withResolvers();
+      const id = `child${this.children.length}`;
+      const end = () => {
+        if (notifies) spec.parent.followup({ ...prompt("Nothing was pending."), source: { kind: "subagent-settled", senderSessionId: id } });
+        dsh.emit("subagent/end", { id });
+        resolve({ stopReason: "completed", output: text("Nothing was pending.") });
+      };
+      const child = { ...spec, id, result, end, dispose: async () => (child.disposed = true) };
+      this.children.push(child);
+      this.first.resolve(child);
+      if (this.quick) setImmediate(end);
+      return child;
+    };
+    if (dsh.newer) {
+      this.startActivation = async ({ provider, label, delivery, request, signal }) => {
+        const { id, result } = begin({ provider, label, signal, ...request }, delivery === "parent");
+        return { childId: id, result };
+      };
+      return;
+    }
+    this.start = async (provider, request) => begin({ provider, oneShot: true, ...request }, false);
+    this.startContinuable = async ({ provider, label, request, signal }) => {
+      assert.equal(provider, "spawn");
+      return { childId: begin({ provider, label, signal, ...request }, true).id };
+    };
+  }
+
+  list = () => ["spawn", "remote"];
+  getProvider = (name) => (name === "spawn" ? { prepareContinuable() {} } : {});
+}
+
+for (const newer of [false, true]) {
+  describe(newer ? "the relay on a DSH with startActivation" : "the relay on DSH 0.1.0", () => {
+    const begin = async (t, row, { headless = true, loader, ...options } = {}) => {
+      const dsh = new DSH({ newer, ...options });
+      const subagents = new Subagents(dsh);
+      Object.assign(dsh.services, { subagents, loader, headlessStartup: headless });
+      await dsh.start(t, {}, { thresholdTokens: 1000, ...row });
+      return { dsh, subagents, children: subagents.children };
+    };
+
+    test("starts one child with the first prompt, from a call that is no session's", async (t) => {
+      const { dsh, children } = await begin(t, {}, { window: 32768 });
+      dsh.config.model = "chosen";
+      await dsh.turn(prompt(TASK));
+
+      const [{ provider, label, parent, agentOptions, prompt: blocks }, ...others] = children;
+      assert.deepEqual([provider, label, parent, agentOptions.model, others], ["spawn", `handoff: ${TASK}`, dsh.agent, "chosen", []]);
+      assert(blocks[0].text.includes(`\n${TASK}\n`) && blocks[0].text.includes(`session_id "${dsh.session.id}"`), blocks[0].text);
+      const [{ model, sessionId, tools, system, messages }] = dsh.summaryCalls;
+      assert.deepEqual([model, sessionId, tools, system, messages.length], ["chosen", undefined, undefined, undefined, 1]);
+      assert.equal(dsh.session.log.at(-1).type, "turn/end");
+      assert.match(await dsh.lookUp("session_trace", {}), /child0 .*relay of .*handoff: Port/);
+    });
+
+    for (const provider of ["spawn", "remote"]) {
+      test(`${provider} tells the parent, whose answer sets off no other relay`, async (t) => {
+        const { dsh, children } = await begin(t, { handoff: { provider } });
+        await dsh.turn(prompt(TASK));
+        assert.equal(dsh.agent.inbox.length, 1);
+        assert.match(JSON.stringify(dsh.agent.inbox), /Nothing was pending/);
+        assert.equal("agentOptions" in children[0], provider === "spawn");
+        await dsh.turn(dsh.agent.inbox[0]);
+        assert.equal(children.length, 1);
+        await dsh.turn(prompt("Now the lexer."));
+        assert.equal(children.length, 2);
+      });
+    }
+
+    test("delivery: caller tells nobody, and headless still waits for the child", async (t) => {
+      const { dsh, subagents } = await begin(t, { handoff: { delivery: "caller" } });
+      subagents.quick = false;
+      const idle = dsh.turn(prompt(TASK)).then(() => "idle");
+      const child = await subagents.first.promise;
+      assert.equal(await Promise.race([idle, dsh.lookUp("session_event_search", { query: "parser" }).then(() => "waiting")]), "waiting");
+      child.end();
+      await idle;
+      assert.deepEqual([dsh.agent.inbox, child.disposed, child.signal.aborted], [[], child.oneShot, false]);
+    });
+
+    test("in the web profile the next turn does not wait for the brief", async (t) => {
+      const { dsh, subagents } = await begin(t, {}, { headless: false });
+      const [asked, brief] = [Promise.withResolvers(), Promise.withResolvers()];
+      dsh.summarise = ({ signal }) => (asked.resolve(signal), Promise.race([brief.promise, once(signal, "abort").then(() => "")]));
+      await dsh.turn(prompt(TASK));
+      const firstCall = await asked.promise;
+      await dsh.turn(prompt("Now the lexer."));
+      assert.deepEqual([firstCall.aborted, subagents.children], [true, []]); // the server is local, so the brief gave way
+      brief.resolve(SUMMARY);
+      await subagents.first.promise;
+    });
+
+    test("a failed start is tried again, and a restart starts no second child", async (t) => {
+      const row = { metric: "context" };
+      const { dsh, subagents, children } = await begin(t, row);
+      subagents.refusal = "too many agents";
+      await dsh.turn(prompt(TASK));
+      subagents.refusal = undefined;
+      await dsh.turn(prompt("Go on."));
+      await dsh.stop();
+      const again = await begin(t, row, { dataDir: dsh.dataDir });
+      again.dsh.open(dsh.session);
+      await again.dsh.turn(prompt("And on."));
+      assert.deepEqual([dsh.summaryCalls.length, children.length, again.children.length], [2, 1, 0]);
+    });
+
+    test("a subagent that may relay is kept until its successor ends", async (t) => {
+      const { dsh } = await begin(t, { summarizeSubagentSessions: true }, { headless: false });
+      dsh.open(new Session(newer));
+      dsh.session.header.origin = "subagent";
+      await dsh.turn(prompt(TASK));
+      assert.equal(dsh.agent.inbox.length, 1);
+    });
+
+    test("a preset without a compactor relays too, and a turn that was cut off does not", async (t) => {
+      const loader = { entries: () => [{ options: { id: "command-compact" }, disabled: true }] };
+      const { dsh, children } = await begin(t, {}, { loader });
+      await dsh.turn(prompt(TASK), { kind: "max-tokens" });
+      assert.equal(children.length, 0);
+      await dsh.turn(prompt("Go on."));
+      assert.doesNotMatch(children[0].prompt[0].text, /session_id/);
+    });
+
+    test("cancelling an agent that is held cancels its brief", async (t) => {
+      const { dsh, children } = await begin(t);
+      const cancelled = Promise.withResolvers();
+      dsh.summarise = ({ signal }) => {
+        signal.addEventListener("abort", () => cancelled.resolve(SUMMARY));
+        dsh.agent.cancel.abort();
+        return cancelled.promise;
+      };
+      await dsh.turn(prompt(TASK));
+      await cancelled.promise;
+      await dsh.stop();
+      assert.deepEqual(children, []);
+    });
+  });
+}
+
+test("a bad relay setting stops the start, and is named", async (t) => {
+  await assert.rejects(new DSH().start(t, {}, { handoff: { delivery: "mail" } }), /row auto-summary: relay\.handoff\.delivery/);
+});

@@ -1,0 +1,203 @@
+package sidecar
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/relay"
+	"github.com/handoff/handoff/internal/store"
+)
+
+// A relay takes two requests. The first judges a turn, writes the brief and
+// claims the crossing. The bundle then starts the agent, and the second says how
+// that went. Only a start that is known to have failed gives the crossing back,
+// so a crash in between may cost an agent but never makes a second.
+
+type relayParams struct {
+	Session  string   `json:"session"`
+	Settings settings `json:"settings"`
+	// Ending is DSH's kind of reason for the turn's end.
+	Ending string `json:"ending"`
+	// Sources are those of the turn's user messages.
+	Sources []source `json:"sources"`
+	// Route is that of the session's latest request.
+	Route route `json:"route"`
+	// Providers names DSH's subagent providers.
+	Providers []string `json:"providers"`
+}
+
+type source struct {
+	Kind string `json:"kind"`
+	// Sender is set if another agent's session sent the message.
+	Sender string `json:"senderSessionId"`
+}
+
+type relayResult struct {
+	Start *start `json:"start,omitempty"`
+}
+
+// A start asks the bundle for a new agent.
+type start struct {
+	Provider string `json:"provider"`
+	Delivery string `json:"delivery"`
+	Prompt   string `json:"prompt"`
+	Label    string `json:"label"`
+	// Claim comes back unread, perhaps to another run of the sidecar.
+	Claim claim `json:"claim"`
+}
+
+// A claim is a crossing, and the state in which it was found.
+type claim struct {
+	Crossing relay.Crossing `json:"crossing"`
+	Found    relay.State    `json:"found"`
+}
+
+// relay follows each turn. It leaves the session unlocked while a model writes,
+// so that the next turn need not wait.
+func (sc *sidecar) relay(ctx context.Context, p relayParams) (relayResult, error) {
+	cfg, err := p.Settings.parse()
+	if err != nil {
+		return relayResult{}, refusal{err}
+	}
+	s, err := sc.session(p.Session)
+	if err != nil || !s.relaying.TryLock() {
+		return relayResult{}, err
+	}
+	defer s.relaying.Unlock()
+	stored, err := sc.store.Session(ctx, p.Session)
+	if errors.Is(err, store.ErrNotFound) { // no model has replied yet
+		return relayResult{}, nil
+	} else if err != nil {
+		return relayResult{}, err
+	}
+	policy := cfg.Relay
+	crossing, due := policy.Judge(stored.Relay, sc.turnEnd(ctx, s, p))
+	if !due {
+		return relayResult{}, nil
+	}
+	c := claim{crossing, stored.Relay}
+	if policy.DryRun {
+		sc.log.Info("relay (dry run)", "session", p.Session, "reason", crossing)
+		_, err := sc.settle(ctx, p.Session, c)
+		return relayResult{}, err
+	}
+	brief, err := sc.writeBrief(ctx, s, policy, p, crossing)
+	if ctx.Err() != nil {
+		return relayResult{}, ctx.Err()
+	} else if err != nil {
+		return relayResult{}, sc.relayFailed(ctx, p.Session, policy, c, err)
+	}
+	if first, err := sc.settle(ctx, p.Session, c); !first {
+		return relayResult{}, err
+	}
+	label := policy.Label(stored.Title)
+	if stored.Relation == store.Relay {
+		label = stored.Title // it is a label already
+	}
+	return relayResult{&start{policy.Handoff.Provider, policy.Handoff.Delivery, brief.Prompt, label, c}}, nil
+}
+
+func (sc *sidecar) turnEnd(ctx context.Context, s *session, p relayParams) relay.TurnEnd {
+	fromUser := func(from source) bool { return from.Kind == "user" }
+	fromSuccessor := func(from source) bool {
+		if from.Sender == "" {
+			return false
+		}
+		sender, err := sc.store.Session(ctx, from.Sender)
+		return err == nil && sender.Relation == store.Relay && sender.Parent == p.Session
+	}
+	end := relay.TurnEnd{
+		Completed: p.Ending == "completed",
+		Subagent:  s.header.Origin == "subagent" || s.header.DelegationDepth > 0,
+		Echo:      !slices.ContainsFunc(p.Sources, fromUser) && slices.ContainsFunc(p.Sources, fromSuccessor),
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	end.Context = cmp.Or(s.sent.Usage.Prompt, s.sent.Estimate)
+	return end
+}
+
+func (sc *sidecar) writeBrief(ctx context.Context, s *session, policy relay.Policy, p relayParams, crossing relay.Crossing) (relay.Brief, error) {
+	if !slices.Contains(p.Providers, policy.Handoff.Provider) {
+		return relay.Brief{}, fmt.Errorf("handoff.provider: DSH has no subagent provider %q, only %q", policy.Handoff.Provider, p.Providers)
+	}
+	s.mu.Lock()
+	envelope, err := s.envelope, sc.save(ctx, s, nil) // the new agent will search it
+	s.mu.Unlock()
+	if err != nil {
+		return relay.Brief{}, err
+	}
+	in, err := sc.store.RelayInput(ctx, p.Session)
+	if err != nil {
+		return relay.Brief{}, err
+	}
+	in.Reason, in.Readable, in.OwnLog = crossing.String(), envelope.historyTools > 0, true
+	in.Limits = compact.Limits{Window: p.Route.usable(sc.servers.window(p.Route), 0), Fixed: envelope.system + envelope.tools}
+	in.Model = &model{sidecar: sc, route: p.Route, effort: p.Route.Effort}
+	if own := policy.Summary; own.Model != "" {
+		in.Model = &model{sidecar: sc, route: route{Provider: own.Provider, Model: own.Model}, separate: true}
+	}
+	brief, err := policy.Brief(ctx, in)
+	sc.report("brief", p.Session, brief.Attempt)
+	return brief, err
+}
+
+// settle re-arms the threshold, and reports whether no other process had.
+func (sc *sidecar) settle(ctx context.Context, id string, c claim) (first bool, err error) {
+	err = sc.store.UpdateRelay(ctx, id, func(s relay.State) (relay.State, error) {
+		if first = s.Base == c.Found.Base; first {
+			s = s.Rearmed(c.Crossing)
+		}
+		return s, nil
+	})
+	return first && err == nil, err
+}
+
+// relayFailed counts a failure, unless the crossing has been settled meanwhile.
+func (sc *sidecar) relayFailed(ctx context.Context, id string, policy relay.Policy, c claim, cause error) error {
+	var givenUp bool
+	err := sc.store.UpdateRelay(ctx, id, func(s relay.State) (relay.State, error) {
+		if s.Base == c.Found.Base {
+			s, givenUp = policy.Failed(s, c.Crossing)
+		}
+		return s, nil
+	})
+	sc.log.Warn("relay failed", "session", id, "error", cause, "givenUp", givenUp)
+	return err
+}
+
+type startedParams struct {
+	Settings settings `json:"settings"`
+	Claim    claim    `json:"claim"`
+	Label    string   `json:"label"`
+	// Child is the new agent's session. If there is none, Failure says why.
+	Child   string `json:"child"`
+	Failure string `json:"failure"`
+}
+
+// started ends a relay.
+func (sc *sidecar) started(ctx context.Context, s *session, p startedParams) (none, error) {
+	id := s.header.ID
+	if p.Child != "" {
+		sc.log.Info("relay", "session", id, "child", p.Child, "reason", p.Claim.Crossing)
+		child := store.Session{ID: p.Child, Source: store.SourceDSH, Workspace: s.workspace, Title: p.Label, Parent: id, Head: noEvents, Created: time.Now()}
+		return none{}, sc.store.RecordRelay(ctx, child)
+	}
+	cfg, err := p.Settings.parse()
+	if err != nil {
+		return none{}, refusal{err}
+	}
+	err = sc.store.UpdateRelay(ctx, id, func(s relay.State) (relay.State, error) {
+		if s.Base == p.Claim.Crossing.Usage { // no later crossing has been settled
+			s.Base, s.Failures = p.Claim.Found.Base, p.Claim.Found.Failures
+		}
+		return s, nil
+	})
+	cause := fmt.Errorf("provider %q started no agent: %s", cfg.Relay.Handoff.Provider, p.Failure)
+	return none{}, errors.Join(err, sc.relayFailed(ctx, id, cfg.Relay, p.Claim, cause))
+}
