@@ -59,6 +59,7 @@ func newRootCommand() *cobra.Command {
 		a.dshCommand(),
 		a.sidecarCommand(),
 	)
+	a.completeSessionIDs(root)
 	return root
 }
 

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/handoff/handoff/internal/store"
+)
+
+// completeSessionIDs has shells offer session ids wherever a command's usage
+// line or a --session flag asks for one.
+func (a *app) completeSessionIDs(root *cobra.Command) {
+	for _, cmd := range root.Commands() {
+		if cmd.Flags().Lookup("session") != nil {
+			_ = cmd.RegisterFlagCompletionFunc("session", a.sessionIDs) // it is there, and has none yet
+		}
+		if !strings.HasPrefix(cmd.Use, cmd.Name()+" ID") {
+			continue
+		}
+		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return a.sessionIDs(cmd, args, prefix)
+		}
+	}
+}
+
+// Shells expand what they are offered, and an imported id can be any text.
+var plainWord = regexp.MustCompile(`^[\w.-]+$`)
+
+func (a *app) sessionIDs(cmd *cobra.Command, _ []string, prefix string) (ids []string, directive cobra.ShellCompDirective) {
+	err := a.withStore(cmd.Context(), func(st *store.Store) error {
+		sessions, err := st.Sessions(cmd.Context())
+		for _, s := range sessions {
+			if strings.HasPrefix(s.ID, prefix) && plainWord.MatchString(s.ID) {
+				ids = append(ids, s.ID)
+			}
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, cobra.ShellCompDirectiveError
+	case strings.HasSuffix(cmd.Use, "|FILE"):
+		return ids, cobra.ShellCompDirectiveDefault
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}
