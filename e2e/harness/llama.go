@@ -13,25 +13,40 @@ import (
 // [tinymodel.Window] tokens.
 func Llama(t *testing.T) *Server {
 	t.Helper()
-	model := filepath.Join(t.TempDir(), "tiny.gguf")
-	if err := os.WriteFile(model, tinymodel.GGUF(), 0o600); err != nil {
+	return llama(t, tinymodel.GGUF(), tinymodel.Window, "--samplers", "top_k") // the others would take most of the time
+}
+
+// SmolLM starts the llama-server on PATH with a trained model of 135M
+// parameters, which it downloads on first use (270 MB).
+func SmolLM(t *testing.T, window int) *Server {
+	t.Helper()
+	gguf, err := tinymodel.Convert(download(t, "HuggingFaceTB/SmolLM2-135M-Instruct", tinymodel.Sources))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return llama(t, gguf, window)
+}
+
+func llama(t *testing.T, gguf []byte, window int, flags ...string) *Server {
+	t.Helper()
+	model := filepath.Join(t.TempDir(), "model.gguf")
+	if err := os.WriteFile(model, gguf, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	addr := freeAddr(t)
-	return start(t, addr.String(), "/health", "llama-server",
+	return start(t, addr.String(), "/health", "llama-server", append([]string{
 		"--model", model,
 		"--host", addr.IP.String(),
 		"--port", strconv.Itoa(addr.Port),
-		"--ctx-size", strconv.Itoa(tinymodel.Window),
+		"--ctx-size", strconv.Itoa(window),
 		"--parallel", "1",
 		"--seed", "1",
 		"--jinja",
 		"--offline",
-		// The rest only makes a model this small faster.
+		// The rest only makes models this small faster.
 		"--threads", "1",
-		"--samplers", "top_k",
 		"--flash-attn", "off",
 		"--cache-type-k", "f32",
 		"--cache-type-v", "f32",
-	)
+	}, flags...)...)
 }

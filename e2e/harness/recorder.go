@@ -16,7 +16,7 @@ type Exchange struct {
 	Path    string
 	Header  http.Header // of the request
 	Request []byte
-	Status  int // 0 if the caller left before the reply began
+	Status  int // 0 if either side left before the reply began
 	Reply   []byte
 }
 
@@ -39,14 +39,13 @@ func Record(t *testing.T, upstream string) *Recorder {
 		t.Fatal(err)
 	}
 	r := &Recorder{proxy: httputil.NewSingleHostReverseProxy(target)}
-	// llama-server closes a connection after a stream without announcing it, so
-	// a request that reused the connection could fail.
-	r.proxy.Transport = &http.Transport{DisableKeepAlives: true}
-	r.proxy.ErrorHandler = func(w http.ResponseWriter, req *http.Request, err error) {
-		if req.Context().Err() == nil {
-			http.Error(w, err.Error(), http.StatusBadGateway)
-		}
-	}
+	// llama-server closes a connection after a stream without announcing it, so a
+	// request that reuses one can fail. The caller must meet that as it would
+	// without the Recorder: as a connection lost before any reply.
+	transport := new(http.Transport)
+	t.Cleanup(transport.CloseIdleConnections)
+	r.proxy.Transport = transport
+	r.proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	r.server = httptest.NewServer(http.HandlerFunc(r.forward))
 	r.URL = r.server.URL
 	t.Cleanup(r.server.Close)

@@ -4,6 +4,7 @@
 // The server tokenizes, applies the chat template, caches and overflows as it
 // does with any model. The replies are lower-case gibberish that runs to the
 // output cap, so the model never calls a tool or writes a valid summary.
+// For tests that need trained weights, [Convert] makes a file of SmolLM2's.
 package tinymodel
 
 import (
