@@ -1,0 +1,41 @@
+version: 2
+project_name: handoff
+
+before:
+  hooks:
+    - mkdir -p bin/completions
+    - sh -c 'for shell in bash zsh fish powershell; do go run ./cmd/handoff completion $shell >bin/completions/handoff.$shell || exit; done'
+
+builds:
+  - main: ./cmd/handoff
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
+
+archives:
+  - format_overrides:
+      - goos: windows
+        formats: [zip]
+    files:
+      - LICENSE
+      - README*.md
+      - docs/*
+      - examples/*
+      - src: bin/completions/*
+        dst: completions
+        strip_parent: true
+
+# The DSH tarball holds every binary. This step is the one that runs after all
+# the builds and adds its output to the release and the checksums.
+sboms:
+  - id: dsh
+    artifacts: any
+    documents: ["handoff-dsh-{{ .Version }}.tgz"]
+    cmd: bash
+    args:
+      - -c
+      - >-
+        for binary in handoff_*/handoff*; do IFS=_ read -r _ system arch _ <<<"$binary"; set -- "$@" "$system/$arch=$binary"; done;
+        "./handoff_{{ .Runtime.Goos }}_{{ .Runtime.Goarch }}"_*/handoff dsh pack "handoff-dsh-{{ .Version }}.tgz" "$@"
