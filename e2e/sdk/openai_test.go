@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/openai/openai-go/v3"
@@ -58,15 +59,16 @@ func openAIResponses(t *testing.T, url string) conversation {
 		stream := service.NewStreaming(t.Context(), request, option.WithJSONSet("input", input))
 		defer stream.Close()
 		var whole responses.Response
-		var deltas string
+		var streamed strings.Builder
 		for stream.Next() {
 			switch event := stream.Current().AsAny().(type) {
 			case responses.ResponseTextDeltaEvent:
-				deltas += event.Delta
+				streamed.WriteString(event.Delta)
 			case responses.ResponseCompletedEvent:
 				whole = event.Response
 			}
 		}
+		deltas := streamed.String()
 		if err := stream.Err(); err != nil || deltas != whole.OutputText() {
 			t.Fatalf("streamed %q, completed with %q, error %v", deltas, whole.OutputText(), err)
 		}

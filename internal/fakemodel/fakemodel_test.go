@@ -7,18 +7,17 @@ import (
 	"testing"
 )
 
-func start(t *testing.T, d Dialect, o Options) (*Server, *Client) {
-	model := New(o)
-	server := httptest.NewServer(model)
+func start(t *testing.T, d Dialect, o Options) *Client {
+	server := httptest.NewServer(New(o))
 	t.Cleanup(server.Close)
-	return model, &Client{URL: server.URL, Dialect: d, System: "Be brief.", Tools: []string{"read"}}
+	return &Client{URL: server.URL, Dialect: d, System: "Be brief.", Tools: []string{"read"}}
 }
 
 func TestToolLoopIsCached(t *testing.T) {
 	for _, d := range Dialects() {
 		for _, stream := range []bool{false, true} {
 			t.Run(fmt.Sprint(d, stream), func(t *testing.T) {
-				_, c := start(t, d, Options{Thinking: true, ReplayReasoning: true, Alternate: true, Turn: func(*Request) Reply {
+				c := start(t, d, Options{Thinking: true, ReplayReasoning: true, Alternate: true, Turn: func(*Request) Reply {
 					return Reply{Text: "Reading é.", Calls: []ToolCall{{ID: "a", Name: "read", Arguments: `{"path":"x"}`}, {ID: "b", Name: "read"}}}
 				}})
 				c.Stream = stream
@@ -63,7 +62,7 @@ func TestRefusals(t *testing.T) {
 		{Responses, Options{Flavour: Opaque, Window: 10}, []Message{user}, "context_length_exceeded"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
-			_, c := start(t, test.dialect, test.options)
+			c := start(t, test.dialect, test.options)
 			c.History = test.history
 			if _, err := c.Send(t.Context()); err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v", err)
@@ -88,7 +87,7 @@ func TestRefusedBodies(t *testing.T) {
 func TestClientNoticesFaults(t *testing.T) {
 	for _, d := range Dialects() {
 		for fault, fails := range map[Fault]bool{Reset: true, Tear: true, ErrorEvent: true, CloseAfter: false} {
-			_, c := start(t, d, Options{Turn: func(*Request) Reply { return Reply{Text: "Some words.", Fault: fault} }})
+			c := start(t, d, Options{Turn: func(*Request) Reply { return Reply{Text: "Some words.", Fault: fault} }})
 			c.Stream = true
 			c.Say("Go.")
 			if _, err := c.Send(t.Context()); (err != nil) != fails {

@@ -56,7 +56,8 @@ func (t *turn) attach(ctx context.Context) error {
 	}
 	t.toolsChanged = s.envelope == nil || s.envelope.Tools.Raw != t.Request.Tools.Raw
 	s.serve(ctx, t.Request)
-	t.transcript, t.head = append(m.Shared, added...), s.log.Head()
+	m.Shared = append(m.Shared, added...)
+	t.transcript, t.head = m.Shared, s.log.Head()
 	return nil
 }
 

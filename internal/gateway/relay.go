@@ -81,11 +81,11 @@ func (t *turn) beginBrief(state relay.State) *briefing {
 	t.background.Go(func() {
 		defer close(b.done)
 		defer cancel()
-		brief, err := t.Gateway.writeBrief(ctx, policy, own, in)
+		brief, err := t.writeBrief(ctx, policy, own, in)
 		if err == nil {
 			b.brief = &brief
 		} else if ctx.Err() == nil {
-			t.Gateway.relayFailed(ctx, in.SessionID, policy, crossing, err)
+			t.relayFailed(ctx, in.SessionID, policy, crossing, err)
 		}
 	})
 	return b

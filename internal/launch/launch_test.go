@@ -70,16 +70,17 @@ func TestKeyIsInNoFileOrArgument(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		visible := strings.Join(cmd.Args, " ")
+		parts := slices.Clone(cmd.Args)
 		for _, arg := range cmd.Args {
 			if strings.HasPrefix(arg, dir) {
 				text, err := os.ReadFile(arg)
 				if err != nil {
 					t.Fatal(err)
 				}
-				visible += string(text)
+				parts = append(parts, string(text))
 			}
 		}
+		visible := strings.Join(parts, " ")
 		if strings.Contains(visible, key) || !strings.Contains(strings.Join(cmd.Env, " "), "="+key) {
 			t.Errorf("%s: want the key in the environment alone; visible: %s", program, visible)
 		}

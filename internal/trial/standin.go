@@ -45,7 +45,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == s.dialect.Path() {
 		body, err := io.ReadAll(r.Body)
 		if r.Header.Get(route.PurposeHeader) != "" {
-			proxy.ModifyResponse = s.keepSummary(body)
+			proxy.ModifyResponse = s.keepSummary(body) //nolint:bodyclose // The proxy closes it.
 		} else if err == nil {
 			proxy.ModifyResponse = s.substitute
 			body, err = amend(body, object{"max_tokens": 1, "max_completion_tokens": nil})
