@@ -136,6 +136,7 @@ func (f *serveFlags) open() (net.Listener, *guard.Guard, error) {
 
 // serveUntilDone serves until ctx ends, then lets replies in progress finish.
 func serveUntilDone(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	boundGarbage()
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: time.Minute,

@@ -19,6 +19,8 @@ const (
 	// compactor stays until idleSession, since it may hold a finished summary.
 	idleLog     = 30 * time.Second
 	idleSession = 12 * time.Hour
+	// With more sessions than this being served, indexing waits for a search or a lull.
+	crowd = 16
 )
 
 // sessions is the sessions in memory.
@@ -54,15 +56,16 @@ func (c *sessions) report(purpose, id string, a compact.Attempt) {
 	}
 }
 
-// sweep frees what is idle, and reports whether any log is still in memory.
-func (c *sessions) sweep() (busy bool) {
+// sweep frees what is idle. It counts the logs still in memory, and those of
+// them that serve a request.
+func (c *sessions) sweep() (loaded, serving int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for id, s := range c.live {
 		select {
 		case s.held <- struct{}{}:
 		default:
-			busy = true
+			loaded, serving = loaded+1, serving+1
 			continue
 		}
 		if idle := time.Since(s.used); idle >= idleLog && !s.serving() && !s.compactor.Busy() {
@@ -73,10 +76,15 @@ func (c *sessions) sweep() (busy bool) {
 				delete(c.live, id)
 			}
 		}
-		busy = busy || s.log != nil
+		if s.log != nil {
+			loaded++
+		}
+		if s.serving() {
+			serving++
+		}
 		s.unlock()
 	}
-	return busy
+	return loaded, serving
 }
 
 func (c *sessions) close() {
@@ -101,7 +109,8 @@ func (g *Gateway) tidy(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		if g.sessions.sweep() {
+		loaded, serving := g.sessions.sweep()
+		if loaded > 0 {
 			pending = 3
 		}
 		if pending == 0 {
@@ -109,6 +118,9 @@ func (g *Gateway) tidy(ctx context.Context) {
 		}
 		for _, e := range g.endpoints {
 			e.memo.Age()
+		}
+		if serving > crowd {
+			continue
 		}
 		if err := g.history.CatchUp(ctx); err != nil && ctx.Err() == nil {
 			g.Log.Warn("cannot update the search index", "error", err)

@@ -65,9 +65,9 @@ func newTransport(a address) *transport {
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout: 2 * dialTimeout,
 		ForceAttemptHTTP2:   true,
-		MaxIdleConnsPerHost: 256,
+		MaxIdleConnsPerHost: 32,
 		IdleConnTimeout:     90 * time.Second,
-		WriteBufferSize:     64 << 10,
+		WriteBufferSize:     32 << 10,
 		ReadBufferSize:      16 << 10,
 		DisableCompression:  true,
 	}
