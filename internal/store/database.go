@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -40,6 +42,9 @@ func openDatabase(ctx context.Context, path string, migrations []string) (*datab
 	if err != nil {
 		return nil, err
 	}
+	if err := createPrivately(path); err != nil {
+		return nil, err
+	}
 	options := url.Values{"_txlock": {"immediate"}, "_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()),
 		// Commits survive a crash of the process. Losing power may lose the
@@ -61,6 +66,19 @@ func openDatabase(ctx context.Context, path string, migrations []string) (*datab
 		return nil, errors.Join(err, pool.Close())
 	}
 	return db, nil
+}
+
+// createPrivately makes an empty file, unless there is one. SQLite would let
+// everyone read it, and gives its side files the same mode.
+func createPrivately(path string) error {
+	// Never open a file that exists: closing it would drop this process's locks on it.
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return f.Close()
 }
 
 func (db *database) migrate(ctx context.Context, migrations []string) error {

@@ -238,3 +238,20 @@ func TestProcessesShareAFolder(t *testing.T) {
 		t.Errorf("%d events, %d distinct; want %d", len(events), len(distinct), processes*each)
 	}
 }
+
+func TestFilesArePrivateInAFolderThatIsNot(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("these modes are Unix's")
+	}
+	dir := t.TempDir()
+	must(t, os.Chmod(dir, 0o755))
+	st := open(t, dir)
+	fork(t, st, "s", "", 0, "ocelot")
+	wantFound(t, st, "s", "ocelot", 1)
+	for _, name := range []string{"handoff.db", "handoff.db-wal", "index.db", "index.db-wal"} {
+		info, err := os.Stat(filepath.Join(dir, name))
+		if must(t, err); info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has mode %v", name, info.Mode())
+		}
+	}
+}
