@@ -46,14 +46,34 @@ func (c *Config) CheckRoutes() error {
 	return nil
 }
 
+// IdleProviders returns the settings that a gateway can start with but never
+// use, because of the provider that they name.
+func (c *Config) IdleProviders() (faults []error) {
+	for i, m := range c.Compaction.ModelPolicies {
+		if m.Provider != DefaultUpstream {
+			key := join(index("compaction.modelPolicies", i), "provider")
+			faults = append(faults, c.errorf(key, "conversations go to the upstream named %s, not to %s", DefaultUpstream, m.Provider))
+		}
+	}
+	if err := c.checkProvider("relay.summary.provider", c.Relay.Summary.Provider); err != nil {
+		faults = append(faults, err)
+	}
+	return faults
+}
+
 func (c *Config) checkRoute(scope string, p compact.Policy) error {
-	name := p.SummarizationProvider
+	return c.checkProvider(join(scope, "summarizationProvider"), p.SummarizationProvider)
+}
+
+func (c *Config) checkProvider(key, name string) error {
 	if name == "" || c.Upstreams[name].URL != "" {
 		return nil
 	}
-	key := join(scope, "summarizationProvider")
-	problem := fmt.Sprintf("%q is not an upstream with a URL; set %s.url", name, join("upstreams", name))
-	return &Error{File: c.file, Line: c.lines[key], Key: key, Problem: problem}
+	return c.errorf(key, "%q is not an upstream with a URL; set %s.url", name, join("upstreams", name))
+}
+
+func (c *Config) errorf(key, format string, args ...any) error {
+	return &Error{File: c.file, Line: c.lines[key], Key: key, Problem: fmt.Sprintf(format, args...)}
 }
 
 func (c *Compaction) find(provider, model string) int {

@@ -32,6 +32,7 @@ func TestErrors(t *testing.T) {
 		{"separator", section + "retainTokens: 16.000", `3: compaction.retainTokens: "16.000": want a whole number of tokens`},
 		{"window", upstream + "models:\n      m.1: {window: 0}", `4: upstreams.a.models."m.1".window: must be at least 1`},
 		{"local", upstream + "local: near", "3: upstreams.a.local: want auto, true or false"},
+		{"port", upstream + "url: http://127.0.0.1:80800", "3: upstreams.a.url: want an http or https URL"},
 		{"URL", upstream + "url: me:secret@localhost:8080", "3: upstreams.a.url: want an http or https URL"},
 		{"pasted key", upstream + "apiKeyEnv: sk-secret", "3: upstreams.a.apiKeyEnv: want the name of an environment variable"},
 		{"value for a section", "history: never", `1: history: want "key: value" entries, not a single value`},

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/handoff/handoff/internal/upstream"
 )
 
 // DefaultUpstream names the upstream that --upstream sets.
@@ -116,8 +118,7 @@ func (u *Upstream) listModels(key string) []Setting {
 
 // parseURL does not quote a bad URL, which may hold a password.
 func parseURL(s string) (string, error) {
-	u, err := url.Parse(s)
-	if s == "" || err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" {
+	if s == "" || upstream.ValidURL(s) {
 		return s, nil
 	}
 	return "", errors.New("want an http or https URL, such as http://127.0.0.1:8080")

@@ -29,6 +29,9 @@ func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 	if err := cfg.CheckRoutes(); err != nil {
 		return nil, err
 	}
+	for _, fault := range cfg.IdleProviders() {
+		log.Warn("this setting can work only in DSH", "setting", fault)
+	}
 	table := Table{}
 	for name, u := range cfg.Upstreams {
 		if u.URL == "" {

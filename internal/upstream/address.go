@@ -30,6 +30,12 @@ type address struct {
 	query string
 }
 
+// ValidURL reports whether [New] takes raw for a server's URL.
+func ValidURL(raw string) bool {
+	_, err := parseAddress(raw)
+	return err == nil
+}
+
 // parseAddress never quotes raw in an error: it may hold a password.
 func parseAddress(raw string) (address, error) {
 	const example = ", as in http://127.0.0.1:8080/v1"
