@@ -120,6 +120,10 @@ func (c *Compactor) Close() {
 	c.abandon()
 }
 
+// Forget lets go of the events that the Compactor has read, for a host that is
+// dropping an idle log. A finished summary stays, and is used if it still applies.
+func (c *Compactor) Forget() { c.ledger = document.Ledger{} }
+
 // Busy reports whether a summary is being written.
 func (c *Compactor) Busy() bool { return c.job != nil && !c.job.finished() }
 

@@ -3,8 +3,6 @@ package compact
 import (
 	"errors"
 	"fmt"
-
-	"github.com/handoff/handoff/internal/document"
 )
 
 // Report tells a person who asked for a handoff what came of it.
@@ -25,7 +23,3 @@ func (p Plan) Report() string {
 	}
 	return report
 }
-
-// Forget lets go of the events that the Compactor has read, for a host that is
-// dropping an idle log. A finished summary stays, and is used if it still applies.
-func (c *Compactor) Forget() { c.ledger = document.Ledger{} }
