@@ -29,6 +29,8 @@ type compactFlags struct {
 	asJSON         bool
 }
 
+func (f *compactFlags) mechanical() bool { return f.url == "" && f.model == "" }
+
 func (a *app) compactCommand() *cobra.Command {
 	var flags compactFlags
 	cmd := &cobra.Command{
@@ -81,17 +83,22 @@ func (a *app) compactFile(cmd *cobra.Command, path string, flags compactFlags) e
 	if err != nil {
 		return err
 	}
-	routes, err := route.NewTable(cfg, int(flags.window), newLogger(stderr))
-	if err != nil {
-		return err
+	var routes route.Table
+	if !flags.mechanical() {
+		if routes, err = route.NewTable(cfg, int(flags.window), newLogger(stderr)); err != nil {
+			return err
+		}
+		defer routes.Close()
 	}
-	defer routes.Close()
 	log := conversation.NewLog(file.Events)
 	in, err := fileInput(ctx, cfg, routes, file, log, flags)
 	if err != nil {
 		return err
 	}
 	fmt.Fprintf(stderr, "%s: %d messages, about %d tokens\n%s\n", path, len(log.Transcript()), in.Estimate(), in.Budget())
+	if in.Model != nil {
+		fmt.Fprintf(stderr, "Asking %s for the summary...\n", printable(in.Policy.SummarizationModel))
+	}
 
 	compactor := compact.New(ctx, func(attempt compact.Attempt) {
 		fmt.Fprintf(stderr, "call %d: %s after %s; %d prompt tokens (%d cached), %d output\n", attempt.Number, cmp.Or(attempt.Code, "valid"),
@@ -140,7 +147,7 @@ func fileInput(ctx context.Context, cfg *config.Config, routes route.Table, file
 	model, window := cmp.Or(flags.model, file.Request.Model), int(flags.window)
 	policy := cfg.Policy(config.DefaultUpstream, model)
 	switch u := routes.Default(); {
-	case flags.url == "" && flags.model == "":
+	case flags.mechanical():
 		policy.SummarizationProvider, policy.SummarizationModel = "", ""
 	case u == nil:
 		return compact.Input{}, errors.New("--model needs a server: give --upstream URL, or set upstreams.default.url")

@@ -56,6 +56,9 @@ func TestCompactFile(t *testing.T) {
 		handoff, stderr := sh.exits(0, args...)
 		sh.contains(handoff, "# Context Handoff", firstPrompt)
 		sh.contains(stderr, "82 messages", "window 8192")
+		if strings.Contains(stderr, "Asking m for the summary") != (upstream != "") {
+			t.Errorf("upstream %q: progress:\n%s", upstream, stderr)
+		}
 
 		body, _ := sh.exits(0, append(args, "--json")...)
 		request, err := chat.Dialect{}.Parse(body, nil)
@@ -130,4 +133,12 @@ func TestCompactReportsExcerptsWithoutAHandoff(t *testing.T) {
 	stdout, stderr := sh.exits(0, "compact", "chat.json", "--window", "8k", "--json")
 	sh.contains(stdout, "omitted")
 	sh.contains(stderr, "Excerpts of oversized messages took the context from")
+}
+
+func TestCompactWithoutAModelNeedsNoSummaryRoute(t *testing.T) {
+	sh := newShell(t)
+	sh.write("chat.json", longChat())
+	sh.write(".handoff/config.yaml", "compaction: {summarizationProvider: default, summarizationModel: small}")
+	stdout, _ := sh.exits(0, "compact", "chat.json", "--window", "8k")
+	sh.contains(stdout, "No model summary", firstPrompt)
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/handoff/handoff/internal/store"
 )
 
+// leastPrefix keeps a row number, or "all", from being taken for the start of an id.
+const leastPrefix = 4
+
 func (a *app) deleteCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "delete ID",
@@ -15,6 +18,9 @@ func (a *app) deleteCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withSession(cmd.Context(), args[0], func(st *store.Store, s store.Session) error {
+				if len(args[0]) < min(leastPrefix, len(s.ID)) {
+					return fmt.Errorf("nothing was deleted: give at least %d characters of the id, if you mean %s", leastPrefix, printable(s.ID))
+				}
 				sessions, err := st.Sessions(cmd.Context())
 				if err != nil {
 					return err

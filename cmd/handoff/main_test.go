@@ -101,6 +101,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		"compact chat.json --model m":      "--model needs a server",
 		"compact --session x":              "no such session",
 		"export x":                         "`handoff sessions` lists them",
+		"export":                           "usage: handoff export ID",
+		"serve http://127.0.0.1:1":         "usage: handoff serve [--upstream URL]",
 		"delete x":                         "`handoff sessions` lists them",
 		"sessions --data chat.json":        "create the data folder",
 		"config --config absent.yaml":      "absent.yaml",

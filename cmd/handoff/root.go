@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -60,23 +61,46 @@ func newRootCommand() *cobra.Command {
 		a.sidecarCommand(),
 	)
 	a.completeSessionIDs(root)
+	for _, cmd := range root.Commands() {
+		cmd.Args = withUsage(cmd.Args)
+	}
 	return root
 }
 
-func (a *app) dataDir() (string, error) {
-	if dir := cmp.Or(a.data, os.Getenv("HANDOFF_HOME")); dir != "" {
-		return dir, nil
+// withUsage makes a complaint about arguments say which are wanted.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	if check == nil {
+		return nil
 	}
-	home, err := os.UserHomeDir()
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return fmt.Errorf("%w\nusage: %s", err, cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func (a *app) dataDir() (string, error) {
+	dir, err := expandHome(cmp.Or(a.data, os.Getenv("HANDOFF_HOME"), "~/.handoff"))
 	if err != nil {
 		return "", fmt.Errorf("no data folder: give --data or set HANDOFF_HOME (%w)", err)
 	}
-	return filepath.Join(home, ".handoff"), nil
+	return dir, nil
+}
+
+// expandHome does what a shell would: paths also come from agents' settings files.
+func expandHome(path string) (string, error) {
+	rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/")
+	if !ok {
+		return path, nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, rest), err
 }
 
 func (a *app) configPath() (string, error) {
 	if a.configFile != "" {
-		return a.configFile, nil
+		return expandHome(a.configFile)
 	}
 	dir, err := a.dataDir()
 	return filepath.Join(dir, "config.yaml"), err

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -182,7 +183,14 @@ func showBudgets(ctx context.Context, w io.Writer, cfg *config.Config, u *route.
 	case window > 0:
 		show("--window", "", window)
 	default:
+		tail := strconv.Itoa(p.RetainTokens)
+		if p.RetainRatio > 0 {
+			tail = fmt.Sprintf("%.0f%% of the window", 100*p.RetainRatio)
+		}
 		fmt.Fprintf(w, "The window is looked up at each model's first request. Until it scales them, a handoff is due at %.0f%% of the room, "+
-			"with a summary of up to %d tokens and a tail of up to %d.\n", 100*p.ThresholdRatio, p.MaxTokens, p.RetainTokens)
+			"with a summary of up to %d tokens and a tail of up to %s.\n", 100*p.ThresholdRatio, p.MaxTokens, tail)
+	}
+	if !cfg.Compaction.Base.Auto {
+		fmt.Fprintln(w, "But compaction.auto is off, so a handoff is made only when you ask for it.")
 	}
 }

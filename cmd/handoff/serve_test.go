@@ -8,6 +8,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/route"
 )
 
 func TestServeOnATakenAddress(t *testing.T) {
@@ -60,4 +63,27 @@ func TestServeFinishesRepliesAfterSIGTERM(t *testing.T) {
 	sh.check(gateway.Wait())
 	exported, _ := sh.exits(0, "export", resp.Header.Get("X-Handoff-Session"))
 	sh.contains(exported, "first half, second half")
+}
+
+func TestServeShowsTheSettingsBeforeItKnowsAWindow(t *testing.T) {
+	for settings, want := range map[string]string{
+		"":                               "a tail of up to 16000.",
+		"compaction: {retainRatio: 0.1}": "a tail of up to 10% of the window.",
+		"compaction: {auto: false}":      "only when you ask",
+	} {
+		cfg, err := config.Parse("config.yaml", []byte(settings))
+		if err != nil {
+			t.Fatal(err)
+		}
+		cfg.SetUpstream(modelServer(t, http.NotFound))
+		routes, err := route.NewTable(cfg, 0, newLogger(io.Discard))
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(routes.Close)
+		var shown strings.Builder
+		if showBudgets(t.Context(), &shown, cfg, routes.Default(), 0, nil); !strings.Contains(shown.String(), want) {
+			t.Errorf("%s: want %q in %q", settings, want, &shown)
+		}
+	}
 }

@@ -39,7 +39,9 @@ func TestImportListExportDelete(t *testing.T) {
 	_, stderr = sh.exits(1, "compact", "--session", id)
 	sh.contains(stderr, "does not run through the gateway")
 
-	sh.exits(0, "delete", id)
+	_, stderr = sh.exits(1, "delete", id[:1])
+	sh.contains(stderr, "at least 4 characters", id)
+	sh.exits(0, "delete", id[:4])
 	if listed, _ = sh.exits(0, "sessions", "--json"); listed != "[]\n" {
 		t.Errorf("after deleting: %s", listed)
 	}
