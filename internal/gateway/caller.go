@@ -44,11 +44,15 @@ func callerOf(h http.Header, r *wire.Request, workspace string) caller {
 	}
 	c.clientID = cmp.Or(c.clientID, r.SessionHint)
 	agent := h.Get("X-Claude-Code-Agent-Id")
+	if thread := h.Get("Thread-Id"); h.Get("X-Openai-Subagent") != "" && thread != c.clientID {
+		agent = thread // a subagent of Codex may start from its parent's whole history
+	}
 	if agent != "" {
 		c.clientID += "/" + agent
 	}
 	c.subagent = agent != "" || h.Get("X-Parent-Session-Id") != "" || h.Get("X-Openai-Subagent") != ""
-	c.aside = h.Get("X-Claude-Code-Request-Class") == "compaction" || h.Get("X-Deepseek-Harness-Compact") != "" ||
+	class := h.Get("X-Claude-Code-Request-Class")
+	c.aside = class == "compaction" || class == "auxiliary" || h.Get("X-Deepseek-Harness-Compact") != "" ||
 		strings.Contains(h.Get("X-Codex-Turn-Metadata"), `"compaction"`)
 	return c
 }

@@ -86,10 +86,13 @@ func (t *turn) consider(ctx context.Context, info store.Session) (*match, error)
 		return nil, err
 	}
 	m := &match{Alignment: conversation.Align(s.log.Transcript(), t.Request.Messages), info: info, session: s, relation: store.Fork}
+	side := info.Relation == store.Side
 	switch {
 	case t.clientID != "" && info.ClientID != "" && t.clientID != info.ClientID, len(m.Shared) == 0:
-	case (t.aside || repurposes(s.envelope, t.Request)) && len(m.New) > 0:
+	case len(m.New) > 0 && (t.aside && (!side || len(m.Displaced) > 0) || repurposes(s.envelope, t.Request)):
 		m.relation = store.Side
+	case side && len(m.Displaced) > 0 && !isReply(m.Displaced[0].Message):
+		// It lacks the side request's question, so it is the conversation catching up.
 	default:
 		m.continues = t.supersedes(m)
 	}

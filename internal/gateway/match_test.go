@@ -132,7 +132,12 @@ func TestSideRequestsLeaveTheSessionAlone(t *testing.T) {
 			"title":    func(s *client) { s.Tools, s.System, s.History = nil, "Write a title.", s.History[:1] },
 			"memories": func(s *client) { s.Tools, s.System = []string{"remember"}, "Extract memories." },
 			"summary":  func(s *client) { s.Header.Set("X-Claude-Code-Request-Class", "compaction") },
+			"question": func(s *client) { s.Header.Set("X-Claude-Code-Request-Class", "auxiliary") },
 			"subagent": func(s *client) { s.History = nil },
+			"forked subagent": func(s *client) {
+				s.Header.Set("X-Openai-Subagent", "collab_spawn")
+				s.Header.Set("Thread-Id", "its own")
+			},
 		} {
 			side := c.clone()
 			turnAside(side)
@@ -147,6 +152,29 @@ func TestSideRequestsLeaveTheSessionAlone(t *testing.T) {
 			r.sees("Attend to", false)
 		}
 		r.checkCalls(0)
+	})
+}
+
+func TestASideRequestThatComesFirstDoesNotTakeTheConversation(t *testing.T) {
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		r := newRig(t, d, fake.Options{}, "")
+		c := r.client()
+		c.work(1)
+		for name, turnAside := range map[string]func(*client){
+			"memories": func(s *client) { s.Tools, s.System = []string{"remember"}, "Extract memories." },
+			"question": func(s *client) { s.Header.Set("X-Claude-Code-Request-Class", "auxiliary") },
+		} {
+			c.Answer("The result before the " + name + ".")
+			side := c.clone()
+			turnAside(side)
+			side.Say(reminder("Attend to the " + name + "."))
+			side.send()
+			side.work(2)
+			c.work(1)
+			r.sees("Attend to", false)
+			c.checkExport()
+		}
+		equal(t, "sessions", r.sessionCount(), 3)
 	})
 }
 
