@@ -2,8 +2,10 @@ package gateway
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,6 +36,47 @@ func TestThinkingThatIsBoundToNothingOutlivesAHandoff(t *testing.T) {
 	c.workUntilHandoff()
 	c.workUntilHandoff()
 	r.checkCalls(0)
+}
+
+// Its thinking was signed without the history tools.
+func TestAConversationThatBeganWithoutTheGatewayGoesOn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake.Messages, fake.Options{Thinking: true}, "")
+	c := r.client()
+	c.URL = r.upstream
+	c.work(2)
+	c.URL = r.url
+	c.work(1)
+	newer := c.History[len(c.History)-1].Thoughts[0].Text
+	c.work(1)
+	r.sees(newer, true)
+	c.workUntilHandoff()
+	r.sees("The scripted model has read everything", true)
+	c.work(1)
+	refused := slices.DeleteFunc(r.model.Calls(), func(c fake.Call) bool { return c.Violation == "" })
+	equal(t, "refusals", len(refused), 1)
+	c.checkExport()
+}
+
+func TestAHiddenRoundsThinkingDoesNotOutliveItsPrompt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake.Messages, fake.Options{Thinking: true}, "")
+	c := r.client()
+	r.script(fake.Reply{Calls: []fake.ToolCall{search}})
+	c.work(1)
+	c.System, c.History[1].Thoughts = "It is Tuesday.", nil // the client drops the thinking that it has
+	c.work(2)
+	r.sees("deploy password", true)
+}
+
+func TestARefusalOfThinkingIsTriedAgainOnlyOnce(t *testing.T) {
+	t.Parallel()
+	const refusal = "messages.1.content.0: Invalid `signature` in `thinking` block"
+	r := newRig(t, fake.Messages, fake.Options{Turn: func(*fake.Request) fake.Reply {
+		return fake.Reply{Status: http.StatusBadRequest, Text: refusal}
+	}}, "")
+	r.client().fails(http.StatusBadRequest, refusal)
+	equal(t, "turns", len(r.turns()), 2)
 }
 
 func TestLongReasoningIsNeverTrimmed(t *testing.T) {

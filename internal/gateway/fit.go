@@ -19,10 +19,29 @@ func (t *turn) input() (compact.Input, error) {
 	snapshot := t.session.log.Snapshot()
 	snapshot.Surface = snapshot.Surface.Respelt(t.transcript)
 	snapshot.Standing = conversation.StandingIn(t.transcript)
+	t.dropStaleThinking(snapshot.Surface)
 	in, err := t.Routes.Input(t.policy, t.Target, snapshot)
 	in.Window, in.Meter, in.Manual = t.window, t.meter, t.manual
 	in.Thinking = in.Thinking || t.session.thinking
 	return in, err
+}
+
+// dropStaleThinking keeps thinking that the server has refused out of turns and
+// summaries. A client cannot mend that itself: it knows neither of our tools,
+// which change the prompt, nor of the thinking in hidden rounds.
+func (t *turn) dropStaleThinking(surface conversation.Surface) {
+	s := t.session
+	if s.stale = max(s.stale, t.stale); s.stale == 0 {
+		return
+	}
+	request := *t.Request // a summary may be reading the original
+	request.StaleReplies = 0
+	for _, e := range surface {
+		if isReply(e.Message) && e.Span().Last <= s.stale {
+			request.StaleReplies++
+		}
+	}
+	t.Request = &request
 }
 
 // fit commits the edits that the next round needs, and returns the session as

@@ -27,7 +27,7 @@ func (t *turn) open(parent *session, seq conversation.Seq, relation store.Relati
 	defer parent.unlock()
 	inherited, edits := inheritance(parent.log, seq)
 	s.log.Append(inherited...)
-	s.envelope, s.last, s.thinking = parent.envelope, parent.last, parent.thinking
+	s.envelope, s.last, s.thinking, s.stale = parent.envelope, parent.last, parent.thinking, min(parent.stale, seq)
 	info.Parent, info.Relation, info.Inherits, info.ParentSeq, info.Head = parent.id, relation, true, seq, s.log.Head()
 	change.Events = edits
 	return change

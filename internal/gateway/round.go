@@ -29,6 +29,11 @@ func (t *turn) ask(ctx context.Context, rounds int) (wire.Round, error) {
 			t.out.restart(rounds)
 			continue
 		}
+		if refusal != nil && wire.RefusesThinking(refusal.Body) && unseen && t.stale == 0 {
+			t.stale = t.head
+			t.out.restart(rounds)
+			continue
+		}
 		if !t.overflowed(ctx, round, refusal) || !unseen || !t.policy.Auto || overflows == t.policy.MaxOverflowRetries {
 			return round, err
 		}

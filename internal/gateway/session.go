@@ -30,6 +30,9 @@ type session struct {
 	// last is the latest call of the model, or nil.
 	last     *store.Request
 	thinking bool
+	// stale is the seq up to which the server has refused signed thinking. It is
+	// not stored: a refusal costs nothing, and teaches it again.
+	stale conversation.Seq
 	// turns holds the context of each request that is being served.
 	turns []context.Context
 	used  time.Time

@@ -35,6 +35,8 @@ type turn struct {
 	// manual is set until a handoff that someone asked for has been tried.
 	manual       bool
 	toolsChanged bool
+	// stale is what head was when the server refused this turn's signed thinking.
+	stale conversation.Seq
 
 	window int // 0 if unknown
 	meter  tokens.Meter

@@ -58,6 +58,7 @@ func TestStreamedTruncationIsMendedAtTheNextTurn(t *testing.T) {
 		r.model.Reload(func(o *fake.Options) { o.Window = 8 << 10 })
 		c.work(8)
 		r.checkCalls(1)
+		c.checkExport()
 	})
 }
 

@@ -67,6 +67,9 @@ type Request struct {
 	Opaque bool
 	// SessionHint is the client's session id, if the body has one.
 	SessionHint string
+	// StaleReplies counts the leading replies, among those sent in this request's
+	// place, whose signed reasoning the server has refused. The host sets it.
+	StaleReplies int
 
 	// System is the leading system and developer text.
 	System   []*conversation.Message

@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"strings"
 )
 
@@ -31,6 +32,12 @@ func ReadError(body string) Object {
 	message := cmp.Or(e.Text("error"), strings.TrimSpace(body), "the server failed without a message")
 	return e.Only("type", "code").With("message", Marshal(message))
 }
+
+var badSignature = regexp.MustCompile(`(?i)invalid .?signature.? in .?thinking`)
+
+// RefusesThinking reports whether an error body says that replayed thinking was
+// signed against another prompt.
+func RefusesThinking(body []byte) bool { return badSignature.Match(body) }
 
 // ReadEvent reads the JSON object of a frame or a whole reply. If that is an
 // error, it gives a *StreamError; if it is no object, malformed.

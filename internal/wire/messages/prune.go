@@ -12,7 +12,7 @@ import (
 
 // A pruning names the blocks of an assistant turn that the API would refuse.
 type pruning struct {
-	// signed thinking is bound to a history that a handoff has replaced. The
+	// signed thinking is bound to a history that is no longer sent. The
 	// request's thinking settings can stay: the API documents that a tool loop
 	// which has lost its thinking block goes on without thinking, and without error.
 	signed bool

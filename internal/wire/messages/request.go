@@ -112,7 +112,7 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 		fields = fields.With("system", wire.Array(append(textType.Parts(fields.Get("system")), textType.Part(out.Messages[0].Text))...))
 		out.Messages, out.Carried = out.Messages[1:], out.Carried-1
 	}
-	events := outgoing(out)
+	events := outgoing(out, r.StaleReplies)
 	placeMarkers(events, r, out)
 	return fields.Splice("messages", joinTurns(events))
 }

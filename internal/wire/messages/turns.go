@@ -19,13 +19,14 @@ type piece struct {
 }
 
 // outgoing returns the events as the server is to see them.
-func outgoing(out wire.Outgoing) []piece {
+func outgoing(out wire.Outgoing, staleReplies int) []piece {
 	pieces := make([]piece, 0, len(out.Messages))
 	gap, unpaired := false, unpairedServerTools(out)
 	for i, m := range out.Messages {
 		p := piece{raw: wire.Spelled(Dialect{}, m).Raw, role: m.Role, ours: m.Raw == "", joins: gap}
 		if m.Role == conversation.Assistant {
-			p.raw = pruning{signed: i < out.Carried, emptyText: out.Turn || out.Summary, unpaired: unpaired}.apply(p.raw)
+			p.raw = pruning{signed: i < out.Carried || staleReplies > 0, emptyText: out.Turn || out.Summary, unpaired: unpaired}.apply(p.raw)
+			staleReplies--
 		}
 		if gap = p.raw == ""; gap {
 			continue
