@@ -59,3 +59,20 @@ func TestMetricsFollowTheConversation(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAHiddenRoundSavesNoTokens(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake.Chat, fake.Options{}, "")
+	c := r.client()
+	c.workUntilHandoff()
+	saving := func(replies ...fake.Reply) int {
+		before := r.gateway.Metrics.Totals().Saved
+		r.script(replies...)
+		c.Answer("A short result.")
+		c.send()
+		return r.gateway.Metrics.Totals().Saved - before
+	}
+	if plain, searching := saving(), saving(fake.Reply{Calls: []fake.ToolCall{search}}); plain == 0 || searching > plain*11/10 {
+		t.Errorf("a turn saved %d tokens, and one with a lookup %d", plain, searching)
+	}
+}

@@ -108,7 +108,10 @@ func (t *turn) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		t.meterRound(round)
+		t.Metrics.Usage(round.Usage.Prompt, round.Usage.Cached, round.Usage.Output)
+		if rounds == 0 { // without the gateway there would be no others
+			t.Metrics.Saved(t.saving())
+		}
 		reply, more := t.lookUp(ctx, round, rounds)
 		if err := t.record(ctx, reply, !more, !round.Capped); err != nil {
 			return err
@@ -120,13 +123,13 @@ func (t *turn) run(ctx context.Context) error {
 	}
 }
 
-func (t *turn) meterRound(round wire.Round) {
+// saving returns by how much the latest prompt was smaller than the client's.
+func (t *turn) saving() int {
 	whole := t.Request.SystemTokens() + t.Request.Tools.Tokens
 	for _, m := range t.Request.Messages {
 		whole += m.Tokens
 	}
-	t.Metrics.Saved(t.meter.Tokens(whole - t.sent.Estimate))
-	t.Metrics.Usage(round.Usage.Prompt, round.Usage.Cached, round.Usage.Output)
+	return t.meter.Tokens(whole - t.sent.Estimate)
 }
 
 // record stores the events of a round. After the last, it begins a brief or a
