@@ -61,7 +61,7 @@ func (b bodyReader) readObject() error {
 		if err != nil {
 			return err
 		}
-		b.fields = append(b.fields, wire.Member{Name: name, Value: string(value)})
+		b.fields = append(b.fields, wire.Member{Name: name, Value: wire.Compact(string(value))})
 	}
 	_, err := b.dec.ReadToken()
 	return err

@@ -43,8 +43,8 @@ func (c *claudeReader) record(record wire.Object) error {
 		c.seen[id] = true
 	}
 	sidechain := record.Get("isSidechain") == "true"
-	if c.events == 0 {
-		c.subagent = sidechain
+	if c.events == 0 { // some versions open a session's own log with a nameless subagent's warm-up
+		c.subagent = sidechain && record.Text("agentId") != ""
 	}
 	c.tick(record.Text("timestamp"))
 	c.describe(record)
@@ -74,6 +74,6 @@ func (c *claudeReader) describe(record wire.Object) {
 	s.ID, s.ClientID = c.sessionID(name), name
 	if c.subagent {
 		s.Parent, s.Relation = s.ID, store.Subagent
-		s.ID = c.sessionID(name + "/" + cmp.Or(record.Text("agentId"), record.Text("uuid")))
+		s.ID = c.sessionID(name + "/" + record.Text("agentId"))
 	}
 }

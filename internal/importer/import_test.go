@@ -38,6 +38,32 @@ func TestExportGivesTheBodyBack(t *testing.T) {
 	}
 }
 
+func TestLayoutOfABodyIsNotStored(t *testing.T) {
+	f := newFixture(t)
+	loose := strings.ReplaceAll(sample(t, "body.json"), `{"`, "{\r\n\t\"")
+	exported, err := export.Session(t.Context(), f.Store, f.put("body.json", loose).Session.ID)
+	check(t, err)
+	if diff := cmp.Diff(wire.Compact(loose), strings.TrimSpace(string(exported))); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestClaudeLogMayOpenWithASubagent(t *testing.T) {
+	const warmup = `{"parentUuid":null,"isSidechain":true,"sessionId":"s1","type":"user","message":{"content":"Warmup"},"uuid":"w"}` + "\n"
+	plain := newFixture(t).put("claude.jsonl", sample(t, "claude.jsonl")).Session
+	f := newFixture(t)
+	s := f.put("claude.jsonl", warmup+sample(t, "claude.jsonl")).Session
+	if s.ID != plain.ID || s.Title != plain.Title {
+		t.Errorf("session %s %q, want %s %q", s.ID, s.Title, plain.ID, plain.Title)
+	}
+	events := f.stored(s.ID)
+	for _, want := range []string{"1 aside injected: Warmup", "6 aside injected: Read the Makefile."} {
+		if !slices.Contains(events, want) {
+			t.Errorf("%q is not among %q", want, events)
+		}
+	}
+}
+
 func TestGrowingLogAppends(t *testing.T) {
 	for _, name := range logs {
 		t.Run(name, func(t *testing.T) {
