@@ -18,7 +18,7 @@ import (
 // A Caller says who asks, and so what they may see.
 type Caller struct {
 	// Session is the default session_id. If it is empty, the default is the
-	// most recently used session that the caller may see.
+	// most recently used conversation that the caller may see.
 	Session   string
 	Workspace string
 	Owner     string
@@ -108,7 +108,9 @@ func (c call) target(ctx context.Context) (store.Session, error) {
 		if len(sessions) == 0 {
 			return store.Session{}, cmp.Or(err, c.errEmptyWorkspace())
 		}
-		return sessions[0], err
+		// A client's side request, such as for a title, may be newer than the conversation that asks.
+		i := slices.IndexFunc(sessions, func(s store.Session) bool { return s.Relation != store.Side })
+		return sessions[max(i, 0)], err
 	}
 	s, err := c.store.Session(ctx, id)
 	if err == nil && !c.sees(s) {

@@ -248,6 +248,16 @@ func TestAnEmptyWorkspaceIsNamed(t *testing.T) {
 	}
 }
 
+func TestTheDefaultSessionIsNoSideRequest(t *testing.T) {
+	f := newFixture(t)
+	f.start("main", user("the task"))
+	f.create(store.Session{ID: "title", Parent: "main", Relation: store.Side}, user("name this task"))
+	text, _ := f.Run(t.Context(), history.Caller{}, lookup.EventSearch, `{"query":"task"}`)
+	if diff := cmp.Diff([]string{"main:1"}, hitsIn(text)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestReasoningIsForThePerson(t *testing.T) {
 	f := newFixture(t)
 	f.start("s", message(conversation.Content{Role: conversation.Assistant, Reasoning: "an ocelot?"}))
