@@ -106,6 +106,12 @@ func TestConsoleBudget(t *testing.T) {
 	arrive(r.Page, "#retainTokens-note .problem")
 	r.wantConfig("retainRatio: 0.1")
 
+	t.Log("trying another window saves nothing")
+	r.Eval("addEventListener('submit', (e) => { e.preventDefault(); window.submitted = true })")
+	r.Type("#window", "8k\r")
+	r.want("window.submitted === true", "false")
+	r.Open(r.server.URL + "/console/budget")
+
 	t.Log("the bar follows the fields, and Save applies at once")
 	r.Type("#retainTokens", "3000")
 	r.Type("#maxTokens", "2k")

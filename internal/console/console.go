@@ -88,6 +88,8 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.Set("Cache-Control", "no-store")
 		c.routes.ServeHTTP(w, r)
 	case c.Gateway != nil:
+		// A page that the upstream serves has our origin, so its scripts could read every session.
+		w.Header().Set("Content-Security-Policy", "sandbox")
 		c.Gateway.ServeHTTP(w, r)
 	case path == "/healthz":
 		_, _ = io.WriteString(w, "ok\n")

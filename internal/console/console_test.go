@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +29,15 @@ func TestRoutes(t *testing.T) {
 	f.contains(f.do(404, "GET /console/sessions/gone/overview", ""), "no such session")
 	f.do(404, "GET /console/other", "")
 	f.do(404, "GET /console/assets/zh.json", "")
+}
+
+func TestAnUpstreamsPageIsSandboxed(t *testing.T) {
+	f, w := newFixture(t, ""), httptest.NewRecorder()
+	f.Gateway = http.NotFoundHandler()
+	f.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/index.html", nil))
+	if got := w.Header().Get("Content-Security-Policy"); got != "sandbox" {
+		t.Errorf("the policy is %q", got)
+	}
 }
 
 func TestSessionList(t *testing.T) {

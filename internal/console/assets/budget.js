@@ -10,6 +10,8 @@ export function wireBudget(form) {
   const inputs = [...form.querySelectorAll("input")];
   const model = find("#model", HTMLSelectElement);
   const offline = find("#offline", HTMLElement);
+  const windowSize = find("#window", HTMLInputElement);
+  const fixed = find("#fixed", HTMLInputElement);
   let pending = new AbortController();
 
   async function preview() {
@@ -35,10 +37,15 @@ export function wireBudget(form) {
   form.addEventListener("input", (event) => {
     const sizes = model.selectedOptions.item(0)?.dataset;
     if (event.target === model && sizes?.window) {
-      find("#window", HTMLInputElement).value = sizes.window;
-      find("#fixed", HTMLInputElement).value = sizes.fixed ?? "0";
+      windowSize.value = sizes.window;
+      fixed.value = sizes.fixed ?? "0";
     }
     void preview();
+  });
+
+  // These fields are only for trying numbers, so Enter in them must not save.
+  form.addEventListener("keypress", (event) => {
+    if (event.key === "Enter" && (event.target === windowSize || event.target === fixed)) event.preventDefault();
   });
 
   find("#restore", HTMLButtonElement).addEventListener("click", () => {
