@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handoff/handoff/internal/history"
 	"github.com/handoff/handoff/internal/importer"
 	"github.com/handoff/handoff/internal/store"
 )
@@ -32,7 +31,7 @@ func (a *app) importCommand() *cobra.Command {
 				if report.added > 0 {
 					fmt.Fprintf(report.stderr, "Indexing %d new events.\n", report.added)
 				}
-				if err := history.New(st).CatchUp(cmd.Context()); err != nil {
+				if err := st.CatchUp(cmd.Context()); err != nil {
 					return err
 				}
 				return report.finish()

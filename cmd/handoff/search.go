@@ -25,11 +25,8 @@ func (a *app) searchCommand() *cobra.Command {
 			if limit < 1 {
 				return errors.New("--limit must be 1 or more")
 			}
-			search := func(st *store.Store, sessions ...store.Session) error {
-				s := history.Search{Query: strings.Join(args, " "), Limit: limit}
-				for _, session := range sessions {
-					s.Sessions = append(s.Sessions, session.ID)
-				}
+			search := func(st *store.Store, sessions ...string) error {
+				s := history.Search{Query: strings.Join(args, " "), Scope: store.Scope{Sessions: sessions}, Limit: limit}
 				hits, err := history.New(st).Search(cmd.Context(), s)
 				if err != nil {
 					return err
@@ -37,10 +34,10 @@ func (a *app) searchCommand() *cobra.Command {
 				return printHits(cmd, hits, asJSON)
 			}
 			if cmd.Flags().Changed("session") {
-				return a.withSession(cmd.Context(), id, func(st *store.Store, s store.Session) error { return search(st, s) })
+				return a.withSession(cmd.Context(), id, func(st *store.Store, s store.Session) error { return search(st, s.ID) })
 			}
 			return a.withStore(cmd.Context(), func(st *store.Store) error {
-				sessions, err := st.Sessions(cmd.Context())
+				sessions, err := st.SessionIDs(cmd.Context())
 				if err != nil {
 					return err
 				}
