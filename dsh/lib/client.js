@@ -274,7 +274,8 @@
         getSnapshot: () => scope.getSnapshot(),
         save,
         async budget(draft) {
-          const result = await ctx.connection.rpc.call("/handoff", "budget", { draft });
+          const { rpc } = ctx.connection; // serveCard in host.js says why there are two addresses
+          const result = await rpc.call("/handoff", "budget", { draft }).catch(() => rpc.call("/api", "handoff/budget", { draft }));
           if (!result.ok) throw new Error(result.error.message);
           return result.value;
         },
@@ -291,9 +292,12 @@
         root.inject(["settingsScope", "remote"], (/** @type {any} */ ctx) => {
           // The scope's own set() writes one field, and hides a conflict.
           mount(ctx, { name: "settings.plugin.item", key: ROW }, ctx.settingsScope.bind({ namespace: ROW }), async (ops, expectedRevision) => {
-            const { result } = await ctx.connection.api.settings.mutate({ ns: ROW, ops, expectedRevision });
+            const { api } = ctx.connection; // later hosts have remote.settings in its place
+            const result = api
+              ? (await api.settings.mutate({ ns: ROW, ops, expectedRevision })).result
+              : await ctx.get("remote.settings").mutate(ROW, ops, expectedRevision);
             if (result.ok) return "saved";
-            return result.error.code === "settings-conflict" ? "conflict" : "failed";
+            return result.error.code.endsWith("conflict") ? "conflict" : "failed";
           });
         });
         root.inject(["configForms"], (/** @type {any} */ ctx) => {

@@ -226,3 +226,31 @@ export function cardSchemas(z = hostModule("schemastery")) {
   const editable = Object.entries({ ...fields, retainRatio: z.number() }).map(([key, field]) => [key, field.volatile()]);
   return { row: z.object(Object.fromEntries(editable)), namespace: z.object(fields) };
 }
+
+/**
+ * Lets the settings card ask for a budget. From 0.1.5 on DSH throws when a plugin
+ * opens a channel of its own, and takes a route under /api instead.
+ * @param {any} connection
+ * @param {(payload: any) => Promise<unknown>} budget
+ */
+export function serveCard(connection, budget) {
+  const answer = (/** @type {unknown} */ payload) =>
+    budget(payload).then(
+      (value) => ({ ok: true, value }),
+      (error) => ({ ok: false, error: { code: "internal", message: String(error), details: {} } }),
+    );
+  try {
+    connection.rpc.handle("/handoff", (/** @type {string} */ _, /** @type {unknown} */ payload) => answer(payload), { authority: "loopback" });
+  } catch {
+    connection.fetch.register({
+      path: "/api/handoff/budget",
+      methods: ["POST"],
+      requestBody: "buffered",
+      /** @param {{json(): Promise<any>}} request */
+      async fetch(request) {
+        const { rpcId, payload } = await request.json();
+        return Response.json({ type: "server-response", rpcId, result: await answer(payload) });
+      },
+    });
+  }
+}

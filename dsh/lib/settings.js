@@ -1,6 +1,6 @@
 // The host's half of the settings card.
 
-import { cardSchemas, rowValues } from "./host.js";
+import { cardSchemas, rowValues, serveCard } from "./host.js";
 import { describeRoute } from "./model.js";
 
 /** @import { Sidecar } from "./sidecar.js" */
@@ -37,21 +37,15 @@ export function serveSettings(ctx, config, sidecar) {
 
   /**
    * Says what the values being edited come to for the model of a new session.
-   * @param {string} _endpoint
    * @param {{draft?: object}} payload
    */
-  const budget = async (_endpoint, payload) => {
-    try {
-      const { row, saved } = settings();
-      const selection = ctx.get("agentDefaultModel")?.currentSelection();
-      const route = await describeRoute(ctx, selection ?? {}).catch(() => ({}));
-      const params = { route, settings: { row, saved: { ...saved, ...payload?.draft } } };
-      return { ok: true, value: await sidecar.connection().call("budget", params) };
-    } catch (error) {
-      return { ok: false, error: { code: "internal", message: String(error), details: {} } };
-    }
+  const budget = async (payload) => {
+    const { row, saved } = settings();
+    const selection = ctx.get("agentDefaultModel")?.currentSelection();
+    const route = await describeRoute(ctx, selection ?? {}).catch(() => ({}));
+    return sidecar.connection().call("budget", { route, settings: { row, saved: { ...saved, ...payload?.draft } } });
   };
-  ctx.inject(["connection", "webServer"], (scope) => scope.get("connection").rpc.handle("/handoff", budget, { authority: "loopback" }));
+  ctx.inject(["connection", "webServer"], (scope) => serveCard(scope.get("connection"), budget));
 
   return settings;
 }
