@@ -21,7 +21,8 @@ export async function startAgent(ctx, host, { provider, delivery, label, prompt,
   };
 
   if (subagents.startActivation) {
-    const { childId, result } = await subagents.startActivation({ provider, label, delivery, request, signal });
+    // 0.2.1 reads the task from `request`, later hosts from the top, and nothing tells which.
+    const { childId, result } = await subagents.startActivation({ ...request, request, provider, label, delivery, signal });
     return { id: childId, finished: result };
   }
   if (delivery === "parent" && inProcess) {

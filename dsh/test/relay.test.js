@@ -14,6 +14,8 @@ class Subagents {
   /** Whether a child ends without being told to. */
   quick = true;
   refusal;
+  /** Whether the task is read from the top of a spec, as from 0.2.2 on. */
+  flat = false;
 
   constructor(dsh) {
     const begin = (spec, notifies) => {
@@ -32,8 +34,8 @@ class Subagents {
       return child;
     };
     if (dsh.newer) {
-      this.startActivation = async ({ provider, label, delivery, request, signal }) => {
-        const { id, result } = begin({ provider, label, signal, ...request }, delivery === "parent");
+      this.startActivation = async ({ provider, label, delivery, request, signal, ...rest }) => {
+        const { id, result } = begin({ provider, label, signal, ...(this.flat ? rest : request) }, delivery === "parent");
         return { childId: id, result };
       };
       return;
@@ -156,6 +158,16 @@ for (const newer of [false, true]) {
     });
   });
 }
+
+test("a DSH that reads the task from the top of the spec gets it there", async (t) => {
+  const dsh = new DSH({ newer: true });
+  const subagents = Object.assign(new Subagents(dsh), { flat: true });
+  Object.assign(dsh.services, { subagents, headlessStartup: true });
+  await dsh.start(t, {}, { thresholdTokens: 1000, handoff: { delivery: "caller" } });
+  await dsh.turn(prompt(TASK));
+  const [{ parent, prompt: blocks, agentOptions }] = subagents.children;
+  assert.deepEqual([parent === dsh.agent, blocks?.[0].text.includes(TASK), agentOptions?.model], [true, true, "small"]);
+});
 
 test("a bad relay setting stops the start, and is named", async (t) => {
   await assert.rejects(new DSH().start(t, {}, { handoff: { delivery: "mail" } }), /row auto-summary: relay\.handoff\.delivery/);
