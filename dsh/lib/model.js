@@ -1,7 +1,7 @@
 // The sidecar's model calls, made through DSH's llm service.
 
 import { withText } from "./commit.js";
-import { eventAt, isConversation, messageOf, withBlocks } from "./host.js";
+import { eventAt, isConversation, withBlocks } from "./host.js";
 
 /** @import { Host } from "./host.js" */
 /** @import { Block, Call, CallConfig, Chunk, Context, Part, Route, Session } from "./types.js" */
@@ -69,6 +69,7 @@ export async function complete(ctx, host, call, signal) {
     ...(call.effort && { reasoningEffort: call.effort }),
     ...(header?.system && { system: header.system }),
     ...(header?.tools && { tools: header.tools }),
+    ...(header && session?.toolHistory && { toolHistory: session.toolHistory() }),
     provider,
     model,
     maxTokens,
@@ -107,13 +108,12 @@ function messages(host, session, call) {
   const unseenBefore = (/** @type {number} */ end) => {
     let start = end;
     while (start > 0 && !isConversation(surface[start - 1])) start--;
-    return surface.slice(start, end).map(messageOf);
+    return surface.slice(start, end).flatMap((event) => session.deriveEventMessage(event) ?? []);
   };
   const places = new Map(surface.map((event, place) => [event.seq, place]));
   return call.messages.flatMap((part, i) => {
     const place = i === 0 ? surface.findIndex(isConversation) : (places.get(part.seq ?? -1) ?? 0);
-    const unseen = unseenBefore(Math.max(place, 0)).filter((message) => message.content.length > 0);
-    return [...unseen, render(host, session, part)];
+    return [...unseenBefore(Math.max(place, 0)), render(host, session, part)];
   });
 }
 
@@ -123,7 +123,9 @@ function messages(host, session, call) {
  * @param {Part} part
  */
 function render(host, session, { seq, text, suffix }) {
-  let result = seq === undefined ? host.userMessage("") : messageOf(eventAt(session, seq));
+  // Newer hosts may send a message otherwise than they logged it, such as without its images.
+  const sent = seq === undefined ? undefined : session.deriveEventMessage(eventAt(session, seq));
+  let result = sent ?? host.userMessage("");
   if (text !== undefined) result = withText(result, text);
   return suffix ? withBlocks(result, (blocks) => [...blocks, { type: "text", text: suffix }]) : result;
 }

@@ -52,6 +52,9 @@ export interface Session {
   surface: { nodes: readonly number[] };
   events?: readonly LogEvent[];
   eventAt?(seq: number): LogEvent | undefined;
+  /** What a model is sent of an event, if anything. */
+  deriveEventMessage(event: LogEvent): Message | null;
+  toolHistory?(): unknown;
   requestHeader(): { config: CallConfig; system?: string; tools?: Tool[] } | undefined;
   append(type: string, data: unknown, options?: object): LogEvent;
 }

@@ -19,6 +19,7 @@ for (const newer of [false, true]) {
     test("hands off under pressure, replaying what was last sent", async (t) => {
       const dsh = await begin(t);
       if (newer) dsh.session.add("developer/message", { message: { id: "tools", role: "developer", content: text("A tool was added.") } });
+      if (newer) dsh.session.projected.set(dsh.session.surface.nodes[1], prompt(`${TASK} [image offloaded]`));
       let sent;
       for (let n = 0; n < 12 && events(dsh, "compaction/end").length === 0; n++) {
         if (dsh.summaryCalls.length === 0) sent = dsh.session.messages();
@@ -28,7 +29,7 @@ for (const newer of [false, true]) {
       assert.deepEqual(call.messages.slice(0, -1), sent.slice(0, call.messages.length - 1));
       assert.match(JSON.stringify(call.messages.at(-1)), /word word.*Context Handoff/);
       assert.deepEqual([call.temperature, call.stop, call.reasoningEffort], [0.3, ["END"], "low"]);
-      assert.equal(call.system, newer ? undefined : SYSTEM);
+      assert.deepEqual([call.system, call.toolHistory], newer ? [undefined, { updates: [] }] : [SYSTEM, undefined]);
 
       const [first, second] = dsh.session.messages();
       const handoff = newer ? second : first;

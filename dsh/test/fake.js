@@ -29,11 +29,13 @@ export const prompt = (value) => ({ id: randomUUID(), role: "user", content: tex
 export class Session {
   log = [];
   surface = { nodes: [] };
+  /** What newer hosts send in place of a logged message, by seq. */
+  projected = new Map();
   #requestHeader;
 
   constructor(newer, id = randomUUID(), cwd = "/project") {
     Object.assign(this, { newer, id, header: { id, cwd, version: newer ? 4 : 0, createdAt: 1 } });
-    if (newer) this.eventAt = (seq) => this.log[seq];
+    if (newer) Object.assign(this, { eventAt: (seq) => this.log[seq], toolHistory: () => ({ updates: [] }) });
     this.append("turn/start", { turn: 1 });
     if (newer) this.add("system/message", { message: { id: "system", role: "system", content: text(SYSTEM), source: {} } });
   }
@@ -51,8 +53,13 @@ export class Session {
     return this.#requestHeader;
   }
 
+  deriveEventMessage({ seq, data }) {
+    const message = this.projected.get(seq) ?? data.message ?? data;
+    return message.content.length > 0 ? message : null;
+  }
+
   messages() {
-    return this.surface.nodes.map((seq) => this.log[seq].data.message ?? this.log[seq].data);
+    return this.surface.nodes.map((seq) => this.deriveEventMessage(this.log[seq])).filter(Boolean);
   }
 
   add(type, data) {
