@@ -134,6 +134,21 @@ func TestAToolLoopIsNotRelayed(t *testing.T) {
 	r.sees(firstPrompt, true)
 }
 
+func TestALongFirstPromptIsWholeInTheChildIfItFits(t *testing.T) {
+	t.Parallel()
+	for size, whole := range map[int]bool{9000: true, 30000: false} {
+		r := newRig(t, fake.Chat, fake.Options{Window: 16384, Turn: chatter}, "relay: {thresholdTokens: 1000}")
+		c, task := r.client(), firstPrompt+strings.TrimSpace(prose("spec", size))
+		c.History = nil
+		c.ask(task)
+		equal(t, "relays", c.turns(2, 1000), 2)
+		r.sees(task, whole)
+		r.sees(firstPrompt, true)
+		r.sees("The scripted model has read", true)
+		r.checkCalls(0)
+	}
+}
+
 func TestAFailedBriefIsTriedAgainThenGivenUp(t *testing.T) {
 	t.Parallel()
 	r, c := talker(t, fake.Chat, "{metric: context, thresholdTokens: 2000, maxConsecutiveFailures: 2}")
