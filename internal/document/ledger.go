@@ -54,6 +54,8 @@ type Layout struct {
 	NoFirstPrompt bool
 	// Readable is set if the model is offered the history tools.
 	Readable bool
+	// Predecessors, oldest first, share Words with the session's own messages.
+	Predecessors []Predecessor
 }
 
 const (
@@ -75,7 +77,9 @@ func (l *Ledger) Render(summary Summary, older bool, layout Layout) string {
 		b.WriteString("\n\n" + summary.String())
 	}
 	b.WriteString("## Ledger (copied from the log by code)\n")
-	b.WriteString(l.words.render(layout))
+	earlier := renderPredecessors(layout.Predecessors, max(layout.Words/2, layout.Words-l.words.laterSize()), layout.Readable)
+	layout.Words -= tokens.Estimate(earlier)
+	b.WriteString(earlier + l.words.render(layout))
 
 	// Files matter most, but a long list must leave something to the others.
 	commands := l.commands.render(layout.Files / 8)

@@ -105,11 +105,7 @@ func (w *userWords) render(layout Layout) string {
 		return ""
 	}
 	// The first prompt takes what the others leave, and most of it if need be.
-	wanted := 0
-	for _, r := range w.later {
-		wanted += r.size
-	}
-	first := w.first
+	first, wanted := w.first, w.laterSize()
 	if allowed := max(budget-wanted, budget*4/5); first.size > allowed {
 		first = first.clip(max(budget-wanted, budget/2), readable)
 	}
@@ -118,7 +114,22 @@ func (w *userWords) render(layout Layout) string {
 		out, first.size = "", 0
 	}
 
-	kept := choose(w.later, budget-first.size, readable)
+	out += section("Later user messages, by [seq] (past; later ones override earlier ones)", w.renderLater(budget-first.size, readable))
+	if w.answered {
+		return out + "The last message above has been answered.\n"
+	}
+	return out + "Work on the last message above had begun.\n"
+}
+
+func (w *userWords) laterSize() (size int) {
+	for _, r := range w.later {
+		size += r.size
+	}
+	return size
+}
+
+func (w *userWords) renderLater(budget int, readable bool) string {
+	kept := choose(w.later, budget, readable)
 	var b strings.Builder
 	for _, r := range kept {
 		b.WriteString(r.String())
@@ -126,11 +137,7 @@ func (w *userWords) render(layout Layout) string {
 	if omitted := w.forgotten + len(w.later) - len(kept); omitted > 0 {
 		fmt.Fprintf(&b, "(%d more are only in the log.)\n", omitted)
 	}
-	out += section("Later user messages, by [seq] (past; later ones override earlier ones)", b.String())
-	if w.answered {
-		return out + "The last message above has been answered.\n"
-	}
-	return out + "Work on the last message above had begun.\n"
+	return b.String()
 }
 
 // choose fits remarks into the budget, keeping their order. Pasted bulk is

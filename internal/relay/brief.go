@@ -25,9 +25,9 @@ const assumedWindow = 32 << 10
 type Input struct {
 	conversation.Snapshot
 	SessionID string
-	// FirstPrompt, if set, is that of the session where the task began. It is for
-	// a session that a relay started with a log of its own.
-	FirstPrompt string
+	// Predecessors are the sessions, oldest first, whose relays led to this one
+	// but whose logs it does not share.
+	Predecessors []document.Predecessor
 	Reason      string
 	// Limits is what the new agent works within. The window may be 0.
 	Limits compact.Limits
@@ -73,7 +73,10 @@ func (p Policy) Brief(ctx context.Context, in Input) (Brief, error) {
 
 	var ledger document.Ledger
 	ledger.Read(in.History)
-	first, turns := in.FirstPrompt, 0
+	first, turns := "", 0
+	if len(in.Predecessors) > 0 {
+		first = in.Predecessors[0].FirstPrompt()
+	}
 	if e := ledger.FirstPrompt(); first == "" && e != nil {
 		first = e.Words
 	}
@@ -82,7 +85,7 @@ func (p Policy) Brief(ctx context.Context, in Input) (Brief, error) {
 			turns++
 		}
 	}
-	layout := document.Layout{Words: budget.Words, Files: budget.Files, Readable: in.Readable, NoFirstPrompt: true}
+	layout := document.Layout{Words: budget.Words, Files: budget.Files, Readable: in.Readable, NoFirstPrompt: true, Predecessors: in.Predecessors}
 	handoff := ledger.Render(summary, in.Model == nil, layout)
 	if in.Readable && in.OwnLog {
 		handoff += "\n\nTo search or read that earlier conversation, give the history tools session_id " + strconv.Quote(in.SessionID) + "."

@@ -82,12 +82,28 @@ func TestPromptKeepsTheFirstPromptOnce(t *testing.T) {
 
 func TestWithoutModelTheBriefIsMechanical(t *testing.T) {
 	in := session(2)
-	in.FirstPrompt = "The task as it was first given."
 	brief, err := DefaultPolicy().Brief(t.Context(), in)
-	for _, want := range []string{in.FirstPrompt, "Now do part 1.", "guide.md"} {
+	for _, want := range []string{firstPrompt, "Now do part 1.", "guide.md"} {
 		if err != nil || !strings.Contains(brief.Prompt, want) {
 			t.Errorf("%v: the prompt lacks %q", err, want)
 		}
+	}
+}
+
+func TestPredecessorsShareTheLedger(t *testing.T) {
+	size := func(turns int) int {
+		in := session(2)
+		in.Predecessors = []document.Predecessor{document.NewPredecessor("s0", session(turns).History)}
+		brief, err := DefaultPolicy().Brief(t.Context(), in)
+		for _, want := range []string{`"s0"`, fmt.Sprintf("Now do part %d.", turns-1), "earlier ones)\n[5] Now do part 1."} {
+			if err != nil || !strings.Contains(brief.Prompt, want) {
+				t.Errorf("%v: after %d turns the prompt lacks %q", err, turns, want)
+			}
+		}
+		return tokens.Estimate(brief.Prompt)
+	}
+	if grown := size(1500) - size(5); grown > 8192/6 {
+		t.Errorf("a long predecessor adds %d tokens", grown)
 	}
 }
 

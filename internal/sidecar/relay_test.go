@@ -229,9 +229,12 @@ func TestRelaySetsOffNoOther(t *testing.T) {
 	}
 }
 
-func TestFirstPromptSurvivesRelays(t *testing.T) {
+func TestTheUsersWordsSurviveRelays(t *testing.T) {
 	r := newRelayer(t, object{"summarizeSubagentSessions": true})
-	s := r.turn(1000)
+	const rule = "Never touch the lock file."
+	r.exchange(task, usage{Input: 1})
+	r.exchange(rule, usage{Input: 1000})
+	s := r.end()
 	for _, child := range []string{"reported early", "reported late", "last"} {
 		parent := r.ended["session"]
 		if child != "reported late" {
@@ -251,6 +254,9 @@ func TestFirstPromptSurvivesRelays(t *testing.T) {
 		}
 		if s = r.end(); !strings.Contains(s.Prompt, "# Original first user prompt\n\n"+task+"\n\n# Context Handoff") || s.Label != "handoff: "+task {
 			t.Errorf("after %s, label %q:\n%s", child, s.Label, s.Prompt)
+		}
+		if strings.Count(s.Prompt, rule) != 1 {
+			t.Errorf("after %s, want the user's rule once in:\n%s", child, s.Prompt)
 		}
 	}
 }

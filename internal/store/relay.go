@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/relay"
 )
 
@@ -54,32 +55,22 @@ func (s *Store) RecordRelay(ctx context.Context, child Session) error {
 	})
 }
 
-// RelayInput returns a stored session as the subject of a brief. If relays led
-// to it, the first prompt is that of the session where the task began.
+// RelayInput returns a stored session as the subject of a brief.
 func (s *Store) RelayInput(ctx context.Context, id string) (relay.Input, error) {
 	events, err := s.Events(ctx, id)
 	if err != nil {
 		return relay.Input{}, err
 	}
 	in := relay.Input{Snapshot: conversation.NewLog(events).Snapshot(), SessionID: id}
-	origin := id
 	for {
-		session, err := s.Session(ctx, origin)
-		if err != nil {
+		session, err := s.Session(ctx, id)
+		if err != nil || session.Relation != Relay || session.Inherits {
 			return in, err
 		}
-		if session.Relation != Relay || session.Inherits {
-			break
-		}
-		origin = session.Parent
-	}
-	if origin != id {
-		if events, err = s.Events(ctx, origin); err != nil {
+		id = session.Parent
+		if events, err = s.Events(ctx, id); err != nil {
 			return in, err
 		}
-		if i := slices.IndexFunc(events, func(e *conversation.Event) bool { return e.Origin == conversation.FromHuman && e.Words != "" }); i >= 0 {
-			in.FirstPrompt = events[i].Words
-		}
+		in.Predecessors = slices.Insert(in.Predecessors, 0, document.NewPredecessor(id, conversation.NewLog(events).Snapshot().History))
 	}
-	return in, nil
 }
