@@ -18,7 +18,7 @@ import (
 func (t *turn) input() (compact.Input, error) {
 	snapshot := t.session.log.Snapshot()
 	snapshot.Surface = snapshot.Surface.Respelt(t.transcript)
-	snapshot.Standing = conversation.StandingIn(t.transcript)
+	snapshot.Standing = snapshot.Surface.Standing(t.transcript)
 	t.dropStaleThinking(snapshot.Surface)
 	in, err := t.Routes.Input(t.policy, t.Target, snapshot)
 	in.Window, in.Meter, in.Manual = t.window, t.meter, t.manual

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -189,6 +190,20 @@ func TestStandingInstructionsSurviveHandoffs(t *testing.T) {
 			equal(t, "copies of the rules", strings.Count(r.lastTurn().Render(), rules), 1)
 		}
 		c.checkExport()
+	})
+}
+
+func TestAChangedInstructionLeavesThePrefixAlone(t *testing.T) {
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		r := newRig(t, d, fake.Options{}, "")
+		c := r.client()
+		for n := range 8 {
+			c.ask(fmt.Sprintf("<environment_context>\nday %d\n</environment_context>\nGo on.", n))
+			c.work(4)
+		}
+		if n := len(c.handoffs()); n == 0 || r.prefixMoves() != n {
+			t.Errorf("the prefix moved %d times for %d handoffs", r.prefixMoves(), n)
+		}
 	})
 }
 

@@ -122,7 +122,7 @@ func (g *Gateway) tidy(ctx context.Context) {
 		if serving > crowd {
 			continue
 		}
-		if err := g.history.CatchUp(ctx); err != nil && ctx.Err() == nil {
+		if err := g.Store.CatchUp(ctx); err != nil && ctx.Err() == nil {
 			g.Log.Warn("cannot update the search index", "error", err)
 		}
 		if pending--; pending == 0 {

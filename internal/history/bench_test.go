@@ -54,7 +54,7 @@ func BenchmarkSearch(b *testing.B) {
 				bytes += len(text)
 			}
 			began := time.Now()
-			if err := f.CatchUp(b.Context()); err != nil {
+			if err := f.store.CatchUp(b.Context()); err != nil {
 				b.Fatal(err)
 			}
 			b.Logf("indexed %.0f events/s; log %.2f and index %.2f times the text", float64(size.events)/time.Since(began).Seconds(),

@@ -21,9 +21,6 @@ type Tools struct{ store *store.Store }
 // New returns the tools for a store.
 func New(st *store.Store) *Tools { return &Tools{store: st} }
 
-// CatchUp indexes what has been appended, so that the next search need not.
-func (t *Tools) CatchUp(ctx context.Context) error { return t.store.CatchUp(ctx) }
-
 // A Ref says which event a result is about.
 type Ref struct {
 	Session string            `json:"session"`
