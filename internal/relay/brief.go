@@ -28,7 +28,7 @@ type Input struct {
 	// Predecessors are the sessions, oldest first, whose relays led to this one
 	// but whose logs it does not share.
 	Predecessors []document.Predecessor
-	Reason      string
+	Reason       string
 	// Limits is what the new agent works within. The window may be 0.
 	Limits compact.Limits
 	// Readable is set if the new agent is offered the history tools.
