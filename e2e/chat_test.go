@@ -92,6 +92,7 @@ func post(t *testing.T, url string, request object) response {
 		t.Fatal(err)
 	}
 	req.Header.Set("Content-Type", "application/json")
+	req.Close = true // llama-server drops a connection after a stream, unannounced
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
 		t.Fatal(err)

@@ -57,7 +57,7 @@ func TestGatewayFitsToolLoopInLlama(t *testing.T) {
 			}
 			if exchange.Header.Get("X-Handoff-Purpose") == "compaction" {
 				summaries++
-			} else {
+			} else if exchange.Status != 0 { // else it met a dropped connection, and was sent again
 				turns++
 			}
 			if !bytes.Contains(exchange.Request, []byte(firstPrompt)) {

@@ -38,7 +38,10 @@ func Record(t *testing.T, upstream string) *Recorder {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &Recorder{proxy: httputil.NewSingleHostReverseProxy(target)}
+	r := &Recorder{proxy: &httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) {
+		p.SetURL(target)
+		p.Out.Close = p.In.Close
+	}}}
 	// llama-server closes a connection after a stream without announcing it, so a
 	// request that reuses one can fail. The caller must meet that as it would
 	// without the Recorder: as a connection lost before any reply.
