@@ -58,7 +58,7 @@ type Budget struct {
 // NewBudget applies a policy to a window.
 func NewBudget(p Policy, l Limits) Budget {
 	room := max(0, l.Window-l.Fixed)
-	b := Budget{Limits: l, Room: room, Oversize: room * 2 / 5, Excerpt: room / 4, Reply: max(1, room/12)}
+	b := Budget{Limits: l, Room: room, Oversize: room * 2 / 5, Excerpt: room / 4, Reply: max(1, room/10)}
 	if l.OutputCap > 0 {
 		b.Reply = min(b.Reply, l.OutputCap)
 	}

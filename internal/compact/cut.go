@@ -38,7 +38,8 @@ func (p *planner) handOff(d *draft, mechanical bool) bool {
 	newest := min(p.cost(p.Surface[p.Surface.Unanswered():]...), p.budget.Excerpt, p.budget.Target*5/12)
 	leastTail := max(newest, min(p.cost(p.Surface[cut:]...), p.budget.Room/6))
 	if excess := p.cost(handoff) + leastTail - p.budget.Target; excess > 0 {
-		size := tokens.Estimate(handoff.Checkpoint.Summary) - p.Meter.Estimate(excess)
+		const rounding = 3 // of the two costs, and of the conversion
+		size := tokens.Estimate(handoff.Checkpoint.Summary) - p.Meter.Estimate(excess+rounding)
 		handoff = p.render(&draft{d.summary.Trim(max(size, leastSummary)), d.last}, mechanical, cut, layout)
 	}
 	if p.cost(handoff) >= p.cost(p.Surface[:cut]...) && !p.repairs() {

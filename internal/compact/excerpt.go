@@ -39,6 +39,9 @@ func (p *planner) boundNewest() {
 // take about budget tokens. The user's unanswered words are spared unless
 // sparing is off.
 func (p *planner) shrink(start, end, budget int, evenHuman bool) {
+	if p.cost(p.Surface[start:end]...) <= budget { // though their costs, each rounded, may add up to more
+		return
+	}
 	var places, sizes []int
 	unanswered := p.Surface.Unanswered()
 	for i := start; i < end; i++ {

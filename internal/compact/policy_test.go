@@ -21,13 +21,13 @@ func TestBudget(t *testing.T) {
 		change func(*policy)
 		want   numbers
 	}{
-		{"a large window takes the settings", large, func(*policy) {}, numbers{98000, 72000, 8192, 16000, 10000, 0}},
-		{"a small one scales them", small, func(*policy) {}, numbers{21200, 14400, 3000, 4000, 2000, 2}},
-		{"fitToWindow off is bound by the target", small, func(p *policy) { p.FitToWindow = false }, numbers{16958, 12714, 8192, 6208, 2000, 2}},
-		{"retainRatio", large, func(p *policy) { p.RetainRatio = 0.1 }, numbers{98000, 72000, 8192, 12200, 10000, 0}},
-		{"a low threshold", small, func(p *policy) { p.ThresholdRatio = 0.4 }, numbers{11600, 7200, 1500, 2000, 2000, 2}},
-		{"a high one leaves space to summarise", small, func(p *policy) { p.ThresholdRatio = 1 }, numbers{22150, 14400, 3000, 4000, 2000, 3}},
-		{"unless another model does", small, func(p *policy) { p.ThresholdRatio, p.SummarizationModel = 1, "m" }, numbers{23480, 14400, 3000, 4000, 2000, 3}},
+		{"a large window takes the settings", large, func(*policy) {}, numbers{98000, 72000, 8192, 16000, 12000, 0}},
+		{"a small one scales them", small, func(*policy) {}, numbers{21200, 14400, 3000, 4000, 2400, 2}},
+		{"fitToWindow off is bound by the target", small, func(p *policy) { p.FitToWindow = false }, numbers{16958, 12714, 8192, 6208, 2400, 2}},
+		{"retainRatio", large, func(p *policy) { p.RetainRatio = 0.1 }, numbers{98000, 72000, 8192, 12200, 12000, 0}},
+		{"a low threshold", small, func(p *policy) { p.ThresholdRatio = 0.4 }, numbers{11600, 7200, 1500, 2000, 2400, 2}},
+		{"a high one leaves space to summarise", small, func(p *policy) { p.ThresholdRatio = 1 }, numbers{22150, 14400, 3000, 4000, 2400, 3}},
+		{"unless another model does", small, func(p *policy) { p.ThresholdRatio, p.SummarizationModel = 1, "m" }, numbers{23080, 14400, 3000, 4000, 2400, 3}},
 		{"thinking, and a low cap", compact.Limits{Window: 26000, Fixed: 2000, Thinking: true, OutputCap: 100}, func(*policy) {}, numbers{19150, 14400, 3000, 4000, 100, 3}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
