@@ -25,6 +25,7 @@ func TestControls(t *testing.T) {
 		want   string
 	}{
 		{`"model":"qwen"`, wire.Outgoing{OutputCap: 9}, `"model":"qwen","max_tokens":9`},
+		{`"model":"qwen"`, wire.Outgoing{OutputCap: 9, SelfHosted: true}, `"model":"qwen","max_tokens":9`},
 		{`"model":"gpt-5"`, wire.Outgoing{OutputCap: 9}, `"model":"gpt-5","max_completion_tokens":9`},
 		{`"max_completion_tokens":50`, wire.Outgoing{OutputCap: 9}, `"max_completion_tokens":9`},
 		{`"max_completion_tokens":50`, wire.Outgoing{OutputCap: 9, SelfHosted: true}, `"max_completion_tokens":9,"max_tokens":9`},

@@ -33,7 +33,8 @@ func (Dialect) ErrorBody(status int, code, message string) string {
 	return wire.OpenAIError(status, code, message)
 }
 
-var capFields = []string{"max_tokens", "max_completion_tokens"}
+// The two names of the output cap.
+const oldCap, newCap = "max_tokens", "max_completion_tokens"
 
 var layout = wire.Layout{List: "messages", Read: func(raw string) ([]*conversation.Message, error) {
 	m, err := Dialect{}.Read(raw)
@@ -52,7 +53,7 @@ func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
 	for _, item := range items {
 		r.Add(item.Messages[0])
 	}
-	r.OutputCap = cmp.Or(r.Fields.Count(capFields[1]), r.Fields.Count(capFields[0]))
+	r.OutputCap = cmp.Or(r.Fields.Count(newCap), r.Fields.Count(oldCap))
 	r.Thinking = asksForThinking(r.Fields)
 	r.Constrained = len(constraints(r.Fields)) > 0 || r.Fields.Text("tool_choice") == "none"
 	r.SessionHint = r.Fields.Text("prompt_cache_key")
@@ -92,15 +93,12 @@ const toolFormat = `{"type":"function","function":{"name":%s,"description":%s,"p
 var needsNewCapField = regexp.MustCompile(`^(o\d|gpt-[5-9])`)
 
 func withCap(fields wire.Object, model string, out wire.Outgoing) wire.Object {
-	names := fields.Has(capFields...)
-	if len(names) == 0 {
-		names = capFields[:1]
-		if needsNewCapField.MatchString(model) {
-			names = capFields[1:]
-		}
-	}
-	if out.SelfHosted && !needsNewCapField.MatchString(model) {
-		names = append(names, capFields[0])
+	names, needsNew := fields.Has(oldCap, newCap), needsNewCapField.MatchString(model)
+	switch {
+	case needsNew && len(names) == 0:
+		names = append(names, newCap)
+	case !needsNew && (len(names) == 0 || out.SelfHosted):
+		names = append(names, oldCap)
 	}
 	for _, name := range names {
 		fields = fields.With(name, strconv.Itoa(out.OutputCap))
