@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +20,7 @@ var keepStore = flag.String("keep-store", "", "copy the store of TestANewStoreOp
 // A sample is a conversation in a store, as its client has it.
 type sample struct {
 	Session string
+	Key     string
 	Dialect fake.Dialect
 	Tools   []string
 	History []fake.Message
@@ -52,8 +54,8 @@ func TestANewStoreOpens(t *testing.T) {
 
 func (s *stage) data() string { return filepath.Join(s.home, ".handoff") }
 
-// fillStore stores a hidden lookup, an excerpt, a handoff and a fork in each
-// dialect, then a relay and an import.
+// fillStore stores a hidden lookup, a changed key, an excerpt, a handoff and a fork
+// in each dialect, then a client's own compaction, a relay, a session of DSH and an import.
 func (s *stage) fillStore() {
 	s.model.Reload(func(o *fake.Options) {
 		turn := o.Turn
@@ -65,12 +67,14 @@ func (s *stage) fillStore() {
 		}
 	})
 	var samples []sample
-	note := func(a *agent) { samples = append(samples, sample{a.session(), a.Dialect, a.Tools, a.History}) }
+	note := func(a *agent) { samples = append(samples, sample{a.session(), a.Key, a.Dialect, a.Tools, a.History}) }
 	url, kill := s.start(s.gateway())
 	for _, dialect := range fake.Dialects() {
 		a := s.agent(dialect, fmt.Sprint(firstPrompt, " 凉亭 ", dialect))
-		a.URL = url
+		a.URL, a.Key = url, fmt.Sprint("old-", dialect)
+		a.Header = http.Header{"X-Session-Id": {string(dialect)}} // a key changes only within a named session
 		a.steps(2)
+		a.Key = fmt.Sprint("new-", dialect)
 		a.Answer("The weathervane is bent. " + strings.Repeat("The tile is sound. ", 800))
 		a.steps(5)
 		a.Say("/compact")
@@ -83,6 +87,10 @@ func (s *stage) fillStore() {
 		fork.steps(1)
 		note(fork)
 	}
+	compacting := s.agent(fake.Chat, "This session is being continued from a previous conversation. "+firstPrompt)
+	compacting.URL, compacting.Key = url, fmt.Sprint("new-", fake.Chat)
+	compacting.Header = http.Header{"X-Session-Id": {string(fake.Chat)}}
+	compacting.steps(1)
 	kill()
 
 	s.write("relay.yaml", "relay: {metric: context, thresholdTokens: 1000}")
@@ -97,6 +105,7 @@ func (s *stage) fillStore() {
 	note(a)
 	kill()
 
+	s.openInDSH(dshLog)
 	s.write("saved.json", savedChat)
 	s.exits(0, "import", "--workspace", "/garden", "saved.json")
 	s.exits(0, "search", "roses") // completes the index
@@ -117,11 +126,11 @@ func (s *stage) checkStore(folder string) {
 	s.check(json.Unmarshal(described, &samples))
 
 	listed, _ := s.exits(0, "sessions")
-	s.contains(listed, "(fork of ", "(relay of ", "Oil the sundial.")
+	s.contains(listed, "(fork of ", "(continuation of ", "(relay of ", "Oil the sundial.")
 	url, _ := s.start(s.gateway())
 	for _, c := range samples {
 		a := &agent{stage: s, sessions: []string{c.Session}}
-		a.Client = &fake.Client{URL: url, Key: "dummy", Dialect: c.Dialect, Tools: c.Tools, History: c.History}
+		a.Client = &fake.Client{URL: url, Key: c.Key, Dialect: c.Dialect, Tools: c.Tools, History: c.History}
 		a.checkExport(1)
 		a.steps(1)
 		a.checkExport(1)
@@ -134,4 +143,5 @@ func (s *stage) checkStore(folder string) {
 	}
 	found, _ := s.exits(0, "search", "sundial")
 	s.contains(found, "Oil the sundial.")
+	s.checkDSH()
 }
