@@ -8,7 +8,7 @@ import (
 
 func TestTheEngineKnowsNothingOfItsHosts(t *testing.T) {
 	const internal = "github.com/handoff/handoff/internal/"
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".", "../conversation", "../document", "../tokens").Output()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".", "../conversation", "../document", "../relay", "../tokens").Output()
 	if err != nil || !strings.Contains(string(out), internal+"tokens") {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}

@@ -75,7 +75,7 @@ func (t *turn) overflowed(ctx context.Context, round wire.Round, refusal *route.
 	t.sent.Usage = round.Usage
 	size, counted := t.meter.Tokens(t.sent.Estimate), round.Usage.Prompt
 	switch {
-	case round.Empty() && !round.Capped && round.Usage.Output == 0 && size > smallestWindow:
+	case round.Empty() && !round.Capped && round.Usage.Output == 0 && size > tokens.SmallestWindow:
 		// Far from the window it is just an empty reply, unless the model has been reloaded.
 		if size <= t.window*7/10 && size <= t.Server.Recheck(ctx, t.Request.Model, t.Header).Tokens*7/10 {
 			return false
@@ -89,7 +89,7 @@ func (t *turn) overflowed(ctx context.Context, round wire.Round, refusal *route.
 	case t.truncated(counted):
 		believed := t.window
 		if t.window = t.Server.Recheck(ctx, t.Request.Model, t.Header).Tokens; t.window == 0 {
-			t.lower(ctx, max(counted, t.meter.Reported, smallestWindow), "truncated prompt")
+			t.lower(ctx, max(counted, t.meter.Reported, tokens.SmallestWindow), "truncated prompt")
 		}
 		t.models.once(t.Request.Model, "truncated", func() {
 			t.Log.Warn("the server counted far fewer tokens than it was sent, and may be dropping messages; if so, give its real window with --window",
@@ -123,9 +123,6 @@ func (t *turn) calibrate(estimate, counted int) bool {
 	return true
 }
 
-// smallestWindow keeps a guess from making a model unusable.
-const smallestWindow = 4096
-
 // halved reports whether a prompt that nearly filled the window was counted at
 // half of it, which is what Ollama cuts one to that turns out not to fit.
 func (t *turn) halved(counted int) bool {
@@ -139,7 +136,7 @@ func (t *turn) halved(counted int) bool {
 func (t *turn) truncated(counted int) bool {
 	const growth = 500
 	meter := t.ownMeter()
-	stuck := t.window == 0 && !t.thinking && counted > smallestWindow*3/4 &&
+	stuck := t.window == 0 && !t.thinking && counted > tokens.SmallestWindow*3/4 &&
 		meter.Tokens(t.sent.Estimate) > max(meter.Reported+growth, counted*8/7) && counted <= meter.Reported
 	return stuck || meter.Truncated(t.sent.Estimate, counted)
 }
@@ -151,8 +148,8 @@ func (t *turn) learn(ctx context.Context, o upstream.Overflow, source string) {
 	switch {
 	case o.Window > 0:
 		t.lower(ctx, o.Window, source)
-	case t.window == 0: // the last prompt that the server took is a safe guess
-		t.lower(ctx, max(min(t.meter.Reported, size*9/10), size/2, smallestWindow), source)
+	case t.window == 0:
+		t.lower(ctx, t.meter.GuessWindow(t.sent.Estimate), source)
 	}
 	switch {
 	case o.Prompt > 0:
@@ -162,7 +159,7 @@ func (t *turn) learn(ctx context.Context, o upstream.Overflow, source string) {
 		if o.CountsCap {
 			refusedAbove -= t.outputCap
 		}
-		t.meter = t.meter.AtLeast(t.sent.Estimate, refusedAbove*9/8)
+		t.meter = t.meter.Refused(t.sent.Estimate, refusedAbove)
 	}
 	t.Log.Warn("the prompt was too long for the server", "session", t.session.id, "sign", source, "estimate", size, "window", t.window)
 }

@@ -15,9 +15,8 @@ func (t Table) Input(p compact.Policy, own Target, snapshot conversation.Snapsho
 		System: own.Request.SystemTokens(), Tools: own.Request.Tools.Tokens,
 		Readable: len(own.Tools) > 0, Respell: own.Dialect.Respell,
 	}
-	const wrapping = 20
 	for _, tool := range own.Tools {
-		in.Tools += wrapping + tokens.Estimate(tool.Name) + tokens.Estimate(tool.Description) + tokens.Estimate(tool.Parameters)
+		in.Tools += tokens.Tool(tool.Name, tool.Description, tool.Parameters)
 	}
 	model, err := t.Summariser(p, own)
 	if model != nil {

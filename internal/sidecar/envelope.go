@@ -77,7 +77,4 @@ func (sc *sidecar) describe(_ context.Context, s *session, p describeParams) (re
 	return result, nil
 }
 
-func (t toolSchema) tokens() int {
-	const wrapping = 20
-	return wrapping + tokens.Estimate(t.Name) + tokens.Estimate(t.Description) + tokens.Estimate(string(t.Parameters))
-}
+func (t toolSchema) tokens() int { return tokens.Tool(t.Name, t.Description, string(t.Parameters)) }

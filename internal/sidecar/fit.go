@@ -14,6 +14,7 @@ import (
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/upstream"
 	"github.com/handoff/handoff/internal/wire/dsh"
 )
@@ -65,7 +66,7 @@ func (sc *sidecar) fit(ctx context.Context, s *session, p fitParams) (fitResult,
 			s.recordSent(in, compact.Plan{})
 			return fitResult{}, nil
 		}
-		in.Window = 2 * max(in.Meter.Tokens(in.Estimate()), smallestWindow) // as if it were half full
+		in.Window = 2 * max(in.Meter.Tokens(in.Estimate()), tokens.SmallestWindow) // as if it were half full
 	}
 	plan, err := s.compactor.Fit(ctx, in)
 	if ctx.Err() != nil {
@@ -157,9 +158,6 @@ func (s *session) recordSent(in compact.Input, plan compact.Plan) {
 	}
 }
 
-// smallestWindow keeps a guess from making a model unusable.
-const smallestWindow = 4096
-
 // learn corrects the window or the meter, whichever an overflow shows to be wrong.
 func (sc *sidecar) learn(s *session, o upstream.Overflow) {
 	own, size := s.envelope.route, s.meter.Tokens(s.sent.Estimate)
@@ -169,15 +167,15 @@ func (sc *sidecar) learn(s *session, o upstream.Overflow) {
 		sc.servers.learn(own, o.Window)
 	case believed == 0 || size+s.outputCap < believed/2:
 		// No meter is that wrong. DSH assumes a huge window for a model that it does not know.
-		sc.servers.learn(own, max(min(s.meter.Reported, size*9/10), size/2, smallestWindow))
+		sc.servers.learn(own, s.meter.GuessWindow(s.sent.Estimate))
 	}
 	switch window := sc.servers.window(own); {
 	case o.Prompt > 0:
 		s.meter.Estimated, s.meter.Reported = s.sent.Estimate, o.Prompt
 	case window == believed && o.CountsCap:
-		s.meter = s.meter.AtLeast(s.sent.Estimate, (window-s.outputCap)*9/8)
+		s.meter = s.meter.Refused(s.sent.Estimate, window-s.outputCap)
 	case window == believed:
-		s.meter = s.meter.AtLeast(s.sent.Estimate, window*9/8)
+		s.meter = s.meter.Refused(s.sent.Estimate, window)
 	}
 	sc.log.Warn("the prompt was too long for the server", "session", s.header.ID, "estimate", size, "window", sc.servers.window(own))
 }

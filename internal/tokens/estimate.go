@@ -150,3 +150,9 @@ func isLetter(c byte) bool { return isLower(c | 0x20) }
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isSpace(c byte) bool  { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
 func isMark(c byte) bool   { return '!' <= c && c <= '~' && !isLetter(c) && !isDigit(c) }
+
+// Tool estimates a tool's definition, with what a template wraps it in.
+func Tool(name, description, parameters string) int {
+	const wrapping = 20
+	return wrapping + Estimate(name) + Estimate(description) + Estimate(parameters)
+}

@@ -53,12 +53,24 @@ func (m Meter) Observe(estimated, reported int) Meter {
 	return next
 }
 
-// AtLeast takes a refusal's word that a prompt holds that many tokens or more.
-func (m Meter) AtLeast(estimated, tokens int) Meter {
+// Refused takes a refusal's word that a prompt holds more than limit tokens.
+// It assumes an eighth more, so that the next try is clearly smaller.
+func (m Meter) Refused(estimated, limit int) Meter {
+	tokens := limit * 9 / 8
 	if estimated == 0 || m.Tokens(estimated) >= tokens {
 		return m
 	}
 	return Meter{estimated, tokens}
+}
+
+// SmallestWindow keeps a guess from making a model unusable.
+const SmallestWindow = 4096
+
+// GuessWindow returns a window for a server that refused a prompt and named
+// none. The last prompt that it took is a safe guess.
+func (m Meter) GuessWindow(refused int) int {
+	size := m.Tokens(refused)
+	return max(min(m.Reported, size*9/10), size/2, SmallestWindow)
 }
 
 // Truncated reports whether usage is so low that the server must have dropped

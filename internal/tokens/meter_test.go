@@ -17,8 +17,8 @@ func TestMeterLearnsOnlyFromPlausibleCounts(t *testing.T) {
 		{"a truncated prompt", known.Observe(9000, 4096), 1200},
 		{"a total over calls", Meter{}.Observe(2000, 6000), 1000},
 		{"a sudden jump", known.Observe(2000, 4200), 1200},
-		{"a refusal", known.AtLeast(2000, 6000), 3000},
-		{"a refusal that says nothing new", known.AtLeast(2000, 2100), 1200},
+		{"a refusal", known.Refused(2000, 6000), 3375},
+		{"a refusal that says nothing new", known.Refused(2000, 2100), 1200},
 	} {
 		if got := tt.meter.Tokens(1000); got != tt.want || tt.meter.Estimate(got) != 1000 {
 			t.Errorf("%s: got %d and back %d, want %d", tt.name, got, tt.meter.Estimate(got), tt.want)
