@@ -37,7 +37,8 @@ func (a *app) compactCommand() *cobra.Command {
 		Use:   "compact FILE | --session ID",
 		Short: "Print the handoff for a saved conversation, or compact a session at its next request",
 		Long: "Print the Context Handoff for a saved conversation, with sizes on stderr. Nothing is stored.\n" +
-			"With --upstream or --model, a model writes the summary. Without, the handoff is mechanical.",
+			"With --upstream or --model, a model writes the summary. Without, the handoff is mechanical.\n" +
+			"The window is 16k unless --window or the server gives another.",
 		Example: "  handoff compact examples/session.json --window 8k\n  handoff compact session.json --upstream http://127.0.0.1:8080 --model qwen3",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -32,6 +32,12 @@ func (a *app) completeSessionIDs(root *cobra.Command) {
 var plainWord = regexp.MustCompile(`^[\w.-]+$`)
 
 func (a *app) sessionIDs(cmd *cobra.Command, _ []string, prefix string) (ids []string, directive cobra.ShellCompDirective) {
+	if directive = cobra.ShellCompDirectiveNoFileComp; strings.HasSuffix(cmd.Use, "|FILE") {
+		directive = cobra.ShellCompDirectiveDefault
+	}
+	if dir, err := a.dataDir(); err != nil || !store.Exists(dir) { // pressing Tab must not create one
+		return nil, directive
+	}
 	err := a.withStore(cmd.Context(), func(st *store.Store) error {
 		sessions, err := st.Sessions(cmd.Context())
 		for _, s := range sessions {
@@ -41,11 +47,8 @@ func (a *app) sessionIDs(cmd *cobra.Command, _ []string, prefix string) (ids []s
 		}
 		return err
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
-	case strings.HasSuffix(cmd.Use, "|FILE"):
-		return ids, cobra.ShellCompDirectiveDefault
 	}
-	return ids, cobra.ShellCompDirectiveNoFileComp
+	return ids, directive
 }

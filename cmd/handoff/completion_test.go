@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -21,5 +22,13 @@ func TestShellsCompleteSessionIDs(t *testing.T) {
 		if got, _ := sh.exits(0, strings.Split("__complete "+line, " ")...); got != want {
 			t.Errorf("after %q: got %q, want %q", line, got, want)
 		}
+	}
+}
+
+func TestCompletionCreatesNothing(t *testing.T) {
+	sh := newShell(t)
+	offered, _ := sh.exits(0, "__complete", "export", "")
+	if made, err := os.ReadDir(sh.home); err != nil || len(made) > 0 || offered != ":4\n" {
+		t.Errorf("offered %q, and left %v (%v)", offered, made, err)
 	}
 }

@@ -13,7 +13,12 @@ import (
 )
 
 func (a *app) dshCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "dsh", Short: "Put Handoff into DeepSeek Harness, or take it out"}
+	cmd := &cobra.Command{
+		Use:   "dsh install|remove|status|pack",
+		Short: "Put Handoff into DeepSeek Harness, or take it out",
+		Args:  cobra.NoArgs, // cobra checks them only for a command that runs
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	cmd.AddCommand(
 		profileCommand("install", "Add the bundle, with this binary, to a DSH profile", a.installBundle),
 		profileCommand("remove", "Take the bundle out of a DSH profile; no log or setting is deleted", removeBundle),

@@ -78,6 +78,12 @@ func (sh *shell) contains(text string, wants ...string) {
 	}
 }
 
+func TestMistypedSubcommandFails(t *testing.T) {
+	sh := newShell(t)
+	_, stderr := sh.exits(1, "dsh", "instal")
+	sh.contains(stderr, `unknown command "instal"`)
+}
+
 func TestVersion(t *testing.T) {
 	stdout, _ := newShell(t).exits(0, "--version")
 	if words := strings.Fields(stdout); len(words) != 3 || words[0] != "handoff" {

@@ -36,12 +36,20 @@ type Store struct {
 	read  Reader
 }
 
+const logFile = "handoff.db"
+
+// Exists reports whether dir holds a store.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, logFile))
+	return err == nil
+}
+
 // Open opens the store in dir, and creates or upgrades it if need be.
 func Open(ctx context.Context, dir string, read Reader) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w", err)
 	}
-	path := filepath.Join(dir, "handoff.db")
+	path := filepath.Join(dir, logFile)
 	db, err := openDatabase(ctx, path, migrations)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
