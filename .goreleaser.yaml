@@ -2,9 +2,7 @@ version: 2
 project_name: handoff
 
 before:
-  hooks:
-    - mkdir -p bin/completions
-    - sh -c 'for shell in bash zsh fish powershell; do go run ./cmd/handoff completion $shell >bin/completions/handoff.$shell || exit; done'
+  hooks: [bash .ci/extras]
 
 builds:
   - main: ./cmd/handoff
@@ -21,8 +19,11 @@ archives:
     files:
       - LICENSE
       - README*.md
+      - CONTRIBUTING.md
       - docs/*
       - examples/*
+      - src: bin/NOTICES.txt
+        strip_parent: true
       - src: bin/completions/*
         dst: completions
         strip_parent: true
@@ -35,7 +36,7 @@ sboms:
     documents: ["handoff-dsh-{{ .Version }}.tgz"]
     cmd: bash
     args:
-      - -c
-      - >-
-        for binary in handoff_*/handoff*; do IFS=_ read -r _ system arch _ <<<"$binary"; set -- "$@" "$system/$arch=$binary"; done;
-        "./handoff_{{ .Runtime.Goos }}_{{ .Runtime.Goarch }}"_*/handoff dsh pack "handoff-dsh-{{ .Version }}.tgz" "$@"
+      - ../.ci/pack-dsh
+      - $document
+      - "{{ .Runtime.Goos }}_{{ .Runtime.Goarch }}"
+      - "{{ if not .IsSnapshot }}{{ .Version }}{{ end }}"
