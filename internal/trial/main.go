@@ -29,6 +29,7 @@ import (
 type trial struct {
 	upstream *url.URL
 	model    string
+	think    bool
 	out      folder
 	// handoffs ends the trial, and each ends a conversation.
 	handoffs, each int
@@ -53,12 +54,13 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 		return err
 	})
 	flags.StringVar(&t.model, "model", "default", "the model's `name`, for a server that has several")
+	flags.BoolVar(&t.think, "think", false, "ask for thinking, which the recorded replies do not show")
 	flags.StringVar((*string)(&t.out), "out", "", "a new `folder` for the replies, the handoffs and the report")
 	flags.IntVar(&t.handoffs, "handoffs", 20, "stop after this many handoffs")
 	flags.IntVar(&t.each, "each", 3, "leave a conversation after this many handoffs")
 	_ = flags.Parse(args) // it exits on an error
 	if t.upstream == nil || t.upstream.Host == "" || t.out == "" || flags.NArg() == 0 || min(t.handoffs, t.each) < 1 {
-		return errors.New("usage: trial -upstream URL -out FOLDER [-model NAME] [-handoffs N] [-each N] FOLDER_OR_FILE")
+		return errors.New("usage: trial -upstream URL -out FOLDER [-model NAME] [-think] [-handoffs N] [-each N] FOLDER_OR_FILE")
 	}
 	paths, err := conversations(flags.Args())
 	if err != nil {

@@ -100,7 +100,11 @@ func (t *trial) play(ctx context.Context, c *importer.Conversation, g *gateway.G
 
 // turn sends one request, and returns the gateway's record of it.
 func (t *trial) turn(ctx context.Context, c *importer.Conversation, history []*conversation.Message, g *gateway.Gateway) (*store.Request, error) {
-	body, err := amend([]byte(c.Dialect.Encode(c.Request, wire.Outgoing{Messages: history}).String()), object{"model": t.model, "stream": nil, "stream_options": nil})
+	changes := object{"model": t.model, "stream": nil, "stream_options": nil}
+	if t.think {
+		changes["chat_template_kwargs"] = object{"enable_thinking": true}
+	}
+	body, err := amend([]byte(c.Dialect.Encode(c.Request, wire.Outgoing{Messages: history}).String()), changes)
 	if err != nil {
 		return nil, err
 	}
