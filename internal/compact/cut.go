@@ -45,7 +45,7 @@ func (p *planner) handOff(d *draft, mechanical bool) bool {
 	if p.cost(handoff) >= p.cost(p.Surface[:cut]...) && !p.repairs() {
 		return false
 	}
-	p.Surface = p.Surface.Apply(handoff)
+	p.use(p.Surface.Apply(handoff))
 	p.shrinkTail(max(p.budget.Target-p.cost(handoff), leastTail), newest)
 	return true
 }

@@ -54,12 +54,13 @@ func (p *planner) shrink(start, end, budget int, evenHuman bool) {
 		places, sizes = append(places, i), append(sizes, p.cost(e))
 	}
 	each := max(document.Share(sizes, budget), leastExcerpt)
-	p.Surface = slices.Clone(p.Surface)
+	surface := slices.Clone(p.Surface)
 	for n, i := range places {
 		if sizes[n] > each {
-			p.Surface[i] = p.excerpt(p.Surface[i], each)
+			surface[i] = p.excerpt(surface[i], each)
 		}
 	}
+	p.use(surface)
 }
 
 // original returns the whole of e, or nil if the log could not give it back:
@@ -107,7 +108,7 @@ func (p *planner) squeeze() bool {
 	}
 	older, layout := p.olderDraft(), p.layout()
 	for layout.NoIndex = true; cut > 0 && layout.Words > 0; cut = 1 {
-		if p.Surface = p.Surface.Apply(p.render(older, true, cut, layout)); p.excerptToFit() {
+		if p.use(p.Surface.Apply(p.render(older, true, cut, layout))); p.excerptToFit() {
 			return true
 		}
 		older.summary, layout.Words, layout.Files = older.summary.Trim(layout.Words/2), layout.Words/2, layout.Files/4
@@ -129,7 +130,7 @@ func (p *planner) excerptToFit() bool {
 		}
 	}
 	if !p.fits() {
-		p.Surface = before
+		p.use(before)
 		return false
 	}
 	return true

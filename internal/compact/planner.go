@@ -15,12 +15,20 @@ type planner struct {
 	ledger *document.Ledger
 	before int
 	waited time.Duration
+	// estimate is that of the surface, which only use may change.
+	estimate int
 }
 
 func newPlanner(in Input, ledger *document.Ledger) *planner {
 	p := &planner{Input: in, budget: in.Budget(), ledger: ledger}
+	p.use(in.Surface)
 	p.before = p.size()
 	return p
+}
+
+func (p *planner) use(surface conversation.Surface) {
+	p.Surface = surface
+	p.estimate = p.Estimate()
 }
 
 func (p *planner) plan(failure error) Plan {
@@ -30,7 +38,7 @@ func (p *planner) plan(failure error) Plan {
 	}
 	return Plan{
 		Edits: edits, Revision: p.Revision, Budget: p.budget, Before: p.before, After: size, Waited: p.waited, Failure: failure,
-		OutputCap: max(p.budget.Reply, p.Window-size-p.Meter.Margin(p.Estimate())),
+		OutputCap: max(p.budget.Reply, p.Window-size-p.Meter.Margin(p.estimate)),
 	}
 }
 
@@ -46,13 +54,13 @@ func (p *planner) edits() (edits conversation.Surface) {
 
 // size returns the whole request's size, and cost that of some of its events,
 // in the model's tokens.
-func (p *planner) size() int { return p.Meter.Tokens(p.Estimate()) }
+func (p *planner) size() int { return p.Meter.Tokens(p.estimate) }
 
 func (p *planner) cost(events ...*conversation.Event) int { return p.Meter.Tokens(p.Size(events...)) }
 
 // excess is how many tokens the request is too large by, with room to reply.
 func (p *planner) excess() int {
-	return p.size() + p.Meter.Margin(p.Estimate()) + p.budget.Reply - p.Window
+	return p.size() + p.Meter.Margin(p.estimate) + p.budget.Reply - p.Window
 }
 
 func (p *planner) fits() bool { return p.excess() <= 0 }

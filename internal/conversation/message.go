@@ -76,6 +76,9 @@ type Message struct {
 	// Rider marks system text and bare reminders. Clients add, rewrite and drop
 	// these, so they say nothing about which conversation this is.
 	Rider bool
+	// Clean is set if Raw holds nothing that its dialect mends in every request,
+	// which spares the dialect searching the whole history for it.
+	Clean bool
 }
 
 // NewMessage derives a Message from content that was read from raw.

@@ -56,12 +56,11 @@ func (t *turn) fit(ctx context.Context) (in compact.Input, plan compact.Plan, er
 		if in, err = t.measure(ctx); err != nil {
 			return err
 		}
-		plan = compact.Plan{Before: t.meter.Tokens(in.Estimate())}
-		if in.Window == 0 && !t.manual {
-			return nil
-		}
-		if in.Window == 0 { // size the handoff as if the conversation half filled the window
-			in.Window = 2 * max(plan.Before, 4096)
+		if in.Window == 0 {
+			if plan = (compact.Plan{Before: t.meter.Tokens(in.Estimate())}); !t.manual {
+				return nil
+			}
+			in.Window = 2 * max(plan.Before, tokens.SmallestWindow) // as if it were half full
 		}
 		plan, err = s.compactor.Fit(ctx, in)
 		if plan.Waited > 0 {
@@ -102,22 +101,19 @@ func (t *turn) measure(ctx context.Context) (compact.Input, error) {
 	if t.meter == (tokens.Meter{}) {
 		t.meter, t.borrowed = t.models.meter(t.Request.Model), true
 	}
+	if t.Tools == nil && t.hidden != nil && last != nil && last.HistoryTools > 0 && !t.toolsChanged {
+		t.Tools = t.hidden[:min(last.HistoryTools, len(t.hidden))]
+	}
 	in, err := t.input()
-	if err != nil {
+	if err == nil && t.Tools == nil && t.hidden != nil {
+		t.Tools = offeredIn(in)
+		in, err = t.input()
+	}
+	if err != nil || !t.borrowed || !t.policy.Auto {
 		return in, err
 	}
-	if t.Tools == nil && t.hidden != nil {
-		if last == nil || last.HistoryTools == 0 || t.toolsChanged {
-			t.Tools = offeredIn(in)
-		} else {
-			t.Tools = t.hidden[:min(last.HistoryTools, len(t.hidden))]
-		}
-		if in, err = t.input(); err != nil {
-			return in, err
-		}
-	}
 	// Near the limit, a first request is worth the server's own count.
-	if size := in.Estimate(); t.borrowed && t.policy.Auto && t.window*7/10 < size && size < t.window*3/2 {
+	if size := in.Estimate(); t.window*7/10 < size && size < t.window*3/2 {
 		if counted, ok := t.Server.Count(ctx, t.Path, t.Header, []byte(t.encode(in, wire.Outgoing{}).String())); ok {
 			t.calibrate(size, counted)
 			in.Meter = t.meter

@@ -3,7 +3,6 @@ package route
 import (
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/tokens"
 )
 
 // Input describes to the engine a request that is to go to own. The caller adds
@@ -16,7 +15,7 @@ func (t Table) Input(p compact.Policy, own Target, snapshot conversation.Snapsho
 		Readable: len(own.Tools) > 0, Respell: own.Dialect.Respell,
 	}
 	for _, tool := range own.Tools {
-		in.Tools += tokens.Tool(tool.Name, tool.Description, tool.Parameters)
+		in.Tools += tool.Tokens
 	}
 	model, err := t.Summariser(p, own)
 	if model != nil {

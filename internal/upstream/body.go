@@ -1,40 +1,56 @@
 package upstream
 
 import (
+	"context"
 	"io"
+	"net"
 	"net/http"
+	"unsafe"
 )
 
-// setBody gives a request a body that is read straight from its pieces.
-func setBody(req *http.Request, pieces []string) {
-	for _, piece := range pieces {
-		req.ContentLength += int64(len(piece))
+// A pieces is a request body that is sent from where its parts already lie.
+type pieces struct{ net.Buffers }
+
+func (*pieces) Close() error { return nil }
+
+func setBody(req *http.Request, parts []string) {
+	for _, part := range parts {
+		req.ContentLength += int64(len(part))
 	}
 	if req.ContentLength > 0 {
-		req.Body = &pieceReader{rest: pieces}
-		req.GetBody = func() (io.ReadCloser, error) { return &pieceReader{rest: pieces}, nil }
+		req.Body, req.GetBody = view(parts), func() (io.ReadCloser, error) { return view(parts), nil }
 	}
 }
 
-// A pieceReader fills each buffer, where io.MultiReader would cause a write to
-// the network for each piece.
-type pieceReader struct {
-	piece string
-	rest  []string
+func view(parts []string) *pieces {
+	buffers := make(net.Buffers, len(parts))
+	for i, part := range parts {
+		buffers[i] = unsafe.Slice(unsafe.StringData(part), len(part)) // only ever read
+	}
+	return &pieces{buffers}
 }
 
-func (r *pieceReader) Read(p []byte) (n int, err error) {
-	for n < len(p) {
-		if r.piece == "" {
-			if len(r.rest) == 0 {
-				return n, io.EOF
-			}
-			r.piece, r.rest = r.rest[0], r.rest[1:]
+// A gatherer hands pieces to the kernel together. Left to itself, net/http
+// would copy them, and wake the server for every 32 KB.
+type gatherer struct{ *net.TCPConn }
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		return gatherer{tcp}, nil
+	}
+	return conn, err
+}
+
+// ReadFrom looks through the limit that net/http puts on a body, as
+// net.TCPConn does to find a file. For pieces that limit is their length.
+func (g gatherer) ReadFrom(r io.Reader) (int64, error) {
+	if limited, ok := r.(*io.LimitedReader); ok {
+		if body, ok := limited.R.(*pieces); ok {
+			n, err := body.WriteTo(g.TCPConn)
+			limited.N -= n
+			return n, err
 		}
-		copied := copy(p[n:], r.piece)
-		n, r.piece = n+copied, r.piece[copied:]
 	}
-	return n, nil
+	return g.TCPConn.ReadFrom(r)
 }
-
-func (*pieceReader) Close() error { return nil }

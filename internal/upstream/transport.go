@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -62,12 +61,11 @@ type transport struct {
 
 func newTransport(a address) *transport {
 	pool := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		DialContext:         dial,
 		TLSHandshakeTimeout: 2 * dialTimeout,
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 32,
 		IdleConnTimeout:     90 * time.Second,
-		WriteBufferSize:     32 << 10,
 		ReadBufferSize:      16 << 10,
 		DisableCompression:  true,
 	}

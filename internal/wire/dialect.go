@@ -104,6 +104,7 @@ type Tool struct {
 	Name, Description string
 	// Parameters is a JSON Schema.
 	Parameters string
+	Tokens     int // estimated
 }
 
 // Outgoing is what goes upstream in place of a client's messages.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,6 +35,9 @@ func Unmarshal(raw string, v any) error {
 
 // Marshal encodes a value of ours, which cannot fail.
 func Marshal(v any) string {
+	if text, ok := v.(string); ok {
+		return string(appendQuoted(make([]byte, 0, len(text)+len(text)/8+2), text))
+	}
 	raw, err := json.Marshal(v, lenient, json.Deterministic(true))
 	if err != nil {
 		panic(err)
@@ -41,8 +45,18 @@ func Marshal(v any) string {
 	return string(raw)
 }
 
+func appendQuoted(raw []byte, text string) []byte {
+	raw, _ = jsontext.AppendQuote(raw, text) // invalid UTF-8 is replaced
+	return raw
+}
+
 // Check reports malformed JSON.
-func Check(raw string) error { return Unmarshal(raw, new(jsontext.Value)) }
+func Check(raw string) error {
+	if jsontext.Value(raw).IsValid(lenient) {
+		return nil
+	}
+	return Unmarshal(raw, new(jsontext.Value))
+}
 
 // An Object is a JSON object whose values stay as they were written, so that
 // splicing it loses nothing. Methods return changed copies.
@@ -93,7 +107,13 @@ func (o Object) With(name, value string) Object {
 	if at < 0 {
 		at = len(o)
 	}
-	return slices.Insert(o.Without(name), at, Member{name, value})
+	changed := append(append(make(Object, 0, len(o)+1), o[:at]...), Member{name, value})
+	for _, m := range o[at:] {
+		if m.Name != name {
+			changed = append(changed, m)
+		}
+	}
+	return changed
 }
 
 // Without removes members.
@@ -107,7 +127,16 @@ func (o Object) Only(names ...string) Object {
 }
 
 // String returns the object as JSON.
-func (o Object) String() string { return o.Splice("", nil).String() }
+func (o Object) String() string {
+	raw := append(make([]byte, 0, 512), '{')
+	for i, m := range o {
+		if i > 0 {
+			raw = append(raw, ',')
+		}
+		raw = append(append(appendQuoted(raw, m.Name), ':'), m.Value...)
+	}
+	return string(append(raw, '}'))
+}
 
 // A Body is JSON in pieces, so that a long history is sent without a copy of it.
 type Body []string
@@ -122,8 +151,7 @@ func (o Object) Splice(name string, elements []string) Body {
 		if i > 0 {
 			body = append(body, ",")
 		}
-		label, _ := jsontext.AppendQuote(make([]byte, 0, 64), m.Name) // invalid UTF-8 is replaced
-		if body = append(body, string(append(label, ':'))); name == "" || m.Name != name {
+		if body = append(body, Marshal(m.Name)+":"); m.Name != name {
 			body = append(body, m.Value)
 			continue
 		}
@@ -155,9 +183,13 @@ func Elements(raw string) []string {
 func IsString(raw string) bool { return strings.HasPrefix(raw, `"`) }
 
 // Unquote returns the text of raw if it is a string. Invalid UTF-8 is replaced.
+// Text without escapes shares the memory of raw.
 func Unquote(raw string) string {
 	if !IsString(raw) {
 		return ""
+	}
+	if text := raw[1:max(1, len(raw)-1)]; !strings.Contains(text, `\`) && utf8.ValidString(text) {
+		return text
 	}
 	text, _ := jsontext.AppendUnquote(nil, raw) // it reads on after invalid UTF-8
 	return string(text)

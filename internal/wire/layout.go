@@ -42,7 +42,7 @@ func (l Layout) Split(body string, memo *Memo) (*Request, []*Item, error) {
 		if seen[m.Name] || m.Value == "null" || !bulky {
 			fields[i].Value, err = strings.Clone(m.Value), Check(m.Value)
 		}
-		seen[m.Name] = true
+		fields[i].Name, seen[m.Name] = strings.Clone(m.Name), true
 	}
 	switch {
 	case errors.Is(err, errTooDeep):
@@ -68,7 +68,8 @@ func (l Layout) Split(body string, memo *Memo) (*Request, []*Item, error) {
 }
 
 func (l Layout) cutList(s string, memo *Memo) (items []*Item, after string, err error) {
-	items = []*Item{new(Item)}
+	const usualBytes = 1 << 10
+	items = append(make([]*Item, 0, 1+len(s)/usualBytes), new(Item))
 	after, err = cutItems(s, '[', ']', func(rest string) (string, error) {
 		previous := items[len(items)-1]
 		item := memo.following(previous, rest)
@@ -80,7 +81,7 @@ func (l Layout) cutList(s string, memo *Memo) (items []*Item, after string, err 
 			if item, err = memo.Item(raw, l.Read); err != nil {
 				return "", fmt.Errorf("%s[%d]: %w", l.List, len(items)-1, err)
 			}
-			previous.nextSize.Store(int64(len(raw)))
+			previous.next.Store(item)
 		}
 		items = append(items, item)
 		return rest[len(item.Raw):], nil

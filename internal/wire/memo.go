@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,8 +24,18 @@ type Memo struct {
 type Item struct {
 	Raw      string
 	Messages []*conversation.Message
-	// nextSize is the length of the item that last came after this one.
-	nextSize atomic.Int64
+	// next is the item that last came after this one.
+	next atomic.Pointer[Item]
+	// seen is the generation in which following last found the item.
+	seen atomic.Int64
+	// ends is the run that the item was last at the end of.
+	ends atomic.Pointer[run]
+}
+
+// A run is neighbouring items, and what they mean as one array.
+type run struct {
+	parts []*Item
+	whole *Item
 }
 
 // An ItemReader checks and reads an item. The string is safe to keep.
@@ -42,15 +53,34 @@ func (m *Memo) Item(raw string, read ItemReader) (*Item, error) {
 	return m.items.get(raw, item)
 }
 
-// following returns the item that s starts with, if it is as long as the last
-// to follow previous. Finding it so is far cheaper than scanning for its end.
+// following returns the item that s starts with, if it is the last to have
+// followed previous. That takes one comparison, and no scan or hash.
 func (m *Memo) following(previous *Item, s string) *Item {
-	size := int(previous.nextSize.Load())
-	if m == nil || size == 0 || size > len(s) {
+	item := previous.next.Load()
+	if m == nil || item == nil || !strings.HasPrefix(s, item.Raw) {
 		return nil
 	}
-	item, _ := m.items.get(s[:size], nil)
+	if now := m.items.number.Load(); item.seen.Swap(now) != now {
+		m.items.put(item.Raw, item)
+	}
 	return item
+}
+
+// Join is like Item, for an array of one or more items.
+func (m *Memo) Join(parts []*Item, read ItemReader) (*Item, error) {
+	last := parts[len(parts)-1]
+	if known := last.ends.Load(); known != nil && slices.Equal(known.parts, parts) {
+		return known.whole, nil
+	}
+	raws := make([]string, len(parts))
+	for i, part := range parts {
+		raws[i] = part.Raw
+	}
+	whole, err := m.Item(Array(raws...), read)
+	if err == nil {
+		last.ends.Store(&run{slices.Clone(parts), whole})
+	}
+	return whole, err
 }
 
 // Tools is like Item, for a request's tools.
@@ -70,6 +100,8 @@ func (m *Memo) Age() {
 }
 
 type generations[V any] struct {
+	number atomic.Int64 // of the young one
+
 	mu         sync.Mutex
 	young, old map[string]memoEntry[V]
 	bytes      int
@@ -80,7 +112,6 @@ type memoEntry[V any] struct {
 	value V
 }
 
-// get returns the zero value if raw is new and read is nil.
 func (g *generations[V]) get(raw string, read func(string) (V, error)) (V, error) {
 	g.mu.Lock()
 	entry, young := g.young[raw]
@@ -89,9 +120,6 @@ func (g *generations[V]) get(raw string, read func(string) (V, error)) (V, error
 		entry, known = g.old[raw]
 	}
 	g.mu.Unlock()
-	if young || !known && read == nil {
-		return entry.value, nil
-	}
 	if !known {
 		var err error
 		entry.raw = strings.Clone(raw)
@@ -99,20 +127,35 @@ func (g *generations[V]) get(raw string, read func(string) (V, error)) (V, error
 			return entry.value, err
 		}
 	}
+	if !young {
+		g.put(entry.raw, entry.value)
+	}
+	return entry.value, nil
+}
+
+// put makes an entry young. It keeps raw.
+func (g *generations[V]) put(raw string, value V) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.bytes += len(raw); g.young == nil || g.bytes > memoBytes {
-		if g.young != nil {
-			g.old = g.young
-		}
-		g.young, g.bytes = map[string]memoEntry[V]{}, len(raw)
+	if _, young := g.young[raw]; young {
+		return
 	}
-	g.young[entry.raw] = entry
-	return entry.value, nil
+	if g.bytes+len(raw) > memoBytes {
+		g.turn()
+	}
+	if g.young == nil {
+		g.young = map[string]memoEntry[V]{}
+	}
+	g.young[raw], g.bytes = memoEntry[V]{raw, value}, g.bytes+len(raw)
 }
 
 func (g *generations[V]) age() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.turn()
+}
+
+func (g *generations[V]) turn() {
 	g.old, g.young, g.bytes = g.young, nil, 0
+	g.number.Add(1)
 }

@@ -65,7 +65,10 @@ func WithTools(fields Object, r *Request, out Outgoing, format, none string) Obj
 		return fields
 	}
 	if len(out.Tools) > 0 {
-		tools := fields.Array("tools")
+		var tools []string
+		if theirs := fields.Get("tools"); len(r.Tools.Names) > 0 {
+			tools = append(tools, theirs[1:len(theirs)-1])
+		}
 		for _, t := range out.Tools {
 			tools = append(tools, fmt.Sprintf(format, Marshal(t.Name), Marshal(t.Description), t.Parameters))
 		}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A client resends its whole history with every request. The splitters find
@@ -27,19 +25,23 @@ func SplitObject(raw string) (Object, error) {
 }
 
 func splitObject(raw string, cutterFor func(name string) cutter) (Object, error) {
+	const usualMembers = 6
 	var o Object
 	after, err := cutItems(raw, '{', '}', func(rest string) (string, error) {
 		quoted, rest, err := cutValue(rest)
 		if err != nil {
 			return "", err
 		}
-		name, err := jsontext.AppendUnquote(nil, quoted)
 		rest, colon := strings.CutPrefix(trimSpace(rest), ":")
-		if err != nil && Unmarshal(quoted, new(string)) != nil || !colon || quoted[0] != '"' {
+		if !colon || !IsString(quoted) || strings.ContainsFunc(quoted, isEscapeOrControl) && Check(quoted) != nil {
 			return "", errShape
 		}
-		value, rest, err := cutterFor(string(name))(trimSpace(rest))
-		o = append(o, Member{string(name), value})
+		name := Unquote(quoted)
+		value, rest, err := cutterFor(name)(trimSpace(rest))
+		if o == nil {
+			o = make(Object, 0, usualMembers)
+		}
+		o = append(o, Member{name, value})
 		return rest, err
 	})
 	if err != nil || trimSpace(after) != "" {
@@ -47,6 +49,8 @@ func splitObject(raw string, cutterFor func(name string) cutter) (Object, error)
 	}
 	return o, nil
 }
+
+func isEscapeOrControl(r rune) bool { return r == '\\' || r < ' ' }
 
 // SplitArray returns the elements of a JSON array, unchecked.
 func SplitArray(raw string) ([]string, error) {

@@ -25,8 +25,10 @@ func placeMarkers(pieces []piece, r *wire.Request, out wire.Outgoing) {
 	held := make([][]string, len(pieces))
 	total := 0
 	for i, p := range pieces {
-		held[i] = markers(p.raw)
-		total += len(held[i])
+		if !p.clean {
+			held[i] = markers(p.raw)
+			total += len(held[i])
+		}
 	}
 	if total == 0 {
 		return
@@ -82,6 +84,9 @@ func withLife(marker string, long bool) string {
 func lastMarker(lists ...[]*conversation.Message) string {
 	for _, list := range lists {
 		for _, m := range slices.Backward(list) {
+			if m.Clean {
+				continue
+			}
 			if found := markers(m.Raw); len(found) > 0 {
 				return found[len(found)-1]
 			}
@@ -119,7 +124,7 @@ func addMarkers(pieces []piece, marker string, summary bool) (marked []int) {
 	for _, end := range []int{end, reply} {
 		for i := end - 1; i >= 0 && !slices.Contains(marked, i); i-- {
 			if raw := mark(pieces[i].raw, marker); raw != "" {
-				pieces[i].raw, marked = raw, append(marked, i)
+				pieces[i].raw, pieces[i].clean, marked = raw, false, append(marked, i)
 				break
 			}
 		}

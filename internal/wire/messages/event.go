@@ -118,8 +118,11 @@ func userTurn(content string) string { return `{"role":"user","content":` + cont
 func message(raw string) *conversation.Message {
 	e := splitEvent(raw)
 	r := wire.Reading{Content: conversation.Content{Role: e.role()}}
+	clean := len(markers(raw)) == 0
 	for _, rawBlock := range e.blocks() {
-		switch block := wire.Members(rawBlock); {
+		block := wire.Members(rawBlock)
+		clean = clean && !isEmptyText(block)
+		switch {
 		case block.Text("type") == "tool_result" && e.role() == conversation.User:
 			r.Role, r.CallID, r.Failed = conversation.Tool, block.Text("tool_use_id"), block.Get("is_error") == "true"
 			r.Add(block.Get("content"))
@@ -133,7 +136,9 @@ func message(raw string) *conversation.Message {
 			r.AddPart(rawBlock)
 		}
 	}
-	return r.Message(Name, raw)
+	m := r.Message(Name, raw)
+	m.Clean = clean
+	return m
 }
 
 func isThinking(block wire.Object) bool {

@@ -16,6 +16,8 @@ type piece struct {
 	// joins is set if the piece continues a turn of its role even though it once
 	// opened one.
 	joins bool
+	// clean is set if the piece is known to have no cache marker or empty text.
+	clean bool
 }
 
 // outgoing returns the events as the server is to see them.
@@ -23,9 +25,10 @@ func outgoing(out wire.Outgoing, staleReplies int) []piece {
 	pieces := make([]piece, 0, len(out.Messages))
 	gap, unpaired := false, unpairedServerTools(out)
 	for i, m := range out.Messages {
-		p := piece{raw: wire.Spelled(Dialect{}, m).Raw, role: m.Role, ours: m.Raw == "", joins: gap}
+		spelled := wire.Spelled(Dialect{}, m)
+		p := piece{raw: spelled.Raw, role: m.Role, ours: m.Raw == "", joins: gap, clean: spelled.Clean}
 		if m.Role == conversation.Assistant {
-			p.raw = pruning{signed: i < out.Carried || staleReplies > 0, emptyText: out.Turn || out.Summary, unpaired: unpaired}.apply(p.raw)
+			p.raw = pruning{signed: i < out.Carried || staleReplies > 0, emptyText: !p.clean && (out.Turn || out.Summary), unpaired: unpaired}.apply(p.raw)
 			staleReplies--
 		}
 		if gap = p.raw == ""; gap {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/wire"
@@ -68,10 +67,10 @@ func readInput(r *wire.Request, items []*wire.Item, memo *wire.Memo) error {
 	case items == nil:
 		return errors.New(`"input" must be a string or an array`)
 	}
-	var parts []string // of a reply, which is read as one
+	var parts []*wire.Item // of a reply, which is read as one
 	addReply := func() {
 		if len(parts) > 0 {
-			reply, _ := memo.Item(wire.Array(parts...), readChecked)
+			reply, _ := memo.Join(parts, readChecked)
 			r.Add(reply.Messages[0])
 		}
 		parts = parts[:0]
@@ -81,7 +80,7 @@ func readInput(r *wire.Request, items []*wire.Item, memo *wire.Memo) error {
 			return fmt.Errorf("input[%d]: %w", i, errNotItem)
 		}
 		if len(item.Messages) == 0 {
-			parts = append(parts, item.Raw)
+			parts = append(parts, item)
 		}
 		for _, m := range item.Messages {
 			addReply()
@@ -149,7 +148,7 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	items := spell(messages)
 	input := fields.Get("input")
 	if input == "" && len(items) == 0 || wire.IsString(input) && len(items) == 1 && items[0] == userOpening+input+"}" {
-		return fields.Splice("", nil)
+		return wire.Body{fields.String()}
 	}
 	return fields.With("input", "[]").Splice("input", items)
 }
@@ -158,7 +157,7 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 // The cap leaves that behind, and so does Codex when it retries a broken stream.
 func withoutLoneReasoning(messages []*conversation.Message) []*conversation.Message {
 	for i, m := range messages {
-		if m.Dialect != Name || !isRun(m.Raw) || !strings.Contains(m.Raw, `"reasoning"`) {
+		if m.Clean || m.Dialect != Name || !isRun(m.Raw) {
 			continue
 		}
 		items := wire.Elements(m.Raw)
