@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
@@ -22,10 +19,9 @@ import (
 // busyTimeout is how long a writer waits for one in another process.
 const busyTimeout = 30 * time.Second
 
-// A database is one SQLite file, with its statements prepared on first use.
+// A database is one SQLite file.
 type database struct {
-	pool       *sql.DB
-	statements sync.Map // of query to *sql.Stmt
+	pool *pool
 	// writing queues this process's writers, where SQLite would have them poll.
 	writing sync.Mutex
 }
@@ -45,7 +41,7 @@ func openDatabase(ctx context.Context, path string, migrations []string) (*datab
 	if err := createPrivately(path); err != nil {
 		return nil, err
 	}
-	options := url.Values{"_txlock": {"immediate"}, "_pragma": {
+	options := url.Values{"_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()),
 		// Commits survive a crash of the process. Losing power may lose the
 		// newest, which the client sends again, but cannot damage the file.
@@ -55,15 +51,13 @@ func openDatabase(ctx context.Context, path string, migrations []string) (*datab
 		"journal_size_limit(8388608)",
 	}}
 	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	pool, err := sql.Open("sqlite", file.String())
+	pool, err := openPool(file.String())
 	if err != nil {
 		return nil, err
 	}
-	pool.SetMaxIdleConns(4)
-	pool.SetConnMaxIdleTime(time.Minute)
 	db := &database{pool: pool}
 	if err := db.migrate(ctx, migrations); err != nil {
-		return nil, errors.Join(err, pool.Close())
+		return nil, errors.Join(err, pool.close())
 	}
 	return db, nil
 }
@@ -82,22 +76,22 @@ func createPrivately(path string) error {
 }
 
 func (db *database) migrate(ctx context.Context, migrations []string) error {
-	format := func(row *sql.Row) (n int, err error) {
-		if err = row.Scan(&n); err == nil && n > len(migrations) {
+	format := func(c conn) (n int, err error) {
+		if err = c.one("PRAGMA user_version", nil, &n); err == nil && n > len(migrations) {
 			err = &NewerFormatError{Found: n, Known: len(migrations)}
 		}
 		return n, err
 	}
-	if n, err := format(db.pool.QueryRowContext(ctx, "PRAGMA user_version")); err != nil || n == len(migrations) {
+	if n, err := format(db.reader(ctx)); err != nil || n == len(migrations) {
 		return err
 	}
 	if err := db.enableWAL(ctx); err != nil {
 		return err
 	}
 	return db.write(ctx, func(tx conn) error {
-		n, err := format(tx.tx.QueryRowContext(ctx, "PRAGMA user_version")) // another process may have been first
+		n, err := format(tx) // another process may have been first
 		for ; err == nil && n < len(migrations); n++ {
-			_, err = tx.tx.ExecContext(ctx, fmt.Sprintf("%s; PRAGMA user_version = %d", migrations[n], n+1))
+			err = tx.exec(fmt.Sprintf("%s; PRAGMA user_version = %d", migrations[n], n+1))
 		}
 		return err
 	})
@@ -107,7 +101,7 @@ func (db *database) migrate(ctx context.Context, migrations []string) error {
 // processes may create a folder at once.
 func (db *database) enableWAL(ctx context.Context) error {
 	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(10 * time.Millisecond) {
-		_, err := db.pool.ExecContext(ctx, "PRAGMA journal_mode = wal")
+		err := db.reader(ctx).exec("PRAGMA journal_mode = wal")
 		if !hasCode(err, sqlite3.SQLITE_BUSY) || time.Now().After(deadline) {
 			return err
 		}
@@ -124,112 +118,4 @@ func (db *database) flush(ctx context.Context) error {
 	return db.reader(ctx).exec("PRAGMA wal_checkpoint(truncate)")
 }
 
-func (db *database) close() error { return db.pool.Close() }
-
-// A conn runs statements, in a transaction if tx is set. Cancelling a context
-// costs the driver a goroutine for each statement, and ours are short, so a
-// conn checks it only between them.
-type conn struct {
-	ctx context.Context
-	db  *database
-	tx  *sql.Tx
-}
-
-func (db *database) reader(ctx context.Context) conn { return conn{ctx: ctx, db: db} }
-
-// write runs f in a transaction, and commits it unless f fails.
-func (db *database) write(ctx context.Context, f func(tx conn) error) error {
-	db.writing.Lock()
-	defer db.writing.Unlock()
-	return db.transact(ctx, nil, f)
-}
-
-// view runs f on one consistent state of the database.
-func (db *database) view(ctx context.Context, f func(tx conn) error) error {
-	return db.transact(ctx, &sql.TxOptions{ReadOnly: true}, f)
-}
-
-func (db *database) transact(ctx context.Context, options *sql.TxOptions, f func(tx conn) error) error {
-	tx, err := db.pool.BeginTx(context.Background(), options)
-	if err != nil {
-		return err
-	}
-	if err := f(conn{ctx, db, tx}); err != nil {
-		_ = tx.Rollback() // SQLite has often done so already, and err says why
-		return err
-	}
-	return tx.Commit()
-}
-
-func (c conn) prepare(query string) (*sql.Stmt, error) {
-	if err := c.ctx.Err(); err != nil {
-		return nil, err
-	}
-	cached, ok := c.db.statements.Load(query)
-	if !ok {
-		prepared, err := c.db.pool.Prepare(query)
-		if err != nil {
-			return nil, err
-		}
-		cached, _ = c.db.statements.LoadOrStore(query, prepared) // the pool closes a spare one
-	}
-	if c.tx != nil {
-		return c.tx.Stmt(cached.(*sql.Stmt)), nil
-	}
-	return cached.(*sql.Stmt), nil
-}
-
-func (c conn) exec(query string, args ...any) error {
-	statement, err := c.prepare(query)
-	if err == nil {
-		_, err = statement.Exec(args...)
-	}
-	return err
-}
-
-// each calls scan for every row of a query.
-func (c conn) each(query string, args []any, scan func(*sql.Rows) error) error {
-	statement, err := c.prepare(query)
-	if err != nil {
-		return err
-	}
-	rows, err := statement.Query(args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := scan(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
-
-// one scans a query's only row, or returns sql.ErrNoRows.
-func (c conn) one(query string, args []any, dest ...any) error {
-	statement, err := c.prepare(query)
-	if err != nil {
-		return err
-	}
-	return statement.QueryRow(args...).Scan(dest...)
-}
-
-// column returns the only column of a query.
-func column[T any](c conn, query string, values ...any) (all []T, err error) {
-	err = c.each(query, values, func(rows *sql.Rows) error {
-		var value T
-		err := rows.Scan(&value)
-		all = append(all, value)
-		return err
-	})
-	return all, err
-}
-
-// jsonList spells values for json_each, so that one statement serves any number.
-func jsonList[T ~int64 | ~string](values []T) string {
-	list, _ := json.Marshal(values, jsontext.AllowInvalidUTF8(true)) // numbers and strings cannot fail
-	return string(list)
-}
-
-func args(values ...any) []any { return values }
+func (db *database) close() error { return db.pool.close() }

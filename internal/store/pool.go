@@ -1,0 +1,109 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+)
+
+// maxIdle bounds the connections that stay open between uses.
+const maxIdle = 4
+
+// A pool keeps connections, each with its prepared statements. That of
+// database/sql parses BEGIN and COMMIT anew and starts goroutines for every
+// transaction, which costs an append a fifth of its time.
+type pool struct {
+	source *sql.DB
+
+	mu     sync.Mutex
+	idle   []*link // the last has the warmest cache
+	closed bool
+}
+
+// A link is one connection.
+type link struct {
+	*sql.Conn
+	statements map[string]*sql.Stmt
+}
+
+func openPool(url string) (*pool, error) {
+	source, err := sql.Open("sqlite", url)
+	if err != nil {
+		return nil, err
+	}
+	source.SetMaxIdleConns(0)
+	return &pool{source: source}, nil
+}
+
+func (p *pool) take() (*link, error) {
+	p.mu.Lock()
+	if last := len(p.idle) - 1; last >= 0 {
+		defer p.mu.Unlock()
+		l := p.idle[last]
+		p.idle = p.idle[:last]
+		return l, nil
+	}
+	p.mu.Unlock()
+	c, err := p.source.Conn(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	return &link{c, map[string]*sql.Stmt{}}, nil
+}
+
+// put takes back a link that is in no transaction.
+func (p *pool) put(l *link) {
+	p.mu.Lock()
+	wanted := !p.closed && len(p.idle) < maxIdle
+	if wanted {
+		p.idle = append(p.idle, l)
+	}
+	p.mu.Unlock()
+	if !wanted {
+		_ = l.close() // its work is committed
+	}
+}
+
+// drain closes the idle links, which frees their page caches.
+func (p *pool) drain() (err error) {
+	p.mu.Lock()
+	idle := p.idle
+	p.idle = nil
+	p.mu.Unlock()
+	for _, l := range idle {
+		err = errors.Join(err, l.close())
+	}
+	return err
+}
+
+func (p *pool) close() error {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	return errors.Join(p.drain(), p.source.Close())
+}
+
+func (l *link) prepare(query string) (statement *sql.Stmt, err error) {
+	if statement = l.statements[query]; statement == nil {
+		if statement, err = l.PrepareContext(context.Background(), query); err == nil {
+			l.statements[query] = statement
+		}
+	}
+	return statement, err
+}
+
+func (l *link) exec(query string) error {
+	statement, err := l.prepare(query)
+	if err == nil {
+		_, err = statement.Exec()
+	}
+	return err
+}
+
+func (l *link) close() (err error) {
+	for _, statement := range l.statements {
+		err = errors.Join(err, statement.Close())
+	}
+	return errors.Join(err, l.Close())
+}
