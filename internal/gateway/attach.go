@@ -18,8 +18,9 @@ func retryIfRaced(f func() error) error {
 	}
 }
 
-// attach finds or makes the request's session, and stores what is new in it.
-func (t *turn) attach(ctx context.Context) error {
+// attach finds or makes the request's session, and logs what is new in it. The
+// session stays locked for the first fit.
+func (t *turn) attach(ctx context.Context) (err error) {
 	m, err := t.find(ctx)
 	if err != nil {
 		return err
@@ -35,7 +36,11 @@ func (t *turn) attach(ctx context.Context) error {
 		return err
 	}
 	s := t.session
-	defer s.unlock()
+	defer func() {
+		if t.holding = err == nil; !t.holding {
+			s.unlock()
+		}
+	}()
 	if t.rotated && t.owner != t.credential {
 		if err := t.Store.Alias(ctx, t.credential, t.owner); err != nil {
 			return err
@@ -47,8 +52,11 @@ func (t *turn) attach(ctx context.Context) error {
 	if change.Create != nil || s.envelope == nil || !s.envelope.SameEnvelope(t.Request) {
 		change.Envelope = &store.Envelope{Dialect: t.Dialect.Name(), Body: t.Dialect.Envelope(t.Request)}
 	}
-	if err := s.commit(ctx, change); err != nil {
-		return err
+	s.stage(context.WithoutCancel(ctx), change)
+	if t.stored = s.writing; change.Create != nil {
+		if err := s.awaitStore(); err != nil {
+			return err
+		}
 	}
 	if change.ParentRelay != nil {
 		t.Log.Info("relay", "session", change.Create.Parent, "child", s.id)
@@ -56,6 +64,8 @@ func (t *turn) attach(ctx context.Context) error {
 	}
 	t.toolsChanged = s.envelope == nil || s.envelope.Tools.Raw != t.Request.Tools.Raw
 	s.serve(ctx, t.Request)
+	t.out.setSession(s.id)
+	t.sessions.remember(t.guess.caller, s)
 	m.Shared = append(m.Shared, added...)
 	t.transcript, t.head = m.Shared, s.log.Head()
 	return nil

@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-
-	"github.com/handoff/handoff/internal/wire"
 )
 
 // A caller is who a request comes from, as far as its URL and headers tell.
@@ -30,7 +28,8 @@ type caller struct {
 
 var sessionHeaders = []string{"X-Claude-Code-Session-Id", "Session-Id", "Session_id", "X-Session-Id", "X-Session-Affinity", "X-Deepseek-Harness-Session-Id"}
 
-func callerOf(h http.Header, r *wire.Request, workspace string) caller {
+// callerOf takes a hint for the session id, which the headers override.
+func callerOf(h http.Header, hint, workspace string) caller {
 	c := caller{workspace: workspace}
 	secret := cmp.Or(h.Get("X-Api-Key"), h.Get("Api-Key"))
 	if fields := strings.Fields(h.Get("Authorization")); len(fields) > 0 && fields[len(fields)-1] != secret {
@@ -42,7 +41,7 @@ func callerOf(h http.Header, r *wire.Request, workspace string) caller {
 	for _, name := range sessionHeaders {
 		c.clientID = cmp.Or(c.clientID, h.Get(name))
 	}
-	c.clientID = cmp.Or(c.clientID, r.SessionHint)
+	c.clientID = cmp.Or(c.clientID, hint)
 	agent := h.Get("X-Claude-Code-Agent-Id")
 	if thread := h.Get("Thread-Id"); h.Get("X-Openai-Subagent") != "" && thread != c.clientID {
 		agent = thread // a subagent of Codex may start from its parent's whole history

@@ -3,12 +3,15 @@ package gateway
 import (
 	"bufio"
 	"context"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	fake "github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/store"
 )
 
 func TestTwoGatewaysShareAFolder(t *testing.T) {
@@ -23,6 +26,64 @@ func TestTwoGatewaysShareAFolder(t *testing.T) {
 		r.checkCalls(0)
 		c.checkExport()
 	})
+}
+
+// The gateway reads the session before the request's body, and stores the new
+// messages while the model has them, so it learns of the change that late.
+func TestSessionChangesWhileARequestComesIn(t *testing.T) {
+	for name, change := range map[string]func(*client){
+		"deleted": func(twin *client) {
+			if err := twin.rig.gateway.Store.Delete(twin.rig.Context(), twin.session); err != nil {
+				twin.rig.Error(err)
+			}
+		},
+		"continued elsewhere": func(twin *client) { twin.work(2) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, fake.Chat, fake.Options{}, "")
+			c, g := r.client(), r.open()
+			meanwhile := func() {}
+			c.URL = listen(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+				body := req.Body
+				req.Body = io.NopCloser(readerFunc(func(p []byte) (int, error) {
+					meanwhile()
+					return body.Read(p)
+				}))
+				g.ServeHTTP(w, req)
+			}))
+			c.work(2)
+			twin := c.clone()
+			twin.URL = r.url
+			meanwhile = sync.OnceFunc(func() {
+				time.Sleep(20 * time.Millisecond) // for that read
+				change(twin)
+			})
+			c.next("Something else.")
+			if c.send(); c.session == twin.session {
+				t.Error("the request went on in a session that had changed")
+			}
+			c.work(2)
+			c.checkExport()
+		})
+	}
+}
+
+func TestNoReplyGoesOutForWhatWasNotStored(t *testing.T) {
+	r := newRig(t, fake.Chat, fake.Options{}, "")
+	c := r.client()
+	c.work(1)
+	s := r.gateway.sessions.get(c.session)
+	if err := s.lock(t.Context(), 0); err != nil {
+		t.Fatal(err)
+	}
+	s.store = must(store.Open(t.Context(), t.TempDir(), nil)) // closed, so only this session's writes fail
+	_ = s.store.Close()
+	s.unlock()
+	c.next("More.")
+	if reply := c.fails(http.StatusInternalServerError, "could not be stored"); strings.Contains(reply.Body, "Reading on") {
+		t.Errorf("the client saw the reply: %s", reply.Body)
+	}
 }
 
 func TestSameRequestTwiceAtOnce(t *testing.T) {

@@ -49,6 +49,13 @@ func inheritance(log *conversation.Log, seq conversation.Seq) (inherited, edits 
 // resume locks the turn's session again after a pause. If another request has
 // added to the conversation meanwhile, this one goes on in a fork.
 func (t *turn) resume(ctx context.Context) error {
+	if t.holding {
+		t.holding = false
+		return nil
+	}
+	if err := t.stored(); err != nil {
+		return err
+	}
 	if err := t.session.lock(ctx, t.head); err != nil {
 		return err
 	}

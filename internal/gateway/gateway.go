@@ -61,7 +61,7 @@ type endpoint struct {
 func New(o Options) *Gateway {
 	ctx, stop := context.WithCancel(context.Background())
 	g := &Gateway{Options: o, stop: stop, history: history.New(o.Store)}
-	g.sessions = &sessions{ctx: ctx, store: o.Store, log: o.Log, metrics: o.Metrics, live: map[string]*session{}}
+	g.sessions = &sessions{ctx: ctx, store: o.Store, log: o.Log, metrics: o.Metrics, live: map[string]*session{}, lastUsed: map[caller]*session{}}
 	for _, d := range dialects.All() {
 		g.endpoints = append(g.endpoints, &endpoint{Dialect: d})
 	}
@@ -112,6 +112,7 @@ func apiRoute(path string) string {
 
 // begin reads a request. It returns nil if that was all it took to answer it.
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, path, workspace string) *turn {
+	guess := g.sessions.guess(r.Context(), callerOf(r.Header, "", workspace))
 	var request *wire.Request
 	buf := buffers.Get().(*buffer)
 	defer buffers.Put(buf)
@@ -129,7 +130,7 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, pat
 		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(strings.Clone(body))), int64(len(body)) // the transport may outlive us
 		g.passThrough(w, r, path, e)
 	default:
-		return g.newTurn(w, r, e, request, workspace)
+		return g.newTurn(w, r, e, request, guess)
 	}
 	return nil
 }

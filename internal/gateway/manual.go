@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -47,7 +48,7 @@ func (t *turn) asksToCompact() bool {
 func (t *turn) compactNow(ctx context.Context) error {
 	t.manual = true
 	_, plan, err := t.fit(ctx)
-	if err != nil {
+	if err := cmp.Or(err, t.stored()); err != nil {
 		return err
 	}
 	t.out.say(signature+plan.Report(), compact.Usage{Prompt: plan.After})

@@ -31,6 +31,9 @@ func (m *match) established() bool {
 // find returns the session that the request belongs to or branches from, locked.
 // It returns nil if the conversation is new.
 func (t *turn) find(ctx context.Context) (*match, error) {
+	if m, err := t.confirm(ctx); m != nil || err != nil {
+		return m, err
+	}
 	owner, known, err := t.Store.Owner(ctx, t.credential)
 	if err != nil {
 		return nil, err

@@ -53,6 +53,9 @@ func (t *turn) send(ctx context.Context, body wire.Body) (wire.Round, error) {
 		return wire.Round{}, err
 	}
 	defer resp.Body.Close()
+	if err := t.stored(); err != nil {
+		return wire.Round{}, err
+	}
 	if resp.StatusCode != http.StatusOK {
 		return wire.Round{}, route.ReadRefusal(resp)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/handoff/handoff/internal/compact"
@@ -22,7 +23,9 @@ type session struct {
 	// waiting for a summary, which a client is free to give up on.
 	held chan struct{}
 
-	log       *conversation.Log // nil until loaded
+	log *conversation.Log // nil until loaded
+	// writing, if set, waits for the store to catch up with the log.
+	writing   func() error
 	compactor *compact.Compactor
 	briefing  *briefing // the latest, or nil
 	// envelope is the latest request, for its model, system text and tools.
@@ -50,7 +53,7 @@ func (s *session) lock(ctx context.Context, head conversation.Seq) error {
 		return ctx.Err()
 	}
 	s.used = time.Now()
-	if s.log == nil || s.log.Head() < head {
+	if s.awaitStore() != nil || s.log == nil || s.log.Head() < head {
 		if err := s.load(ctx); err != nil {
 			s.unlock()
 			return err
@@ -84,25 +87,40 @@ func thinks(e *conversation.Event) bool {
 	return e.Role == conversation.Assistant && (e.Reasoning != "" || strings.HasPrefix(e.Text, "<think>"))
 }
 
-// commit numbers a change's events and stores it. Only what is stored reaches
-// the log, so nothing can be shadowed that is not safe.
+// commit numbers a change's events and stores it, after any earlier change. So
+// nothing can be shadowed that is not safe.
 func (s *session) commit(ctx context.Context, change store.Change) error {
+	if err := s.awaitStore(); err != nil {
+		return err
+	}
+	s.stage(ctx, change)
+	return s.awaitStore()
+}
+
+// stage adds a change to the log, and leaves it to s.writing to store it.
+func (s *session) stage(ctx context.Context, change store.Change) {
 	change.Head = s.log.Head()
 	s.log.Number(change.Events...)
 	now := time.Now()
 	for _, e := range change.Events {
 		e.Time = now
 	}
-	if err := s.store.Append(ctx, s.id, change); err != nil {
-		s.log = nil // another process may have written; start from what is stored
-		return err
-	}
 	s.log.Append(change.Events...)
 	s.thinking = s.thinking || slices.ContainsFunc(change.Events, thinks)
 	if change.Request != nil {
 		s.last = change.Request
 	}
-	return nil
+	s.writing = sync.OnceValue(func() error { return s.store.Append(ctx, s.id, change) })
+}
+
+func (s *session) awaitStore() (err error) {
+	if s.writing != nil {
+		err, s.writing = s.writing(), nil
+	}
+	if err != nil {
+		s.log = nil // another process may have written; start from what is stored
+	}
+	return err
 }
 
 // serve notes a request, which is being answered until ctx ends.

@@ -30,8 +30,9 @@ type sessions struct {
 	log     *slog.Logger
 	metrics *metrics.Counters
 
-	mu   sync.Mutex
-	live map[string]*session
+	mu       sync.Mutex
+	live     map[string]*session
+	lastUsed map[caller]*session
 }
 
 func (c *sessions) get(id string) *session {
@@ -61,6 +62,7 @@ func (c *sessions) report(purpose, id string, a compact.Attempt) {
 func (c *sessions) sweep() (loaded, serving int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	maps.DeleteFunc(c.lastUsed, func(_ caller, s *session) bool { return time.Since(s.fetched) >= idleLog })
 	for id, s := range c.live {
 		select {
 		case s.held <- struct{}{}:
@@ -126,6 +128,9 @@ func (g *Gateway) tidy(ctx context.Context) {
 			g.Log.Warn("cannot update the search index", "error", err)
 		}
 		if pending--; pending == 0 {
+			if err := g.Store.Rest(); err != nil {
+				g.Log.Warn("cannot close the store's idle connections", "error", err)
+			}
 			debug.FreeOSMemory()
 		}
 	}

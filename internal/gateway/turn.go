@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -26,8 +27,13 @@ type turn struct {
 	hidden []wire.Tool
 	out    *response
 
+	guess   guess
 	anchors []conversation.Anchor
 	session *session
+	// holding is set while the session is still locked from attach.
+	holding bool
+	// stored waits until the request's messages are in the store.
+	stored func() error
 	// transcript is the client's history as events; head is the session's newest
 	// seq that this turn knows of.
 	transcript []*conversation.Event
@@ -49,7 +55,7 @@ type turn struct {
 	thinking        bool
 }
 
-func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect, request *wire.Request, workspace string) *turn {
+func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect, request *wire.Request, guess guess) *turn {
 	cfg, server, path := g.Config(), g.Routes.Default().Server, d.Path()
 	if r.URL.RawQuery != "" {
 		path += "?" + r.URL.RawQuery
@@ -57,7 +63,8 @@ func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect
 	t := &turn{
 		Gateway: g,
 		Target:  route.Target{Server: server, Dialect: d, Path: path, Header: r.Header.Clone(), Request: request},
-		caller:  callerOf(r.Header, request, workspace),
+		caller:  callerOf(r.Header, request.SessionHint, guess.caller.workspace),
+		guess:   guess,
 		policy:  cfg.Policy(server.Name(), request.Model),
 		relay:   cfg.Relay,
 		hidden:  hiddenTools(cfg.History.Tools, request),
@@ -74,8 +81,6 @@ func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect
 
 func (t *turn) serve(ctx context.Context) {
 	defer t.out.close()
-	ctx, end := context.WithCancel(ctx)
-	defer end()
 	outcome := metrics.Answered
 	switch err := t.run(ctx); {
 	case err == nil:
@@ -94,12 +99,30 @@ func (t *turn) serve(ctx context.Context) {
 	t.Metrics.Request(t.Dialect.Name(), outcome)
 }
 
+// run answers the request while its messages are being stored. If that fails,
+// the client has seen nothing of the answer, and after a race the turn starts again.
 func (t *turn) run(ctx context.Context) error {
 	t.window = t.Server.Window(ctx, t.Request.Model, t.Header).Tokens
-	if err := retryIfRaced(func() error { return t.attach(ctx) }); err != nil {
-		return err
-	}
-	t.out.setSession(t.session.id)
+	var unanswered error
+	unstored := retryIfRaced(func() error {
+		ctx, end := context.WithCancel(ctx)
+		defer end()
+		if err := t.attach(ctx); err != nil {
+			return err
+		}
+		stored := t.stored
+		go func() {
+			if stored() != nil {
+				end()
+			}
+		}()
+		unanswered = t.answer(ctx)
+		return stored()
+	})
+	return cmp.Or(unstored, unanswered)
+}
+
+func (t *turn) answer(ctx context.Context) error {
 	if t.asksToCompact() {
 		return t.compactNow(ctx)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -47,6 +48,29 @@ func TestPost(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got.header) + cmp.Diff("{\"a\":\"\xff\"}", got.body) + cmp.Diff(before, header); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// The kernel takes about a thousand pieces in one write, and fewer bytes than these.
+func TestPostSendsManyPiecesWhole(t *testing.T) {
+	var parts []string
+	for i := range 5000 {
+		parts = append(parts, strconv.Itoa(i), strings.Repeat("x", i))
+	}
+	for _, start := range []func(http.Handler) *httptest.Server{httptest.NewServer, httptest.NewTLSServer} {
+		f := new(fake)
+		backend := start(f)
+		defer backend.Close()
+		s := newServer(t, Options{URL: backend.URL})
+		s.transport.pool.TLSClientConfig = backend.Client().Transport.(*http.Transport).TLSClientConfig
+		resp, err := s.Post(t.Context(), "/", nil, parts...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		resp.Body.Close()
+		if got, want := f.requests("")[0].body, strings.Join(parts, ""); got != want {
+			t.Errorf("%s got %d bytes that are not the %d sent", backend.URL, len(got), len(want))
+		}
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// The memo guesses where an item ends from what came there before. The items
-// here have one length, or start alike, so that it often guesses wrong.
+// The memo guesses the next item from what came there before. The items here
+// start alike, so that it often guesses wrong.
 func TestAListSplitsAlikeWhateverTheMemoHasSeen(t *testing.T) {
 	layout := wire.Layout{List: "list", Read: func(raw string) ([]*conversation.Message, error) { return nil, wire.Check(raw) }}
 	choices := []string{`{}`, `{"a":1}`, `{"a":2}`, `{"a":1,"b":{}}`, `{"a":"},{"}`, `{"":{}}`}
@@ -35,6 +35,40 @@ func TestAListSplitsAlikeWhateverTheMemoHasSeen(t *testing.T) {
 		}
 		if n%7 == 0 {
 			memo.Age()
+		}
+	}
+}
+
+func TestARepeatedHistoryIsReadOnce(t *testing.T) {
+	reads := 0
+	read := func(string) ([]*conversation.Message, error) {
+		reads++
+		return nil, nil
+	}
+	var memo wire.Memo
+	split := func(list string) []*wire.Item {
+		_, items, err := wire.Layout{List: "list", Read: read}.Split(`{"list":[`+list+`]}`, &memo)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return items
+	}
+	for range 5 {
+		split(`{"a":1},{"b":2},{"c":3}`)
+		memo.Age()
+	}
+	// Items that were found through their neighbours have stayed young all the same.
+	items := split(`{"c":3},{"b":2}`)
+	if reads != 3 {
+		t.Errorf("3 items were read %d times", reads)
+	}
+	for _, run := range [][]*wire.Item{items, items[1:], items} {
+		var raws []string
+		for _, item := range run {
+			raws = append(raws, item.Raw)
+		}
+		if whole, err := memo.Join(run, read); err != nil || whole.Raw != wire.Array(raws...) {
+			t.Errorf("%s were joined as %s, %v", raws, whole.Raw, err)
 		}
 	}
 }
