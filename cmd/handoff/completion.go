@@ -9,12 +9,16 @@ import (
 	"github.com/handoff/handoff/internal/store"
 )
 
-// completeSessionIDs has shells offer session ids wherever a command's usage
-// line or a --session flag asks for one.
-func (a *app) completeSessionIDs(root *cobra.Command) {
+// completeArguments has shells offer session ids wherever a command's usage
+// line or a --session flag asks for one, and files only where it takes one.
+func (a *app) completeArguments(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
 		if cmd.Flags().Lookup("session") != nil {
 			_ = cmd.RegisterFlagCompletionFunc("session", a.sessionIDs) // it is there, and has none yet
+		}
+		a.completeArguments(cmd)
+		if !takesFiles.MatchString(cmd.Use) {
+			cmd.ValidArgsFunction = cobra.NoFileCompletions
 		}
 		if !strings.HasPrefix(cmd.Use, cmd.Name()+" ID") {
 			continue
@@ -27,6 +31,8 @@ func (a *app) completeSessionIDs(root *cobra.Command) {
 		}
 	}
 }
+
+var takesFiles = regexp.MustCompile(`FILE|PATH|AGENT`)
 
 // Shells expand what they are offered, and an imported id can be any text.
 var plainWord = regexp.MustCompile(`^[\w.-]+$`)

@@ -89,7 +89,8 @@ func bundleStatus(cmd *cobra.Command, p bundle.Profile) error {
 }
 
 func packCommand() *cobra.Command {
-	return &cobra.Command{
+	var noticesFile string
+	cmd := &cobra.Command{
 		Use:   "pack FILE [OS/ARCH=BINARY]...",
 		Short: "Write the bundle as an npm tarball, with this binary or with those given",
 		Args:  cobra.MinimumNArgs(1),
@@ -98,13 +99,21 @@ func packCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			var notices []byte
+			if noticesFile != "" {
+				if notices, err = os.ReadFile(noticesFile); err != nil {
+					return err
+				}
+			}
 			var tarball bytes.Buffer
-			if err := bundle.Pack(&tarball, binaries...); err != nil {
+			if err := bundle.Pack(&tarball, notices, binaries...); err != nil {
 				return err
 			}
 			return os.WriteFile(args[0], tarball.Bytes(), 0o644)
 		},
 	}
+	cmd.Flags().StringVar(&noticesFile, "notices", "", "a `file` of licence notices for the binaries, to pack as NOTICES.txt")
+	return cmd
 }
 
 func parseBinaries(args []string) (binaries []bundle.Binary, err error) {

@@ -60,7 +60,7 @@ func newRootCommand() *cobra.Command {
 		a.dshCommand(),
 		a.sidecarCommand(),
 	)
-	a.completeSessionIDs(root)
+	a.completeArguments(root)
 	for _, cmd := range root.Commands() {
 		cmd.Args = withUsage(cmd.Args)
 	}

@@ -29,7 +29,7 @@ func must[T any](value T, err error) T {
 
 func TestPack(t *testing.T) {
 	var tarball bytes.Buffer
-	if err := Pack(&tarball, Binary{"linux", "amd64", "pack.go"}, Binary{"windows", "arm64", "pack.go"}); err != nil {
+	if err := Pack(&tarball, []byte("MIT"), Binary{"linux", "amd64", "pack.go"}, Binary{"windows", "arm64", "pack.go"}); err != nil {
 		t.Fatal(err)
 	}
 	modes := map[string]int64{}
@@ -41,14 +41,14 @@ func TestPack(t *testing.T) {
 		modes[must(header, err).Name] = header.Mode
 	}
 	for name, want := range map[string]int64{
-		"package.json": 0o644, "cordis.patch.yml": 0o644, "lib/index.js": 0o644, "lib/client.js": 0o644,
+		"package.json": 0o644, "cordis.patch.yml": 0o644, "lib/index.js": 0o644, "lib/client.js": 0o644, "NOTICES.txt": 0o644,
 		"bin/linux-x64/handoff": 0o755, "bin/win32-arm64/handoff.exe": 0o755,
 	} {
 		if got := modes["package/"+name]; got != want {
 			t.Errorf("%s has mode %o, want %o", name, got, want)
 		}
 	}
-	if err := Pack(io.Discard, Binary{"plan9", "amd64", "pack.go"}); err == nil {
+	if err := Pack(io.Discard, nil, Binary{"plan9", "amd64", "pack.go"}); err == nil {
 		t.Error("packed a binary that Node would never look for")
 	}
 }

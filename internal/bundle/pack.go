@@ -39,8 +39,9 @@ func (b Binary) place() (string, error) {
 	return place, nil
 }
 
-// Pack writes the bundle as an npm tarball. The same input gives the same bytes.
-func Pack(w io.Writer, binaries ...Binary) error {
+// Pack writes the bundle as an npm tarball, with licence notices for the binaries
+// if there are any. The same input gives the same bytes.
+func Pack(w io.Writer, notices []byte, binaries ...Binary) error {
 	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
 	archive := tar.NewWriter(zipped)
 	add := func(name string, mode int64, data []byte) error {
@@ -58,6 +59,9 @@ func Pack(w io.Writer, binaries ...Binary) error {
 		data, err := dsh.Files.ReadFile(name)
 		return errors.Join(err, add(name, 0o644, data))
 	})
+	if err == nil && notices != nil {
+		err = add("NOTICES.txt", 0o644, notices)
+	}
 	if err != nil {
 		return err
 	}

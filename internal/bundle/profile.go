@@ -34,7 +34,7 @@ func (p Profile) Install(ctx context.Context, dir string, binary Binary) error {
 		return err
 	}
 	var tarball bytes.Buffer
-	if err := Pack(&tarball, binary); err != nil {
+	if err := Pack(&tarball, nil, binary); err != nil {
 		return err
 	}
 	// The package manager takes an unchanged path for unchanged content.

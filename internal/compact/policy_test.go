@@ -116,7 +116,7 @@ func TestOneRetryRecoversFromAServersOverflow(t *testing.T) {
 		t.Fatalf("the request was thought not to fit: %v", err)
 	}
 	refused, _ := h.input().Prompt()
-	h.Meter = h.Meter.Refused(h.input().Estimate(), h.model.count(refused...))
+	h.Meter.Estimated, h.Meter.Reported = h.input().Estimate(), h.model.count(refused...)
 	if !handedOff(h.request()) {
 		t.Error("no handoff after the refusal")
 	}

@@ -154,16 +154,7 @@ func (t *turn) learn(ctx context.Context, o upstream.Overflow, source string) {
 	case t.window == 0:
 		t.lower(ctx, t.meter.GuessWindow(t.sent.Estimate), source)
 	}
-	switch {
-	case o.Prompt > 0:
-		t.meter, t.borrowed = tokens.Meter{Estimated: t.sent.Estimate, Reported: o.Prompt}, false
-	case t.window == believed:
-		refusedAbove := t.window
-		if o.CountsCap {
-			refusedAbove -= t.outputCap
-		}
-		t.meter = t.meter.Refused(t.sent.Estimate, refusedAbove)
-	}
+	t.meter, t.borrowed = o.Correct(t.meter, t.sent.Estimate, t.outputCap, believed, t.window), t.borrowed && o.Prompt == 0
 	t.Log.Warn("the prompt was too long for the server", "session", t.session.id, "sign", source, "estimate", size, "window", t.window)
 }
 

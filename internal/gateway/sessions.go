@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -131,6 +132,7 @@ func (g *Gateway) tidy(ctx context.Context) {
 			if err := g.Store.Rest(); err != nil {
 				g.Log.Warn("cannot close the store's idle connections", "error", err)
 			}
+			runtime.GC() // pools let go of their buffers only at the second collection
 			debug.FreeOSMemory()
 		}
 	}

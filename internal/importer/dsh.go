@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -21,7 +23,9 @@ import (
 const newestDSHFormat = 4
 
 // An id is printed as the first word of a line, and typed back as an argument.
-var usableID = regexp.MustCompile(`^[^\pC\pZ]{1,200}$`)
+func usableID(id string) bool {
+	return id != "" && utf8.RuneCountInString(id) <= 200 && !strings.ContainsFunc(id, func(r rune) bool { return unicode.In(r, unicode.C, unicode.Z) })
+}
 
 // A dshReader reads a DSH log. Its envelope is a Chat Completions body.
 type dshReader struct {
@@ -45,7 +49,7 @@ func (d *dshReader) header(record wire.Object) error {
 	if err := wire.Unmarshal(record.String(), &h); err != nil {
 		return err
 	}
-	if record.Text("type") != "session" || !usableID.MatchString(h.ID) {
+	if record.Text("type") != "session" || !usableID(h.ID) {
 		return errors.New("a DSH log must open with a session header that has an id")
 	}
 	if h.Version > newestDSHFormat {

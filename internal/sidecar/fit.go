@@ -169,14 +169,7 @@ func (sc *sidecar) learn(s *session, o upstream.Overflow) {
 		// No meter is that wrong. DSH assumes a huge window for a model that it does not know.
 		sc.servers.learn(own, s.meter.GuessWindow(s.sent.Estimate))
 	}
-	switch window := sc.servers.window(own); {
-	case o.Prompt > 0:
-		s.meter.Estimated, s.meter.Reported = s.sent.Estimate, o.Prompt
-	case window == believed && o.CountsCap:
-		s.meter = s.meter.Refused(s.sent.Estimate, window-s.outputCap)
-	case window == believed:
-		s.meter = s.meter.Refused(s.sent.Estimate, window)
-	}
+	s.meter = o.Correct(s.meter, s.sent.Estimate, s.outputCap, believed, sc.servers.window(own))
 	sc.log.Warn("the prompt was too long for the server", "session", s.header.ID, "estimate", size, "window", sc.servers.window(own))
 }
 

@@ -89,7 +89,9 @@ func (s *standIn) keepSummary(request []byte) func(*http.Response) error {
 			whole := &http.Response{StatusCode: resp.StatusCode, Header: resp.Header, Body: io.NopCloser(bytes.NewReader(seen.Bytes()))}
 			text := seen.String() // unless it is a finished reply
 			if round, err := wire.ReadRound(whole, s.dialect.NewRelay(s.dialect.Blank(""), nil), func(string) {}); err == nil {
-				text = round.FullText()
+				if text = round.FullText(); round.Reasoning != "" {
+					text = "<think>\n" + round.Reasoning + "\n</think>\n" + text
+				}
 			}
 			return errors.Join(stream.Close(), s.out.write(name+".md", strings.TrimSpace(text)+"\n"))
 		}}

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/handoff/handoff/internal/tokens"
 )
 
 // An Overflow is what a server told when it refused a request as too long.
@@ -14,6 +16,21 @@ type Overflow struct {
 	Window    int  // 0 if not told
 	Prompt    int  // an exact count, never a bound or an estimate; 0 if not told
 	CountsCap bool // the output cap was counted too, or was itself too large
+}
+
+// Correct returns the meter after the refusal of a prompt with that estimate and
+// output cap. If the window has turned out to be another than was believed,
+// that explains the refusal, and only an exact count moves the meter.
+func (o Overflow) Correct(m tokens.Meter, estimate, outputCap, believed, window int) tokens.Meter {
+	switch {
+	case o.Prompt > 0:
+		return tokens.Meter{Estimated: estimate, Reported: o.Prompt}
+	case window != believed:
+		return m
+	case o.CountsCap:
+		return m.Refused(estimate, window-outputCap)
+	}
+	return m.Refused(estimate, window)
 }
 
 // Each pattern matches lower-case error text and captures at most one number.
