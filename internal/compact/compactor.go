@@ -124,6 +124,9 @@ func (c *Compactor) Close() {
 // dropping an idle log. A finished summary stays, and is used if it still applies.
 func (c *Compactor) Forget() { c.ledger = document.Ledger{} }
 
+// Remembers reports whether a summary, or a failure to get one, would be lost with the Compactor.
+func (c *Compactor) Remembers() bool { return c.job != nil || c.failures > 0 }
+
 // Busy reports whether a summary is being written.
 func (c *Compactor) Busy() bool { return c.job != nil && !c.job.finished() }
 

@@ -88,11 +88,21 @@ func TestIdleSessionLeavesMemory(t *testing.T) {
 			synctest.Wait()
 			return r.gateway.sessions.live[c.session]
 		}
-		if after(idleLog/2).log == nil || after(2*idleLog).log != nil || after(idleSession+idleLog) != nil {
+		if after(idleLog/2).log == nil || after(2*idleLog) != nil {
 			r.Error("a session stays too long, or leaves too soon")
 		}
+		var s *session
+		for len(r.summaries()) == 0 {
+			s = after(2 * idleLog)
+		}
+		if s == nil || s.log != nil {
+			r.Fatal("the summary left with the log, or the log stayed")
+		}
+		time.Sleep(idleSession)
+		synctest.Wait()
+		equal(r, "sessions in memory", len(r.gateway.sessions.live), 0)
 		c.work(1)
-		equal(r, "prefix moves", r.prefixMoves(), 0)
+		equal(r, "prefix moves", r.prefixMoves(), len(c.handoffs()))
 		c.checkExport()
 	})
 }

@@ -113,26 +113,37 @@ func apiRoute(path string) string {
 // begin reads a request. It returns nil if that was all it took to answer it.
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, path, workspace string) *turn {
 	guess := g.sessions.guess(r.Context(), callerOf(r.Header, "", workspace))
-	var request *wire.Request
-	buf := buffers.Get().(*buffer)
-	defer buffers.Put(buf)
-	body, err := buf.read(w, r)
-	if err == nil {
-		if request, err = e.Parse(body, &e.memo); err != nil {
-			err = &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}
-		}
-	}
+	request, err := e.read(w, r)
 	switch {
 	case err != nil:
 		g.Metrics.Request(e.Name(), metrics.Refused)
 		writeError(w, e, err)
-	case request.Opaque || len(request.Messages) == 0:
-		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(strings.Clone(body))), int64(len(body)) // the transport may outlive us
+	case request == nil:
 		g.passThrough(w, r, path, e)
 	default:
 		return g.newTurn(w, r, e, request, guess)
 	}
 	return nil
+}
+
+// read parses r's body. If that holds no conversation that we can follow, read
+// puts it back, and returns nil.
+func (e *endpoint) read(w http.ResponseWriter, r *http.Request) (*wire.Request, error) {
+	buf := buffers.Get().(*buffer)
+	defer buffers.Put(buf)
+	body, err := buf.read(w, r)
+	if err != nil {
+		return nil, err
+	}
+	request, err := e.Parse(body, &e.memo)
+	if err != nil {
+		return nil, &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}
+	}
+	if request.Opaque || len(request.Messages) == 0 {
+		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(strings.Clone(body))), int64(len(body))
+		return nil, nil
+	}
+	return request, nil
 }
 
 func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, path string, d wire.Dialect) {

@@ -123,6 +123,11 @@ func (s *session) awaitStore() (err error) {
 	return err
 }
 
+// remembers reports whether the session holds work or knowledge that is not stored.
+func (s *session) remembers() bool {
+	return s.compactor.Remembers() || s.briefing != nil || s.stale > 0
+}
+
 // serve notes a request, which is being answered until ctx ends.
 func (s *session) serve(ctx context.Context, request *wire.Request) {
 	s.envelope, s.turns = request, append(slices.DeleteFunc(s.turns, ended), ctx)

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// A log that nobody has used for idleLog leaves memory. The session's
-	// compactor stays until idleSession, since it may hold a finished summary.
+	// A log that nobody has used for idleLog leaves memory. The rest of the
+	// session stays until idleSession if the store could not give it back.
 	idleLog     = 30 * time.Second
 	idleSession = 12 * time.Hour
 	// With more sessions than this being served, indexing waits for a search or a lull.
@@ -74,7 +74,7 @@ func (c *sessions) sweep() (loaded, serving int) {
 		if idle := time.Since(s.used); idle >= idleLog && !s.serving() && !s.compactor.Busy() {
 			s.log, s.envelope = nil, nil
 			s.compactor.Forget()
-			if min(idle, time.Since(s.fetched)) >= idleSession {
+			if idle = min(idle, time.Since(s.fetched)); idle >= idleSession || idle >= idleLog && !s.remembers() {
 				s.compactor.Close()
 				delete(c.live, id)
 			}
