@@ -176,6 +176,7 @@ func BenchmarkManySessions(tb *testing.B) {
 	}
 	b.ReportMetric(b.megabytes("VmHWM"), "peak-MB")
 	b.ReportMetric(b.megabytes("VmRSS"), "idle-again-MB")
+	b.ReportMetric(b.megabytes("RssFile"), "of-it-program-MB")
 	b.stop()
 
 	var stored, text int64

@@ -5,7 +5,6 @@ package console
 
 import (
 	"embed"
-	"html/template"
 	"io"
 	"log/slog"
 	"net/http"
@@ -40,14 +39,13 @@ type Console struct {
 	Options
 	routes  *http.ServeMux
 	history *history.Tools
-	pages   map[pageKey]*template.Template
 	// discovered maps a modelName to the window that its server reported.
 	discovered sync.Map
 }
 
 // New returns a Console.
 func New(o Options) *Console {
-	c := &Console{Options: o, routes: http.NewServeMux(), history: history.New(o.Store), pages: parsePages()}
+	c := &Console{Options: o, routes: http.NewServeMux(), history: history.New(o.Store)}
 	for pattern, h := range map[string]handler{
 		"GET /{$}":                                c.sessions,
 		"GET /console/budget":                     c.budget,

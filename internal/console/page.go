@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync"
 
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/store"
@@ -63,7 +64,8 @@ type pageKey struct {
 	name     string
 }
 
-func parsePages() map[pageKey]*template.Template {
+// templates are parsed on first use: most runs of the gateway show no page.
+var templates = sync.OnceValue(func() map[pageKey]*template.Template {
 	pages := map[pageKey]*template.Template{}
 	for l, words := range catalogues() {
 		base := template.Must(template.New("layout.html").Funcs(templateFuncs(words)).ParseFS(files, "templates/layout.html", "templates/parts.html"))
@@ -72,7 +74,7 @@ func parsePages() map[pageKey]*template.Template {
 		}
 	}
 	return pages
-}
+})
 
 // A frame is what every template gets.
 type frame struct {
@@ -97,7 +99,7 @@ func (f frame) With(key string, value any) string {
 func (c *Console) render(w http.ResponseWriter, r *http.Request, status int, name string, page any) error {
 	f := frame{Name: name, Language: chooseLanguage(w, r), Settings: c.Settings.State(), ReadOnly: c.ReadOnly, Page: page, url: r.URL}
 	var body bytes.Buffer
-	if err := c.pages[pageKey{f.Language, name}].Execute(&body, f); err != nil {
+	if err := templates()[pageKey{f.Language, name}].Execute(&body, f); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
