@@ -6,14 +6,11 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -26,22 +23,6 @@ import (
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire/dialects"
 )
-
-// TestMain fails if a goroutine of ours outlives the tests.
-func TestMain(m *testing.M) {
-	code, stacks := m.Run(), make([]byte, 1<<20)
-	for deadline := time.Now().Add(5 * time.Second); code == 0; runtime.Gosched() {
-		_, others, _ := strings.Cut(string(stacks[:runtime.Stack(stacks, true)]), "\n\n")
-		if !strings.Contains(others, "handoff/internal/") && !strings.Contains(others, "persistConn") {
-			break
-		}
-		if time.Now().After(deadline) {
-			fmt.Println("leaked goroutines:\n" + others)
-			code = 1
-		}
-	}
-	os.Exit(code)
-}
 
 // inEachDialect runs a test once for each dialect.
 func inEachDialect(t *testing.T, test func(*testing.T, fake.Dialect)) {

@@ -1,0 +1,9 @@
+package sidecar
+
+import (
+	"testing"
+
+	"github.com/handoff/handoff/internal/leaks"
+)
+
+func TestMain(m *testing.M) { leaks.Check(m) }
