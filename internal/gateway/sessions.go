@@ -4,8 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -20,8 +18,6 @@ const (
 	// session stays until idleSession if the store could not give it back.
 	idleLog     = 30 * time.Second
 	idleSession = 12 * time.Hour
-	// With more sessions than this being served, indexing waits for a search or a lull.
-	crowd = 16
 )
 
 // sessions is the sessions in memory.
@@ -98,42 +94,5 @@ func (c *sessions) close() {
 		s.held <- struct{}{}
 		s.compactor.Close()
 		s.unlock()
-	}
-}
-
-// tidy returns idle memory, and keeps the search index up with the log.
-func (g *Gateway) tidy(ctx context.Context) {
-	ticker := time.NewTicker(idleLog / 2)
-	defer ticker.Stop()
-	// A memo forgets in two steps, so tidying goes on for that long after the last use.
-	for pending := 0; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		loaded, serving := g.sessions.sweep()
-		if loaded > 0 {
-			pending = 3
-		}
-		if pending == 0 {
-			continue
-		}
-		for _, e := range g.endpoints {
-			e.memo.Age()
-		}
-		if serving > crowd {
-			continue
-		}
-		if err := g.Store.CatchUp(ctx); err != nil && ctx.Err() == nil {
-			g.Log.Warn("cannot update the search index", "error", err)
-		}
-		if pending--; pending == 0 {
-			if err := g.Store.Rest(); err != nil {
-				g.Log.Warn("cannot close the store's idle connections", "error", err)
-			}
-			runtime.GC() // pools let go of their buffers only at the second collection
-			debug.FreeOSMemory()
-		}
 	}
 }

@@ -91,5 +91,8 @@ func (s *Server) Close() {
 	s.stop()
 	s.mu.Unlock()
 	s.probes.Wait()
-	s.transport.pool.CloseIdleConnections()
+	s.Rest()
 }
+
+// Rest closes idle connections.
+func (s *Server) Rest() { s.transport.pool.CloseIdleConnections() }
