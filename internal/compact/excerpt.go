@@ -108,7 +108,8 @@ func (p *planner) squeeze() bool {
 	}
 	older, layout := p.olderDraft(), p.layout()
 	for layout.NoIndex = true; cut > 0 && layout.Words > 0; cut = 1 {
-		if p.use(p.Surface.Apply(p.render(older, true, cut, layout))); p.excerptToFit() {
+		p.use(p.Surface.Apply(p.render(older, true, cut, layout)))
+		if p.excerptToFit() {
 			return true
 		}
 		older.summary, layout.Words, layout.Files = older.summary.Trim(layout.Words/2), layout.Words/2, layout.Files/4

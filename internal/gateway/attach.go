@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/store"
@@ -18,9 +19,9 @@ func retryIfRaced(f func() error) error {
 	}
 }
 
-// attach finds or makes the request's session, and logs what is new in it. The
-// session stays locked for the first fit.
-func (t *turn) attach(ctx context.Context) (err error) {
+// attach finds or makes the request's session, and logs what is new in it. It
+// may leave t.holding set, even after an error.
+func (t *turn) attach(ctx context.Context) error {
 	m, err := t.find(ctx)
 	if err != nil {
 		return err
@@ -36,11 +37,7 @@ func (t *turn) attach(ctx context.Context) (err error) {
 		return err
 	}
 	s := t.session
-	defer func() {
-		if t.holding = err == nil; !t.holding {
-			s.unlock()
-		}
-	}()
+	t.holding = true
 	if t.rotated && t.owner != t.credential {
 		if err := t.Store.Alias(ctx, t.credential, t.owner); err != nil {
 			return err
@@ -53,7 +50,10 @@ func (t *turn) attach(ctx context.Context) (err error) {
 		change.Envelope = &store.Envelope{Dialect: t.Dialect.Name(), Body: t.Dialect.Envelope(t.Request)}
 	}
 	s.stage(context.WithoutCancel(ctx), change)
-	if t.stored = s.writing; change.Create != nil {
+	t.stored = s.write
+	// Only an ordinary step goes to the model before it is stored. A summary could
+	// begin from replies, and a store that keeps failing should cost no model calls.
+	if change.Create != nil || slices.ContainsFunc(m.New, isReply) || s.writeFailed {
 		if err := s.awaitStore(); err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func (t *turn) attach(ctx context.Context) (err error) {
 	t.toolsChanged = s.envelope == nil || s.envelope.Tools.Raw != t.Request.Tools.Raw
 	s.serve(ctx, t.Request)
 	t.out.setSession(s.id)
-	t.sessions.remember(t.guess.caller, s)
+	t.sessions.remember(t.guess.caller, s.id)
 	m.Shared = append(m.Shared, added...)
 	t.transcript, t.head = m.Shared, s.log.Head()
 	return nil

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -82,25 +83,28 @@ func TestErrorKeepsItsStatusUntilTheFirstHeartbeat(t *testing.T) {
 
 func TestIdleSessionLeavesMemory(t *testing.T) {
 	withFakeTime(t, fake.Chat, func(r *rig, c *client) {
-		after := func(idle time.Duration) *session {
-			c.work(1)
+		after := func(idle time.Duration) string {
 			time.Sleep(idle)
 			synctest.Wait()
-			return r.gateway.sessions.live[c.session]
+			r.gateway.sessions.mu.Lock()
+			defer r.gateway.sessions.mu.Unlock()
+			switch s := r.gateway.sessions.live[c.session]; {
+			case s == nil:
+				return fmt.Sprint("nothing, and ", len(r.gateway.sessions.lastUsed), " guesses")
+			case s.log == nil:
+				return "no log"
+			}
+			return "all"
 		}
-		if after(idleLog/2).log == nil || after(2*idleLog) != nil {
-			r.Error("a session stays too long, or leaves too soon")
-		}
-		var s *session
+		c.work(1)
+		equal(r, "in memory after a pause", after(idleLog/2), "all")
+		equal(r, "in memory when idle", after(2*idleLog), "nothing, and 0 guesses")
 		for len(r.summaries()) == 0 {
-			s = after(2 * idleLog)
+			c.work(1)
+			synctest.Wait()
 		}
-		if s == nil || s.log != nil {
-			r.Fatal("the summary left with the log, or the log stayed")
-		}
-		time.Sleep(idleSession)
-		synctest.Wait()
-		equal(r, "sessions in memory", len(r.gateway.sessions.live), 0)
+		equal(r, "in memory with a summary", after(2*idleLog), "no log")
+		equal(r, "in memory a day later", after(2*idleSession), "nothing, and 0 guesses")
 		c.work(1)
 		equal(r, "prefix moves", r.prefixMoves(), len(c.handoffs()))
 		c.checkExport()

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	fake "github.com/handoff/handoff/internal/fakemodel"
-	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/relay"
 )
 
 func TestTwoGatewaysShareAFolder(t *testing.T) {
@@ -41,7 +41,7 @@ func TestSessionChangesWhileARequestComesIn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, fake.Chat, fake.Options{}, "")
+			r := newRig(t, fake.Chat, fake.Options{Window: 32768}, "")
 			c, g := r.client(), r.open()
 			meanwhile := func() {}
 			c.URL = listen(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
@@ -52,7 +52,10 @@ func TestSessionChangesWhileARequestComesIn(t *testing.T) {
 				}))
 				g.ServeHTTP(w, req)
 			}))
-			c.work(2)
+			c.work(8)
+			if err := g.Store.RequestCompaction(t.Context(), c.session); err != nil {
+				t.Fatal(err)
+			}
 			twin := c.clone()
 			twin.URL = r.url
 			meanwhile = sync.OnceFunc(func() {
@@ -63,6 +66,9 @@ func TestSessionChangesWhileARequestComesIn(t *testing.T) {
 			if c.send(); c.session == twin.session {
 				t.Error("the request went on in a session that had changed")
 			}
+			if name == "deleted" {
+				equal(t, "handoffs that were asked of the old session", len(c.handoffs()), 0)
+			}
 			c.work(2)
 			c.checkExport()
 		})
@@ -71,15 +77,23 @@ func TestSessionChangesWhileARequestComesIn(t *testing.T) {
 
 func TestNoReplyGoesOutForWhatWasNotStored(t *testing.T) {
 	r := newRig(t, fake.Chat, fake.Options{}, "")
-	c := r.client()
+	c, st := r.client(), r.gateway.Store
 	c.work(1)
-	s := r.gateway.sessions.get(c.session)
-	if err := s.lock(t.Context(), 0); err != nil {
-		t.Fatal(err)
-	}
-	s.store = must(store.Open(t.Context(), t.TempDir(), nil)) // closed, so only this session's writes fail
-	_ = s.store.Close()
-	s.unlock()
+	// The write waits behind this one until the model has answered, and then fails.
+	writing, asked := make(chan struct{}), make(chan struct{})
+	r.model.Reload(func(o *fake.Options) {
+		o.Turn = func(request *fake.Request) fake.Reply {
+			close(asked)
+			return agent(request)
+		}
+	})
+	go st.UpdateRelay(t.Context(), c.session, func(s relay.State) (relay.State, error) { //nolint:errcheck // It is only in the way.
+		close(writing)
+		<-asked
+		time.Sleep(50 * time.Millisecond)
+		return s, st.Close()
+	})
+	<-writing
 	c.next("More.")
 	if reply := c.fails(http.StatusInternalServerError, "could not be stored"); strings.Contains(reply.Body, "Reading on") {
 		t.Errorf("the client saw the reply: %s", reply.Body)

@@ -57,7 +57,8 @@ func (t *turn) fit(ctx context.Context) (in compact.Input, plan compact.Plan, er
 			return err
 		}
 		if in.Window == 0 {
-			if plan = (compact.Plan{Before: t.meter.Tokens(in.Estimate())}); !t.manual {
+			plan = compact.Plan{Before: t.meter.Tokens(in.Estimate())}
+			if !t.manual {
 				return nil
 			}
 			in.Window = 2 * max(plan.Before, tokens.SmallestWindow) // as if it were half full

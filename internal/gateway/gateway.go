@@ -61,7 +61,7 @@ type endpoint struct {
 func New(o Options) *Gateway {
 	ctx, stop := context.WithCancel(context.Background())
 	g := &Gateway{Options: o, stop: stop, history: history.New(o.Store)}
-	g.sessions = &sessions{ctx: ctx, store: o.Store, log: o.Log, metrics: o.Metrics, live: map[string]*session{}, lastUsed: map[caller]*session{}}
+	g.sessions = &sessions{ctx: ctx, store: o.Store, log: o.Log, metrics: o.Metrics, live: map[string]*session{}, lastUsed: map[caller]string{}}
 	for _, d := range dialects.All() {
 		g.endpoints = append(g.endpoints, &endpoint{Dialect: d})
 	}

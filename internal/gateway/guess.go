@@ -22,30 +22,29 @@ func noSession() (store.Session, bool) { return store.Session{}, false }
 
 func (c *sessions) guess(ctx context.Context, who caller) guess {
 	c.mu.Lock()
-	s := c.lastUsed[who]
+	id, known := c.lastUsed[who]
 	c.mu.Unlock()
-	if s == nil {
+	if !known {
 		return guess{who, noSession}
 	}
 	read := sync.OnceValues(func() (store.Session, bool) {
-		info, err := c.store.Session(ctx, s.id)
-		return info, err == nil // the full search meets any error again
+		info, found, err := c.store.Tip(ctx, id)
+		return info, found && err == nil // the full search meets any error again
 	})
 	go read()
 	return guess{who, read}
 }
 
-func (c *sessions) remember(who caller, s *session) {
+func (c *sessions) remember(who caller, id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.lastUsed[who] = s
+	c.lastUsed[who] = id
 }
 
 // confirm returns the guessed session, locked, if the request is plainly its
 // next step. Anything less is left to the full search.
 func (t *turn) confirm(ctx context.Context) (*match, error) {
 	info, found := t.guess.session()
-	t.guess.session = noSession // what it read is stale by a second try
 	if !found || info.ClientID != t.clientID {
 		return nil, nil
 	}

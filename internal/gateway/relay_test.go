@@ -181,3 +181,15 @@ func TestAClientsOwnCompactionMakesAChildThatCanSearchTheOld(t *testing.T) {
 		r.checkCalls(0)
 	})
 }
+
+func TestARetryFollowsARelayThatAnotherGatewayMade(t *testing.T) {
+	r, c := talker(t, fake.Chat, "thresholdTokens: 3000")
+	c.ask("Use tabs. " + prose("long", 3500))
+	c.Say("Now the docs.")
+	retry := c.clone()
+	c.URL = r.serve()
+	c.send()
+	retry.send()
+	equal(t, "the retry's session", retry.session, c.session)
+	r.sees(takingOver, true)
+}

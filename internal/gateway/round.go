@@ -154,7 +154,8 @@ func (t *turn) learn(ctx context.Context, o upstream.Overflow, source string) {
 	case t.window == 0:
 		t.lower(ctx, t.meter.GuessWindow(t.sent.Estimate), source)
 	}
-	t.meter, t.borrowed = o.Correct(t.meter, t.sent.Estimate, t.outputCap, believed, t.window), t.borrowed && o.Prompt == 0
+	t.meter = o.Correct(t.meter, t.sent.Estimate, t.outputCap, believed, t.window)
+	t.borrowed = t.borrowed && o.Prompt == 0
 	t.Log.Warn("the prompt was too long for the server", "session", t.session.id, "sign", source, "estimate", size, "window", t.window)
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // A session is a stored session while it is in use. The store stays the truth:
-// whatever is here can be dropped and loaded again.
+// to drop what is here costs at most a model call.
 type session struct {
 	id    string
 	store *store.Store
@@ -24,8 +24,12 @@ type session struct {
 	held chan struct{}
 
 	log *conversation.Log // nil until loaded
-	// writing, if set, waits for the store to catch up with the log.
-	writing   func() error
+	// write, if set, stores the change by which the log is ahead of the store.
+	// The first call does the work, and others wait for it.
+	write func() error
+	// writeFailed is set if the latest write did.
+	writeFailed bool
+
 	compactor *compact.Compactor
 	briefing  *briefing // the latest, or nil
 	// envelope is the latest request, for its model, system text and tools.
@@ -87,8 +91,8 @@ func thinks(e *conversation.Event) bool {
 	return e.Role == conversation.Assistant && (e.Reasoning != "" || strings.HasPrefix(e.Text, "<think>"))
 }
 
-// commit numbers a change's events and stores it, after any earlier change. So
-// nothing can be shadowed that is not safe.
+// commit numbers a change's events and stores it. Any earlier change goes first,
+// so a handoff is never stored without the events that it shadows.
 func (s *session) commit(ctx context.Context, change store.Change) error {
 	if err := s.awaitStore(); err != nil {
 		return err
@@ -97,7 +101,7 @@ func (s *session) commit(ctx context.Context, change store.Change) error {
 	return s.awaitStore()
 }
 
-// stage adds a change to the log, and leaves it to s.writing to store it.
+// stage adds a change to the log, and leaves it to s.write to store it.
 func (s *session) stage(ctx context.Context, change store.Change) {
 	change.Head = s.log.Head()
 	s.log.Number(change.Events...)
@@ -110,13 +114,16 @@ func (s *session) stage(ctx context.Context, change store.Change) {
 	if change.Request != nil {
 		s.last = change.Request
 	}
-	s.writing = sync.OnceValue(func() error { return s.store.Append(ctx, s.id, change) })
+	s.write = sync.OnceValue(func() error { return s.store.Append(ctx, s.id, change) })
 }
 
-func (s *session) awaitStore() (err error) {
-	if s.writing != nil {
-		err, s.writing = s.writing(), nil
+// awaitStore returns once the log is no longer ahead of the store.
+func (s *session) awaitStore() error {
+	if s.write == nil {
+		return nil
 	}
+	err := s.write()
+	s.write, s.writeFailed = nil, err != nil
 	if err != nil {
 		s.log = nil // another process may have written; start from what is stored
 	}

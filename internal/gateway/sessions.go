@@ -29,7 +29,7 @@ type sessions struct {
 
 	mu       sync.Mutex
 	live     map[string]*session
-	lastUsed map[caller]*session
+	lastUsed map[caller]string // session ids
 }
 
 func (c *sessions) get(id string) *session {
@@ -59,7 +59,6 @@ func (c *sessions) report(purpose, id string, a compact.Attempt) {
 func (c *sessions) sweep() (loaded, serving int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.lastUsed, func(_ caller, s *session) bool { return time.Since(s.fetched) >= idleLog })
 	for id, s := range c.live {
 		select {
 		case s.held <- struct{}{}:
@@ -70,7 +69,8 @@ func (c *sessions) sweep() (loaded, serving int) {
 		if idle := time.Since(s.used); idle >= idleLog && !s.serving() && !s.compactor.Busy() {
 			s.log, s.envelope = nil, nil
 			s.compactor.Forget()
-			if idle = min(idle, time.Since(s.fetched)); idle >= idleSession || idle >= idleLog && !s.remembers() {
+			unwanted := min(idle, time.Since(s.fetched))
+			if unwanted >= idleSession || unwanted >= idleLog && !s.remembers() {
 				s.compactor.Close()
 				delete(c.live, id)
 			}
@@ -83,6 +83,7 @@ func (c *sessions) sweep() (loaded, serving int) {
 		}
 		s.unlock()
 	}
+	maps.DeleteFunc(c.lastUsed, func(_ caller, id string) bool { return c.live[id] == nil })
 	return loaded, serving
 }
 

@@ -30,7 +30,7 @@ type turn struct {
 	guess   guess
 	anchors []conversation.Anchor
 	session *session
-	// holding is set while the session is still locked from attach.
+	// holding is set while the session is still locked from attach. The first resume takes that over.
 	holding bool
 	// stored waits until the request's messages are in the store.
 	stored func() error
@@ -99,27 +99,39 @@ func (t *turn) serve(ctx context.Context) {
 	t.Metrics.Request(t.Dialect.Name(), outcome)
 }
 
-// run answers the request while its messages are being stored. If that fails,
-// the client has seen nothing of the answer, and after a race the turn starts again.
+// run answers the request, and starts again if another process was first to
+// write to its session.
 func (t *turn) run(ctx context.Context) error {
 	t.window = t.Server.Window(ctx, t.Request.Model, t.Header).Tokens
 	var unanswered error
-	unstored := retryIfRaced(func() error {
-		ctx, end := context.WithCancel(ctx)
-		defer end()
-		if err := t.attach(ctx); err != nil {
-			return err
-		}
-		stored := t.stored
-		go func() {
-			if stored() != nil {
-				end()
-			}
-		}()
-		unanswered = t.answer(ctx)
-		return stored()
+	unstored := retryIfRaced(func() (err error) {
+		fresh := *t
+		t.guess.session = noSession // what it read is stale by a second try
+		unanswered, err = fresh.try(ctx)
+		return err
 	})
 	return cmp.Or(unstored, unanswered)
+}
+
+// try answers the request while its messages are being stored. If they could
+// not be, the client has seen nothing of the answer.
+func (t *turn) try(ctx context.Context) (unanswered, unstored error) {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	defer func() {
+		if t.holding {
+			t.session.unlock()
+		}
+	}()
+	if err := t.attach(ctx); err != nil {
+		return nil, err
+	}
+	go func() {
+		if t.stored() != nil {
+			end()
+		}
+	}()
+	return t.answer(ctx), t.stored()
 }
 
 func (t *turn) answer(ctx context.Context) error {

@@ -5,16 +5,21 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
+	"time"
 )
 
-// maxIdle bounds the connections that stay open between uses.
-const maxIdle = 4
+// Between uses, up to maxIdle connections stay open for up to idleTime.
+const (
+	maxIdle  = 4
+	idleTime = time.Minute
+)
 
 // A pool keeps connections, each with its prepared statements. That of
 // database/sql parses BEGIN and COMMIT anew and starts goroutines for every
 // transaction, which costs an append a fifth of its time.
 type pool struct {
 	source *sql.DB
+	expiry *time.Timer
 
 	mu     sync.Mutex
 	idle   []*link // the last has the warmest cache
@@ -33,7 +38,9 @@ func openPool(url string) (*pool, error) {
 		return nil, err
 	}
 	source.SetMaxIdleConns(0)
-	return &pool{source: source}, nil
+	p := &pool{source: source}
+	p.expiry = time.AfterFunc(idleTime, func() { _ = p.drain() }) // as in put
+	return p, nil
 }
 
 func (p *pool) take() (*link, error) {
@@ -58,6 +65,7 @@ func (p *pool) put(l *link) {
 	wanted := !p.closed && len(p.idle) < maxIdle
 	if wanted {
 		p.idle = append(p.idle, l)
+		p.expiry.Reset(idleTime)
 	}
 	p.mu.Unlock()
 	if !wanted {
@@ -80,6 +88,7 @@ func (p *pool) drain() (err error) {
 func (p *pool) close() error {
 	p.mu.Lock()
 	p.closed = true
+	p.expiry.Stop()
 	p.mu.Unlock()
 	return errors.Join(p.drain(), p.source.Close())
 }

@@ -26,10 +26,19 @@ type Item struct {
 	Messages []*conversation.Message
 	// next is the item that last came after this one.
 	next atomic.Pointer[Item]
-	// seen is the generation in which following last found the item.
+	// seen is the generation in which the item was last used.
 	seen atomic.Int64
 	// ends is the run that the item was last at the end of.
 	ends atomic.Pointer[run]
+}
+
+// leave lets go of other items, unless the item has been used in that generation.
+// Else one item in use could keep a whole forgotten conversation.
+func (it *Item) leave(unless int64) {
+	if it.seen.Load() < unless {
+		it.next.Store(nil)
+		it.ends.Store(nil)
+	}
 }
 
 // A run is neighbouring items, and what they mean as one array.
@@ -50,7 +59,11 @@ func (m *Memo) Item(raw string, read ItemReader) (*Item, error) {
 	if m == nil {
 		return item(strings.Clone(raw))
 	}
-	return m.items.get(raw, item)
+	found, err := m.items.get(raw, item)
+	if err == nil {
+		found.seen.Store(m.items.number.Load())
+	}
+	return found, err
 }
 
 // following returns the item that s starts with, if it is the last to have
@@ -156,6 +169,11 @@ func (g *generations[V]) age() {
 }
 
 func (g *generations[V]) turn() {
+	for _, entry := range g.old {
+		if item, ok := any(entry.value).(*Item); ok {
+			item.leave(g.number.Load())
+		}
+	}
 	g.old, g.young, g.bytes = g.young, nil, 0
 	g.number.Add(1)
 }

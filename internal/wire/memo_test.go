@@ -2,10 +2,13 @@ package wire_test
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"weak"
 
+	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/wire"
 )
 
@@ -49,4 +52,25 @@ func TestMemoIsSafeToShareOrLeaveNil(t *testing.T) {
 		}
 		group.Wait()
 	}
+}
+
+func TestAnItemInUseKeepsNoForgottenConversation(t *testing.T) {
+	var memo wire.Memo
+	split := func(list string) []*wire.Item {
+		layout := wire.Layout{List: "list", Read: func(string) ([]*conversation.Message, error) { return nil, nil }}
+		_, items, err := layout.Split(`{"list":[`+list+`]}`, &memo)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return items
+	}
+	forgotten := weak.Make(split(`{"hi":0},{"a":1},{"b":2}`)[2])
+	for range 3 {
+		split(`{"hi":0}`)
+		memo.Age()
+	}
+	if runtime.GC(); forgotten.Value() != nil {
+		t.Error("the end of the conversation is still in memory")
+	}
+	runtime.KeepAlive(&memo)
 }
