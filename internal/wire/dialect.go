@@ -75,6 +75,8 @@ type Request struct {
 	System   []*conversation.Message
 	Tools    *ToolList
 	Messages []*conversation.Message
+	// Compound is the items of the list that hold several of the messages.
+	Compound []*Item
 }
 
 // SystemTokens returns the estimated size of the system text.

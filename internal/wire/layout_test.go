@@ -41,10 +41,10 @@ func TestAListSplitsAlikeWhateverTheMemoHasSeen(t *testing.T) {
 
 func TestARepeatedHistoryIsReadOnce(t *testing.T) {
 	reads := 0
-	read := func(string) ([]*conversation.Message, error) {
+	read := wire.ItemReader(func(string) ([]*conversation.Message, error) {
 		reads++
 		return nil, nil
-	}
+	})
 	var memo wire.Memo
 	split := func(list string) []*wire.Item {
 		_, items, err := wire.Layout{List: "list", Read: read}.Split(`{"list":[`+list+`]}`, &memo)

@@ -70,6 +70,9 @@ func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
 	}
 	for _, turn := range turns {
 		r.Messages = append(r.Messages, turn.Messages...)
+		if len(turn.Messages) > 1 {
+			r.Compound = append(r.Compound, turn)
+		}
 	}
 	r.OutputCap = r.Fields.Count("max_tokens")
 	r.Thinking = asksForThinking(r.Fields)
@@ -114,5 +117,5 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	}
 	events := outgoing(out, r.StaleReplies)
 	placeMarkers(events, r, out)
-	return fields.Splice("messages", joinTurns(events))
+	return fields.Splice("messages", joinTurns(events, r.Compound))
 }

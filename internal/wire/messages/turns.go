@@ -9,6 +9,7 @@ import (
 
 // A piece is an event on its way into a request.
 type piece struct {
+	from *conversation.Message
 	raw  string
 	role conversation.Role
 	// ours is set for text that Handoff wrote for this request.
@@ -26,7 +27,7 @@ func outgoing(out wire.Outgoing, staleReplies int) []piece {
 	gap, unpaired := false, unpairedServerTools(out)
 	for i, m := range out.Messages {
 		spelled := wire.Spelled(Dialect{}, m)
-		p := piece{raw: spelled.Raw, role: m.Role, ours: m.Raw == "", joins: gap, clean: spelled.Clean}
+		p := piece{from: m, raw: spelled.Raw, role: m.Role, ours: m.Raw == "", joins: gap, clean: spelled.Clean}
 		if m.Role == conversation.Assistant {
 			p.raw = pruning{signed: i < out.Carried || staleReplies > 0, emptyText: !p.clean && (out.Turn || out.Summary), unpaired: unpaired}.apply(p.raw)
 			staleReplies--
@@ -80,18 +81,28 @@ func (p piece) turnRole() conversation.Role {
 	return p.role
 }
 
+func (p piece) is(m *conversation.Message) bool { return p.raw == m.Raw }
+
 func (p piece) opens() bool { return !p.ours && !p.joins && !isBare(p.raw) }
 
 // joinTurns joins neighbours of one role, except where the client itself sent
-// two turns in a row.
-func joinTurns(pieces []piece) []string {
-	turns := make([]string, 0, len(pieces))
+// two turns in a row. A turn that is still as the client sent it is not rebuilt.
+func joinTurns(pieces []piece, sent []*wire.Item) []string {
+	turns, opens := make([]string, 0, len(pieces)), make(map[*conversation.Message]*wire.Item, len(sent))
+	for _, turn := range sent {
+		opens[turn.Messages[0]] = turn
+	}
 	for len(pieces) > 0 {
 		n, opened := 1, pieces[0].opens()
 		for ; n < len(pieces) && pieces[n].turnRole() == pieces[0].turnRole() && (!opened || !pieces[n].opens()); n++ {
 			opened = opened || pieces[n].opens()
 		}
-		turns, pieces = append(turns, joinTurn(pieces[:n])), pieces[n:]
+		if turn := opens[pieces[0].from]; turn != nil && slices.EqualFunc(pieces[:n], turn.Messages, piece.is) {
+			turns = append(turns, turn.Raw)
+		} else {
+			turns = append(turns, joinTurn(pieces[:n]))
+		}
+		pieces = pieces[n:]
 	}
 	return turns
 }
