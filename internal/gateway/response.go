@@ -104,10 +104,11 @@ func (r *response) adopt(h http.Header) {
 }
 
 // relayFrom passes one round on to the client. It holds the lock except while
-// it waits for the server, and flushes before each wait.
+// it waits for the server, and flushes before each wait, and before the store's.
 func (r *response) relayFrom(resp *http.Response) (wire.Round, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer r.flush()
 	r.adopt(resp.Header)
 	body := resp.Body
 	resp.Body = io.NopCloser(readerFunc(func(p []byte) (int, error) {
