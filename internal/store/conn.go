@@ -36,21 +36,22 @@ func (db *database) transact(ctx context.Context, begin string, f func(tx conn) 
 	if err != nil {
 		return err
 	}
-	committed := false
+	// A transaction begins and ends even if ctx has.
+	control, committed := conn{context.WithoutCancel(ctx), db, l}, false
 	defer func() {
-		if committed || l.exec("ROLLBACK") == nil {
+		if committed || control.exec("ROLLBACK") == nil {
 			db.pool.put(l)
 		} else {
 			_ = l.close() // SQLite has most likely rolled back by itself, and err says why
 		}
 	}()
-	if err := l.exec(begin); err != nil {
+	if err := control.exec(begin); err != nil {
 		return err
 	}
 	if err := f(conn{ctx, db, l}); err != nil {
 		return err
 	}
-	err = l.exec("COMMIT")
+	err = control.exec("COMMIT")
 	committed = err == nil
 	return err
 }

@@ -33,12 +33,8 @@ func (s *Store) Matching(ctx context.Context, m Match) ([]Session, error) {
 
 // Tip returns a session, unless it is gone or a child has gone on from its end.
 func (s *Store) Tip(ctx context.Context, id string) (session Session, found bool, err error) {
-	sessions, err := s.db.reader(ctx).sessions(`WHERE s.id = ? AND NOT EXISTS (
+	return s.db.reader(ctx).firstSession(`WHERE s.id = ? AND NOT EXISTS (
 		SELECT 1 FROM sessions c WHERE c.parent = s.key AND (c.parent_seq >= s.head OR c.relation = ?))`, id, Relay)
-	if len(sessions) == 0 {
-		return Session{}, false, err
-	}
-	return sessions[0], true, err
 }
 
 // Owner returns the owner that a credential's hash stands for, and whether
@@ -62,8 +58,12 @@ func (s *Store) Alias(ctx context.Context, credential, owner string) error {
 // Predecessor returns the conversation that a client has most likely just
 // compacted: its latest under that id that got past a first exchange.
 func (s *Store) Predecessor(ctx context.Context, owner, workspace, clientID string) (session Session, found bool, err error) {
-	sessions, err := s.db.reader(ctx).sessions(`WHERE s.owner = ? AND s.workspace = ? AND s.client_id = ? AND s.relation != ? AND s.head > 3
+	return s.db.reader(ctx).firstSession(`WHERE s.owner = ? AND s.workspace = ? AND s.client_id = ? AND s.relation != ? AND s.head > 3
 		ORDER BY s.updated DESC, s.key DESC LIMIT 1`, owner, workspace, clientID, Side)
+}
+
+func (c conn) firstSession(clauses string, values ...any) (session Session, found bool, err error) {
+	sessions, err := c.sessions(clauses, values...)
 	if len(sessions) == 0 {
 		return Session{}, false, err
 	}

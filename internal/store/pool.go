@@ -102,14 +102,6 @@ func (l *link) prepare(query string) (statement *sql.Stmt, err error) {
 	return statement, err
 }
 
-func (l *link) exec(query string) error {
-	statement, err := l.prepare(query)
-	if err == nil {
-		_, err = statement.Exec()
-	}
-	return err
-}
-
 func (l *link) close() (err error) {
 	for _, statement := range l.statements {
 		err = errors.Join(err, statement.Close())
