@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func TestDSHInstallAndRemove(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/handoff/handoff/e2e/harness"
-	"github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/handoff/handoff/e2e/harness"
-	"github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 // A dshRig is DSH in front of a scripted model.

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/handoff/handoff/e2e/harness"
-	"github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func button(label string) string { return fmt.Sprintf(`//button[normalize-space()=%q]`, label) }

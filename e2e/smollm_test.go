@@ -75,7 +75,7 @@ func trial(t *testing.T, upstream string, conversation object) (report trialRepo
 	}
 	in, out := filepath.Join(t.TempDir(), "loop.json"), filepath.Join(t.TempDir(), "out")
 	check(nil, os.WriteFile(in, check(json.Marshal(conversation)), 0o600))
-	cmd := exec.CommandContext(t.Context(), "go", "run", "./internal/trial", "-upstream", upstream, "-handoffs", "1", "-out", out, in)
+	cmd := exec.CommandContext(t.Context(), "go", "run", "./internal/testkit/trial", "-upstream", upstream, "-handoffs", "1", "-out", out, in)
 	cmd.Dir = ".."
 	t.Logf("%s", check(cmd.CombinedOutput()))
 	check(nil, json.Unmarshal(check(os.ReadFile(filepath.Join(out, "report.json"))), &report))

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func TestBrief(t *testing.T) {

@@ -5,7 +5,7 @@ package main
 import (
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func TestDeleteNamesTheSessionsThatKeepACopy(t *testing.T) {

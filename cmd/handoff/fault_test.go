@@ -20,7 +20,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 // A stage is a fake model, and gateway processes that come and go in front of it.

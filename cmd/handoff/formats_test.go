@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 var keepStore = flag.String("keep-store", "", "copy the store of TestANewStoreOpens to this `folder`")

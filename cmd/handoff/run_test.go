@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/handoff/handoff/internal/fakemodel"
 	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func scriptedUpstream(t *testing.T) string {

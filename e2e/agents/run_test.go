@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 const window = 32 << 10

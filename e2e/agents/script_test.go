@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/handoff/handoff/e2e/harness"
-	"github.com/handoff/handoff/internal/fakemodel"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 const (

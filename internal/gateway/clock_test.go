@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 // withFakeTime runs a gateway in a bubble. The model stays outside and keeps no

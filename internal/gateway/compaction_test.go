@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func TestLongConversationFitsAndStaysCached(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
 	"github.com/handoff/handoff/internal/metrics"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func TestCountingAnswersForTheCompactedRequest(t *testing.T) {

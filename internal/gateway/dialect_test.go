@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func TestHandoffsLeaveNoServerToolUnpaired(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
 	"github.com/handoff/handoff/internal/relay"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func TestTwoGatewaysShareAFolder(t *testing.T) {

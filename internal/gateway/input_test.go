@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 	"github.com/handoff/handoff/internal/wire"
 )
 

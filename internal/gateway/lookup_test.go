@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 var search = fake.ToolCall{Name: "session_event_search", Arguments: `{"query":"deploy password"}`}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
 	"github.com/handoff/handoff/internal/store"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func (c *client) dropReply() { c.History = c.History[:len(c.History)-1] }

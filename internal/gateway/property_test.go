@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 var seeds = flag.Uint64("seeds", 9, "how many random conversations to run")

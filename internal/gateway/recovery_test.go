@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 func TestSummaryCallThatBreaksIsMadeAgain(t *testing.T) {

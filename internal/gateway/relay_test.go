@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	fake "github.com/handoff/handoff/internal/fakemodel"
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/store"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 const takingOver = "You are taking over a task"

@@ -17,10 +17,10 @@ import (
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/export"
-	fake "github.com/handoff/handoff/internal/fakemodel"
 	"github.com/handoff/handoff/internal/metrics"
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/store"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 	"github.com/handoff/handoff/internal/wire/dialects"
 )
 

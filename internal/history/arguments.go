@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/handoff/handoff/internal/history/index"
+	"github.com/handoff/handoff/internal/search/index"
 	"github.com/handoff/handoff/internal/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/search/lookup"
 )
 
 // sourceTexts cuts Go's own source into n texts of about 1 KB.

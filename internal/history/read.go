@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/search/lookup"
 	"github.com/handoff/handoff/internal/tokens"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/history"
-	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/search/lookup"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/tokens"
 )

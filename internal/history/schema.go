@@ -3,7 +3,7 @@ package history
 import (
 	"slices"
 
-	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/search/lookup"
 	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/wire"
 )

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/history/index"
-	"github.com/handoff/handoff/internal/history/lookup"
-	"github.com/handoff/handoff/internal/history/terms"
+	"github.com/handoff/handoff/internal/search/index"
+	"github.com/handoff/handoff/internal/search/lookup"
+	"github.com/handoff/handoff/internal/search/terms"
 	"github.com/handoff/handoff/internal/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/handoff/handoff/internal/history/lookup"
-	"github.com/handoff/handoff/internal/history/terms"
+	"github.com/handoff/handoff/internal/search/lookup"
+	"github.com/handoff/handoff/internal/search/terms"
 	"github.com/handoff/handoff/internal/tokens"
 )
 

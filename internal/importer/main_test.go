@@ -3,7 +3,7 @@ package importer_test
 import (
 	"testing"
 
-	"github.com/handoff/handoff/internal/leaks"
+	"github.com/handoff/handoff/internal/testkit/leaks"
 )
 
 func TestMain(m *testing.M) { leaks.Check(m) }

@@ -8,7 +8,7 @@ import (
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
-	fake "github.com/handoff/handoff/internal/fakemodel"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
 // input returns what the engine gets for a request to a fake model, under the given settings.

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/handoff/handoff/internal/history"
-	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/search/lookup"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/wire"

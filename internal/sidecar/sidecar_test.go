@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/sourcegraph/jsonrpc2"
 
-	"github.com/handoff/handoff/internal/fakemodel"
 	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 	"github.com/handoff/handoff/internal/wire/dialects"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/history/index"
-	"github.com/handoff/handoff/internal/history/lookup"
+	"github.com/handoff/handoff/internal/search/index"
+	"github.com/handoff/handoff/internal/search/lookup"
 )
 
 // segmentBytes is how much of the log a full segment covers. It bounds the

@@ -13,7 +13,7 @@ import (
 
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/handoff/handoff/internal/history/index"
+	"github.com/handoff/handoff/internal/search/index"
 )
 
 //go:embed index.sql

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/history/index"
-	"github.com/handoff/handoff/internal/history/terms"
+	"github.com/handoff/handoff/internal/search/index"
+	"github.com/handoff/handoff/internal/search/terms"
 )
 
 // A Scope is the events that a search may see.

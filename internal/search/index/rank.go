@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/history/terms"
+	"github.com/handoff/handoff/internal/search/terms"
 )
 
 const (

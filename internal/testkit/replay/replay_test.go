@@ -11,11 +11,11 @@ import (
 
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/fakemodel"
 	"github.com/handoff/handoff/internal/gateway"
 	"github.com/handoff/handoff/internal/importer"
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
 	"github.com/handoff/handoff/internal/wire"
 	"github.com/handoff/handoff/internal/wire/dialects"
 )

@@ -5,7 +5,7 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"github.com/handoff/handoff/internal/history/terms"
+	"github.com/handoff/handoff/internal/search/terms"
 )
 
 // A segment's first block lists its docs. The others hold each term's postings,

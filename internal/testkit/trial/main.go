@@ -1,6 +1,6 @@
 // Trial measures how well a real model writes handoffs:
 //
-//	go run ./internal/trial -upstream http://127.0.0.1:8080 -out /tmp/trial FOLDER_OR_FILE...
+//	go run ./internal/testkit/trial -upstream http://127.0.0.1:8080 -out /tmp/trial FOLDER_OR_FILE...
 //
 // It replays saved Chat Completions requests (.json or .json.gz) through the
 // gateway, at the window that the server reports. The server reads every turn,
