@@ -64,13 +64,13 @@ func (p *planner) shrink(start, end, budget int, evenHuman bool) {
 }
 
 // original returns the whole of e, or nil if the log could not give it back:
-// e is a handoff, or a rider under a borrowed seq.
+// e is a handoff, or a volatile message under a borrowed seq.
 func (p *planner) original(e *conversation.Event) *conversation.Event {
 	stored := conversation.Find(p.History, e.Span().First)
 	switch {
 	case e.Kind == conversation.KindExcerpt:
 		return stored
-	case e.IsEdit() || stored == nil || stored.Rider != e.Rider:
+	case e.IsEdit() || stored == nil || stored.Volatile != e.Volatile:
 		return nil
 	}
 	return e
@@ -102,7 +102,7 @@ func (p *planner) squeeze() bool {
 	// a ledger can be too large for a tiny room. Shadow all but the user's newest words.
 	cut, unanswered := len(p.Surface), p.Surface.Unanswered()
 	for i := unanswered; i < len(p.Surface); i++ {
-		if e := p.Surface[i]; e.Role == conversation.User && !e.Rider {
+		if e := p.Surface[i]; e.Role == conversation.User && !e.Volatile {
 			cut, _ = p.Surface.Unit(i)
 		}
 	}

@@ -65,9 +65,9 @@ func TestABorrowedSeqIsNeitherCutNorExcerpted(t *testing.T) {
 		in.Surface = nil
 		for _, e := range h.input().Surface {
 			if e.Role == conversation.Assistant {
-				rider := *e
-				rider.Message = conversation.Plain(user("<system-reminder>" + prose(70) + "</system-reminder>"))
-				in.Surface = append(in.Surface, &rider)
+				volatile := *e
+				volatile.Message = conversation.Plain(user("<system-reminder>" + prose(70) + "</system-reminder>"))
+				in.Surface = append(in.Surface, &volatile)
 			}
 			in.Surface = append(in.Surface, e)
 		}

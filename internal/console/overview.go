@@ -91,13 +91,13 @@ func (c *Console) overview(w http.ResponseWriter, r *http.Request) (err error) {
 }
 
 // handoff reads the last of seqs.
-func (c *Console) handoff(ctx context.Context, id string, seqs []conversation.Seq, edits store.Edits) (h handoff, err error) {
+func (c *Console) handoff(ctx context.Context, id string, seqs []conversation.Seq, edits conversation.Edits) (h handoff, err error) {
 	seq := newest(seqs)
 	if h.Event, err = c.event(ctx, id, seq); err != nil {
 		return h, err
 	}
-	surface, _ := edits.Standing(h.Event)
-	h.Number, h.InForce = len(seqs), surface == store.Current
+	surface, _ := edits.Visibility(h.Event.Seq, h.Event.Kind)
+	h.Number, h.InForce = len(seqs), surface == conversation.Current
 	h.Attempts, err = c.Store.AttemptsWithin(ctx, id, conversation.Span{First: newest(seqs[:len(seqs)-1]), Last: seq - 1}, maxAttempts)
 	return h, err
 }

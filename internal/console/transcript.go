@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/store"
 )
 
 const (
@@ -26,7 +25,7 @@ const (
 // An entry is an event as a page shows it.
 type entry struct {
 	conversation.Event
-	Surface store.Surface
+	Visibility conversation.Visibility
 	// By is the edit that took the event off the surface, or 0.
 	By conversation.Seq
 	// Focus marks the event that was asked for.
@@ -37,7 +36,7 @@ type entry struct {
 }
 
 func newEntry(e *conversation.Event, focus bool) entry {
-	en := entry{Event: *e, Surface: store.Current, Focus: focus, Shown: e.Content}
+	en := entry{Event: *e, Visibility: conversation.Current, Focus: focus, Shown: e.Content}
 	limit := shortText
 	if focus || e.Kind == conversation.KindHandoff {
 		limit = longText
@@ -156,7 +155,7 @@ func (c *Console) transcript(w http.ResponseWriter, r *http.Request) (err error)
 	}
 	for _, e := range events {
 		en := newEntry(e, focused && e.Seq == focus)
-		en.Surface, en.By = edits.Standing(e)
+		en.Visibility, en.By = edits.Visibility(e.Seq, e.Kind)
 		p.Entries = append(p.Entries, en)
 	}
 	return c.render(w, r, http.StatusOK, "transcript", p)

@@ -2,14 +2,14 @@ package conversation
 
 import "encoding/binary"
 
-// An Anchor stands for a history up to one of its messages. It ignores riders
+// A PrefixHash stands for a history up to one of its messages. It ignores volatile messages
 // and the text of tool results, which clients rewrite, so it only finds
-// candidates: Align decides. Anchors are stored.
-type Anchor int64
+// candidates: Align decides. Prefix hashes are stored.
+type PrefixHash int64
 
-// Next returns the anchor of the history after m.
-func (a Anchor) Next(m *Message) Anchor {
-	if m.Rider {
+// Next returns the prefix hash of the history after m.
+func (a PrefixHash) Next(m *Message) PrefixHash {
+	if m.Volatile {
 		return a
 	}
 	const prime = 1099511628211 // FNV's
@@ -18,13 +18,13 @@ func (a Anchor) Next(m *Message) Anchor {
 		word = binary.LittleEndian.Uint64(m.Hash[:])
 	}
 	mixed := (uint64(a) ^ word) * prime
-	return Anchor(mixed ^ mixed>>29)
+	return PrefixHash(mixed ^ mixed>>29)
 }
 
 // An Alignment relates a client's history to a session's transcript.
 type Alignment struct {
 	// Shared is the history's known part, in the client's present spelling and
-	// under the session's seqs. A rider that is new there borrows the seq of the
+	// under the session's seqs. A volatile message that is new there borrows the seq of the
 	// event after it.
 	Shared []*Event
 	// New is the rest of the history.
@@ -37,8 +37,8 @@ type Alignment struct {
 func Align(transcript []*Event, history []*Message) Alignment {
 	a := Alignment{Shared: make([]*Event, 0, len(history)), New: history, Displaced: transcript}
 	for {
-		stored, sent := leadingRiders(a.Displaced, func(e *Event) bool { return e.Rider }),
-			leadingRiders(a.New, func(m *Message) bool { return m.Rider })
+		stored, sent := leadingVolatile(a.Displaced, func(e *Event) bool { return e.Volatile }),
+			leadingVolatile(a.New, func(m *Message) bool { return m.Volatile })
 		if stored == len(a.Displaced) || sent == len(a.New) || !a.Displaced[stored].Same(a.New[sent]) {
 			break
 		}
@@ -48,17 +48,17 @@ func Align(transcript []*Event, history []*Message) Alignment {
 		a.share(a.Displaced[stored], a.New[sent])
 		a.Displaced, a.New = a.Displaced[stored+1:], a.New[sent+1:]
 	}
-	// Riders at the end are shared only if they are unchanged, as in a retry.
-	for len(a.Displaced) > 0 && len(a.New) > 0 && a.New[0].Rider && a.Displaced[0].Hash == a.New[0].Hash {
+	// Volatile messages at the end are shared only if they are unchanged, as in a retry.
+	for len(a.Displaced) > 0 && len(a.New) > 0 && a.New[0].Volatile && a.Displaced[0].Hash == a.New[0].Hash {
 		a.share(a.Displaced[0], a.New[0])
 		a.Displaced, a.New = a.Displaced[1:], a.New[1:]
 	}
 	return a
 }
 
-func leadingRiders[T any](list []T, rider func(T) bool) int {
+func leadingVolatile[T any](list []T, volatile func(T) bool) int {
 	n := 0
-	for n < len(list) && rider(list[n]) {
+	for n < len(list) && volatile(list[n]) {
 		n++
 	}
 	return n
@@ -82,7 +82,7 @@ func (a Alignment) Last() Seq {
 }
 
 // Respelt returns the surface with each of the client's messages as it is in
-// current, the client's present history. Riders that it has dropped are left out.
+// current, the client's present history. Volatile messages that it has dropped are left out.
 func (s Surface) Respelt(current []*Event) Surface {
 	out := make(Surface, 0, len(s))
 	next := 0 // both lists are in seq order

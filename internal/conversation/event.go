@@ -21,8 +21,8 @@ const (
 	KindMessage Kind = "message"
 	// KindLookup is part of a hidden round: the client never sees it.
 	KindLookup Kind = "lookup"
-	// KindAside is in the client's history, but is kept from the model.
-	KindAside Kind = "aside"
+	// KindClientOnly is in the client's history, but is kept from the model.
+	KindClientOnly Kind = "aside"
 	// KindHandoff shadows its span with a Context Handoff.
 	KindHandoff Kind = "handoff"
 	// KindExcerpt shadows one oversized event with a short form of it.
@@ -54,8 +54,8 @@ type Event struct {
 	// Replaces spans the original events that a handoff or excerpt shadows, or
 	// that a retraction withdraws.
 	Replaces Span
-	// Anchor, if not 0, lets a host find the session from a client's history.
-	Anchor Anchor
+	// PrefixHash, if not 0, lets a host find the session from a client's history.
+	PrefixHash PrefixHash
 	// Checkpoint is set on handoffs that Handoff made.
 	Checkpoint *Checkpoint
 }

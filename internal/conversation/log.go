@@ -29,7 +29,7 @@ func (l *Log) Append(events ...*Event) {
 		if e.Kind == KindMessage || e.Kind == KindLookup {
 			l.history = append(l.history, e)
 		}
-		if e.Kind == KindMessage || e.Kind == KindAside {
+		if e.Kind == KindMessage || e.Kind == KindClientOnly {
 			l.transcript = append(l.transcript, e)
 		}
 		if e.Kind == KindRetraction {

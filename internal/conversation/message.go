@@ -73,9 +73,9 @@ type Message struct {
 	// Standing is the part that must accompany every request: system text, or
 	// project instructions that the client put in a user message.
 	Standing string
-	// Rider marks system text and bare reminders. Clients add, rewrite and drop
+	// Volatile marks system text and bare reminders. Clients add, rewrite and drop
 	// these, so they say nothing about which conversation this is.
-	Rider bool
+	Volatile bool
 	// Clean is set if Raw holds nothing that its dialect mends in every request,
 	// which spares the dialect searching the whole history for it.
 	Clean bool
@@ -91,13 +91,13 @@ func NewMessage(dialect, raw string, c Content) *Message {
 	stable := strings.TrimSpace(c.Text)
 	switch c.Role {
 	case System:
-		m.Standing, m.Rider = c.Text, true
+		m.Standing, m.Volatile = c.Text, true
 	case User:
 		m.Words, m.Standing = separate(c.Text)
 		if bare := withoutReminders(stable); bare != "" || stable == "" || c.Images > 0 {
 			stable = bare
 		} else {
-			m.Rider = true
+			m.Volatile = true
 		}
 	case Tool:
 		stable = withoutReminders(stable)

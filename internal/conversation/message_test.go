@@ -11,7 +11,7 @@ func TestUserMessagesAreSeparatedByAuthor(t *testing.T) {
 	for _, tt := range []struct {
 		name, text, words, standing string
 		origin                      Origin
-		rider                       bool
+		volatile                    bool
 	}{
 		{"plain", " Fix it.\r\n", "Fix it.", "", FromHuman, false},
 		{"a reminder", "<system-reminder>Be brief.</system-reminder>", "", "", FromClient, true},
@@ -23,8 +23,8 @@ func TestUserMessagesAreSeparatedByAuthor(t *testing.T) {
 		{"another compactor's summary", "This session is being continued from a previous conversation.\nNotes", "", "", FromClient, false},
 	} {
 		m := Plain(Content{Role: User, Text: tt.text})
-		if m.Words != tt.words || m.Standing != tt.standing || m.Origin() != tt.origin || m.Rider != tt.rider {
-			t.Errorf("%s: words %.40q, standing %q, origin %s, rider %t", tt.name, m.Words, m.Standing, m.Origin(), m.Rider)
+		if m.Words != tt.words || m.Standing != tt.standing || m.Origin() != tt.origin || m.Volatile != tt.volatile {
+			t.Errorf("%s: words %.40q, standing %q, origin %s, volatile %t", tt.name, m.Words, m.Standing, m.Origin(), m.Volatile)
 		}
 	}
 }

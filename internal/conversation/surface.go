@@ -8,7 +8,7 @@ type Surface []*Event
 
 // Apply returns the surface after e. Like append, it may use spare capacity.
 func (s Surface) Apply(e *Event) Surface {
-	if e.Kind == KindAside {
+	if e.Kind == KindClientOnly {
 		return s
 	}
 	if !e.IsEdit() {
@@ -30,8 +30,8 @@ func (s Surface) Apply(e *Event) Surface {
 	return slices.Insert(next, at, e)
 }
 
-// maxRiders bounds the search for a result behind reminders.
-const maxRiders = 32
+// maxVolatile bounds the search for a result behind reminders.
+const maxVolatile = 32
 
 // Boundary reports whether the surface can be cut before position i without
 // parting a call from its results, or one reply's messages from each other.
@@ -39,14 +39,14 @@ func (s Surface) Boundary(i int) bool {
 	if i <= 0 || i >= len(s) {
 		return true
 	}
-	if rider := s[i-1]; rider.Rider && rider.Seq != 0 && rider.Seq == s[i].Seq {
+	if volatile := s[i-1]; volatile.Volatile && volatile.Seq != 0 && volatile.Seq == s[i].Seq {
 		return false // it borrows the next event's seq, so no span can part them
 	}
 	if s[i].Role == Assistant {
 		return s[i-1].Role != Assistant || len(s[i-1].Calls) == 0 && s[i-1].Text != ""
 	}
 	// A reminder between two results belongs to their unit.
-	for last := min(len(s)-1, i+maxRiders); i < last && s[i].Rider; {
+	for last := min(len(s)-1, i+maxVolatile); i < last && s[i].Volatile; {
 		i++
 	}
 	return s[i].Role != Tool

@@ -104,7 +104,7 @@ func TestPrompt(t *testing.T) {
 		{logOf("S U A U A U").edit(KindHandoff, 1, 3, "H").say(KindMessage, "A2 U2"), "S H U A U A2 U2", 5},
 		{logOf("S U A U2 A2").edit(KindHandoff, 1, 3, "H").edit(KindHandoff, 1, 4, "H2"), "S H2 A2", 3},
 		{logOf("U A U2 A2").edit(KindExcerpt, 3, 3, "short"), "U A short A2", 0},
-		{logOf("U A U2").edit(KindRetraction, 2, 3, "").say(KindAside, "U3").say(KindLookup, "A:x T:x"), "U A:x T:x", 0},
+		{logOf("U A U2").edit(KindRetraction, 2, 3, "").say(KindClientOnly, "U3").say(KindLookup, "A:x T:x"), "U A:x T:x", 0},
 	} {
 		s := tt.log.Snapshot()
 		s.Standing = StandingIn(tt.log.Transcript())
@@ -117,7 +117,7 @@ func TestPrompt(t *testing.T) {
 func TestLogViews(t *testing.T) {
 	l := logOf("U A U2")
 	before := l.Snapshot()
-	l.edit(KindRetraction, 3, 3, "").say(KindAside, "U3").say(KindLookup, "A:x T:x").edit(KindHandoff, 1, 2, "H")
+	l.edit(KindRetraction, 3, 3, "").say(KindClientOnly, "U3").say(KindLookup, "A:x T:x").edit(KindHandoff, 1, 2, "H")
 	now := NewLog(l.Events()).Snapshot()
 	got := []string{spellEvents(before.History), spellEvents(before.Surface), spellEvents(now.History), spellEvents(now.Surface), spellEvents(l.Transcript())}
 	if diff := cmp.Diff([]string{"U A U2", "U A U2", "U A A:x T:x", "H A:x T:x", "U A U3"}, got); diff != "" {
@@ -170,8 +170,8 @@ func TestAlign(t *testing.T) {
 	}
 }
 
-func TestAnchorsIgnoreRidersAndResultsButNotOrder(t *testing.T) {
-	anchor := func(text string) (a Anchor) {
+func TestPrefixHashesIgnoreVolatileMessagesAndResultsButNotOrder(t *testing.T) {
+	anchor := func(text string) (a PrefixHash) {
 		for _, m := range script(text) {
 			a = a.Next(m)
 		}

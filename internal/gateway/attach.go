@@ -148,10 +148,10 @@ func (t *turn) newEvents(messages []*conversation.Message) []*conversation.Event
 		at := len(all) - len(messages) + i
 		events[i] = conversation.NewEvent(conversation.KindMessage, all[at])
 		if isManualExchange(all, at) {
-			events[i].Kind = conversation.KindAside
+			events[i].Kind = conversation.KindClientOnly
 		}
-		if !all[at].Rider {
-			events[i].Anchor = t.anchors[at]
+		if !all[at].Volatile {
+			events[i].PrefixHash = t.anchors[at]
 		}
 	}
 	return events

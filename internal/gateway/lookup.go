@@ -85,5 +85,5 @@ func (t *turn) lookUp(ctx context.Context, round wire.Round, rounds int) (events
 		t.out.say(gaveUp, round.Usage)
 		events = append(events, conversation.NewEvent(conversation.KindLookup, t.Dialect.Write(conversation.Content{Role: conversation.Assistant, Text: gaveUp})))
 	}
-	return append(events, t.replyEvent(conversation.KindAside)), false
+	return append(events, t.replyEvent(conversation.KindClientOnly)), false
 }

@@ -31,13 +31,13 @@ func isManualExchange(history []*conversation.Message, i int) bool {
 	if !isCompactCommand(history[i]) {
 		return false
 	}
-	next := slices.IndexFunc(history[i+1:], func(m *conversation.Message) bool { return !m.Rider })
+	next := slices.IndexFunc(history[i+1:], func(m *conversation.Message) bool { return !m.Volatile })
 	return next < 0 || !isReply(history[i+1+next]) || strings.HasPrefix(history[i+1+next].Text, signature)
 }
 
 func (t *turn) asksToCompact() bool {
 	for _, m := range slices.Backward(t.Request.Messages) {
-		if !m.Rider {
+		if !m.Volatile {
 			return isCompactCommand(m)
 		}
 	}
@@ -52,7 +52,7 @@ func (t *turn) compactNow(ctx context.Context) error {
 		return err
 	}
 	t.out.say(signature+plan.Report(), compact.Usage{Prompt: plan.After})
-	answer := t.replyEvent(conversation.KindAside)
+	answer := t.replyEvent(conversation.KindClientOnly)
 	answer.Origin = conversation.FromHandoff
 	if err := t.record(ctx, []*conversation.Event{answer}, true, true); err != nil {
 		return fmt.Errorf("after compacting: %w", err)

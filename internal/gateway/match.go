@@ -48,7 +48,7 @@ func (t *turn) find(ctx context.Context) (*match, error) {
 	}
 	for _, from := range slices.Compact([]int{lastReply, 0}) {
 		candidates, err := t.Store.Matching(ctx, store.Match{
-			Anchors: t.anchors[from:], Workspace: t.workspace, Owner: owner, ClientID: t.clientID, AnyOwner: t.rotated,
+			Prefixes: t.anchors[from:], Workspace: t.workspace, Owner: owner, ClientID: t.clientID, AnyOwner: t.rotated,
 		})
 		if err != nil {
 			return nil, err
@@ -123,7 +123,7 @@ func (t *turn) supersedes(m *match) bool {
 		if isReply(e.Message) {
 			return false
 		}
-		onlyInjected = onlyInjected && (e.Origin == conversation.FromClient || e.Kind == conversation.KindAside)
+		onlyInjected = onlyInjected && (e.Origin == conversation.FromClient || e.Kind == conversation.KindClientOnly)
 	}
 	if !answered {
 		return onlyInjected || !s.serving()

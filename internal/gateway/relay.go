@@ -34,7 +34,7 @@ type briefing struct {
 
 // judge returns the update for a turn that ends with the reply e.
 func (t *turn) judge(e *conversation.Event, completed bool, judged *relay.State) store.RelayUpdate {
-	end := relay.TurnEnd{Completed: completed, Subagent: t.subagent, Context: t.context()}
+	end := relay.Stop{Completed: completed, Subagent: t.subagent, Context: t.context()}
 	return func(s relay.State) (relay.State, error) {
 		s.Due = 0
 		switch crossing, due := t.relay.Judge(s, end); {

@@ -19,14 +19,14 @@ const heartbeatAfter = 15 * time.Second
 // A response is the answer to one client request. It sends nothing, not even
 // the status, until there is something to say.
 type response struct {
-	w        http.ResponseWriter
-	dialect  wire.Dialect
-	stream   bool
-	newRelay func() wire.Relay
+	w         http.ResponseWriter
+	dialect   wire.Dialect
+	stream    bool
+	newAnswer func() wire.Answer
 
-	// mu keeps heartbeats from coming between a relay and the wire.
+	// mu keeps heartbeats from coming between an answer and the wire.
 	mu        sync.Mutex
-	relay     wire.Relay
+	answer    wire.Answer
 	heartbeat *time.Timer // nil unless streaming
 	begun     bool
 	unflushed bool
@@ -34,10 +34,10 @@ type response struct {
 }
 
 func newResponse(w http.ResponseWriter, d wire.Dialect, r *wire.Request, hidden []wire.Tool) *response {
-	out := &response{w: w, dialect: d, stream: r.Stream, newRelay: func() wire.Relay { return d.NewRelay(r, hidden) }}
+	out := &response{w: w, dialect: d, stream: r.Stream, newAnswer: func() wire.Answer { return d.NewAnswer(r, hidden) }}
 	out.mu.Lock()
 	defer out.mu.Unlock()
-	if out.relay = out.newRelay(); r.Stream {
+	if out.answer = out.newAnswer(); r.Stream {
 		out.heartbeat = time.AfterFunc(heartbeatAfter, out.beat)
 	}
 	return out
@@ -47,7 +47,7 @@ func (r *response) beat() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.closed {
-		r.write(r.relay.Heartbeat())
+		r.write(r.answer.Heartbeat())
 		r.flush()
 		r.heartbeat.Reset(heartbeatAfter)
 	}
@@ -103,9 +103,9 @@ func (r *response) adopt(h http.Header) {
 	}
 }
 
-// relayFrom passes one round on to the client. It holds the lock except while
+// copyRound passes one round on to the client. It holds the lock except while
 // it waits for the server, and flushes before each wait, and before the store's.
-func (r *response) relayFrom(resp *http.Response) (wire.Round, error) {
+func (r *response) copyRound(resp *http.Response) (wire.Round, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.flush()
@@ -117,18 +117,18 @@ func (r *response) relayFrom(resp *http.Response) (wire.Round, error) {
 		defer r.mu.Lock()
 		return body.Read(p)
 	}))
-	return wire.ReadRound(resp, r.relay, r.write)
+	return wire.ReadRound(resp, r.answer, r.write)
 }
 
 type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
-// restart forgets a first round that the client has not seen. A stream's relay
+// restart forgets a first round that the client has not seen. A stream's answer
 // does that by itself, and may have sent heartbeats to remember.
 func (r *response) restart(rounds int) {
 	if !r.stream && rounds == 0 {
-		r.relay = r.newRelay()
+		r.answer = r.newAnswer()
 	}
 }
 
@@ -136,22 +136,22 @@ func (r *response) restart(rounds int) {
 func (r *response) say(text string, usage compact.Usage) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.write(r.relay.Say(text, usage))
-	r.relay.End()
+	r.write(r.answer.Say(text, usage))
+	r.answer.End()
 }
 
 // echo returns the answer so far, as the client will send it back.
 func (r *response) echo() *conversation.Message {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.relay.Echo()
+	return r.answer.Echo()
 }
 
 func (r *response) finish() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closed = true
-	r.write(r.relay.Finish())
+	r.write(r.answer.Finish())
 }
 
 // fail ends the response with an error. A server's own is passed on as it came.
@@ -164,9 +164,9 @@ func (r *response) fail(err error) {
 	case refusal == nil && !r.begun:
 		writeError(r.w, r.dialect, err)
 	case refusal == nil:
-		r.write(r.relay.Fail(problemOf(err).body(r.dialect)))
+		r.write(r.answer.Fail(problemOf(err).body(r.dialect)))
 	case r.begun || r.stream && refusal.Status == http.StatusOK:
-		r.write(r.relay.Fail(string(refusal.Body)))
+		r.write(r.answer.Fail(string(refusal.Body)))
 	default:
 		r.adopt(refusal.Header)
 		r.w.WriteHeader(refusal.Status)

@@ -43,7 +43,7 @@ func (t *turn) ask(ctx context.Context, rounds int) (wire.Round, error) {
 }
 
 func (t *turn) send(ctx context.Context, body wire.Body) (wire.Round, error) {
-	done, err := t.Server.Turn(ctx)
+	done, err := t.Server.Admit(ctx)
 	if err != nil {
 		return wire.Round{}, err
 	}
@@ -59,7 +59,7 @@ func (t *turn) send(ctx context.Context, body wire.Body) (wire.Round, error) {
 	if resp.StatusCode != http.StatusOK {
 		return wire.Round{}, route.ReadRefusal(resp)
 	}
-	return t.out.relayFrom(resp)
+	return t.out.copyRound(resp)
 }
 
 // overflowed learns what it can from a round, and reports whether the prompt

@@ -28,7 +28,7 @@ type turn struct {
 	out    *response
 
 	guess   guess
-	anchors []conversation.Anchor
+	anchors []conversation.PrefixHash
 	session *session
 	// holding is set while the session is still locked from attach. The first resume takes that over.
 	holding bool
@@ -68,9 +68,9 @@ func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect
 		policy:  cfg.Policy(server.Name(), request.Model),
 		relay:   cfg.Relay,
 		hidden:  hiddenTools(cfg.History.Tools, request),
-		anchors: make([]conversation.Anchor, len(request.Messages)),
+		anchors: make([]conversation.PrefixHash, len(request.Messages)),
 	}
-	anchor := conversation.Anchor(0)
+	anchor := conversation.PrefixHash(0)
 	for i, m := range request.Messages {
 		anchor = anchor.Next(m)
 		t.anchors[i] = anchor
@@ -214,6 +214,6 @@ func (t *turn) record(ctx context.Context, events []*conversation.Event, last, c
 // replyEvent returns the answer as the client will send it back.
 func (t *turn) replyEvent(kind conversation.Kind) *conversation.Event {
 	e := conversation.NewEvent(kind, t.out.echo())
-	e.Anchor = t.anchors[len(t.anchors)-1].Next(e.Message)
+	e.PrefixHash = t.anchors[len(t.anchors)-1].Next(e.Message)
 	return e
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/search/index"
-	"github.com/handoff/handoff/internal/store"
 )
 
 // arguments reads a call's arguments as small models write them: a number may
@@ -161,9 +161,9 @@ func (a *arguments) filter(prefix string) Filter {
 		}
 	}
 	for _, name := range a.list(prefix + "surfaces") {
-		switch surface := store.Surface(strings.ToLower(name)); surface {
-		case store.Current, store.Shadowed, store.LogOnly:
-			f.Surfaces = append(f.Surfaces, surface)
+		switch visibility := conversation.Visibility(strings.ToLower(name)); visibility {
+		case conversation.Current, conversation.Shadowed, conversation.LogOnly:
+			f.Visibilities = append(f.Visibilities, visibility)
 		default:
 			a.want(prefix+"surfaces", "a list of current, shadowed or log-only")
 		}

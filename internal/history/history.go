@@ -23,25 +23,26 @@ func New(st *store.Store) *Tools { return &Tools{store: st} }
 
 // A Ref says which event a result is about.
 type Ref struct {
-	Session string            `json:"session"`
-	Seq     conversation.Seq  `json:"seq"`
-	Role    conversation.Role `json:"role"`
-	Kind    conversation.Kind `json:"kind"`
-	Time    time.Time         `json:"time"`
-	Surface store.Surface     `json:"surface"`
+	Session    string                  `json:"session"`
+	Seq        conversation.Seq        `json:"seq"`
+	Role       conversation.Role       `json:"role"`
+	Kind       conversation.Kind       `json:"kind"`
+	Time       time.Time               `json:"time"`
+	Visibility conversation.Visibility `json:"surface"`
 }
 
-func refTo(session string, e *conversation.Event, edits store.Edits) Ref {
-	return Ref{session, e.Seq, e.Role, e.Kind, e.Time, edits.Surface(e.Seq, e.Kind)}
+func refTo(session string, e *conversation.Event, edits conversation.Edits) Ref {
+	visibility, _ := edits.Visibility(e.Seq, e.Kind)
+	return Ref{session, e.Seq, e.Role, e.Kind, e.Time, visibility}
 }
 
 // String starts with "seq N", which is what a model needs to read the event.
 func (r Ref) String() string {
 	what := string(r.Role)
-	if r.Kind != conversation.KindMessage && r.Kind != conversation.KindAside {
+	if r.Kind != conversation.KindMessage && r.Kind != conversation.KindClientOnly {
 		what = string(r.Kind)
 	}
-	return fmt.Sprintf("seq %d (%s, %s, %s)", r.Seq, what, r.Surface, r.Time.UTC().Format(minuteFormat))
+	return fmt.Sprintf("seq %d (%s, %s, %s)", r.Seq, what, r.Visibility, r.Time.UTC().Format(minuteFormat))
 }
 
 const minuteFormat = "2006-01-02T15:04Z07:00"
@@ -55,7 +56,7 @@ type Brief struct {
 // briefTokens is the size of a Brief's line.
 const briefTokens = 30
 
-func briefs(session string, edits store.Edits, events ...*conversation.Event) []Brief {
+func briefs(session string, edits conversation.Edits, events ...*conversation.Event) []Brief {
 	list := make([]Brief, len(events))
 	for i, e := range events {
 		list[i] = Brief{refTo(session, e, edits), document.Line(e.FullText(), briefTokens)}

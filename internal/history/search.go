@@ -37,13 +37,13 @@ type Search struct {
 type Filter struct {
 	Seqs Range
 	// Millis bounds the event's Unix time.
-	Millis   Range
-	Types    index.Type
-	Surfaces []store.Surface
+	Millis       Range
+	Types        index.Type
+	Visibilities []conversation.Visibility
 }
 
 func (f Filter) narrows() bool {
-	return f.Seqs != Range{} || f.Millis != Range{} || f.Types != 0 || len(f.Surfaces) > 0
+	return f.Seqs != Range{} || f.Millis != Range{} || f.Types != 0 || len(f.Visibilities) > 0
 }
 
 // A Range is inclusive. A nil end is open.
@@ -88,7 +88,7 @@ func (t *Tools) Search(ctx context.Context, s Search) ([]Hit, error) {
 	if err != nil {
 		return nil, err
 	}
-	edits := editCache{t.store, map[string]store.Edits{}}
+	edits := editCache{t.store, map[string]conversation.Edits{}}
 	best, err := s.choose(ctx, ranking, edits)
 	if err != nil {
 		return nil, err
@@ -127,11 +127,11 @@ func (s Search) choose(ctx context.Context, ranking *store.Ranking, edits editCa
 		if rival >= 0 && index.Compare(found, best[rival]) >= 0 {
 			continue
 		}
-		if len(s.Surfaces) > 0 {
-			surface, err := edits.surface(ctx, session, found.Doc)
+		if len(s.Visibilities) > 0 {
+			visibility, err := edits.visibility(ctx, session, found.Doc)
 			if err != nil {
 				return nil, err
-			} else if !slices.Contains(s.Surfaces, surface) {
+			} else if !slices.Contains(s.Visibilities, visibility) {
 				continue
 			}
 		}
@@ -148,10 +148,10 @@ func (s Search) choose(ctx context.Context, ranking *store.Ranking, edits editCa
 // An editCache reads each session's edits once in a search.
 type editCache struct {
 	store *store.Store
-	known map[string]store.Edits
+	known map[string]conversation.Edits
 }
 
-func (c editCache) of(ctx context.Context, session string) (edits store.Edits, err error) {
+func (c editCache) of(ctx context.Context, session string) (edits conversation.Edits, err error) {
 	edits, ok := c.known[session]
 	if !ok {
 		edits, err = c.store.Edits(ctx, session)
@@ -160,11 +160,12 @@ func (c editCache) of(ctx context.Context, session string) (edits store.Edits, e
 	return edits, err
 }
 
-func (c editCache) surface(ctx context.Context, session string, doc index.Doc) (store.Surface, error) {
+func (c editCache) visibility(ctx context.Context, session string, doc index.Doc) (conversation.Visibility, error) {
 	kind := conversation.KindMessage
-	if doc.Type&index.Aside != 0 {
-		kind = conversation.KindAside
+	if doc.Type&index.ClientOnly != 0 {
+		kind = conversation.KindClientOnly
 	}
 	edits, err := c.of(ctx, session)
-	return edits.Surface(doc.Seq, kind), err
+	visibility, _ := edits.Visibility(doc.Seq, kind)
+	return visibility, err
 }

@@ -51,7 +51,7 @@ func (c *claudeReader) record(record wire.Object) error {
 
 	kind := conversation.KindMessage
 	if sidechain && !c.subagent { // older versions log subagents among the rest
-		kind = conversation.KindAside
+		kind = conversation.KindClientOnly
 	} else if model := message.Text("model"); !strings.HasPrefix(model, "<") { // as in "<synthetic>"
 		c.setText("model", model)
 	}

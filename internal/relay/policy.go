@@ -92,8 +92,8 @@ type State struct {
 	Due conversation.Seq
 }
 
-// A TurnEnd is what a host knows when a turn ends.
-type TurnEnd struct {
+// A Stop is what a host knows when a turn ends.
+type Stop struct {
 	// Completed is unset if the turn was cut off or failed.
 	Completed bool
 	Subagent  bool
@@ -125,7 +125,7 @@ func (p Policy) Measure(s State, context int) Crossing {
 }
 
 // Judge reports whether a turn's end calls for a relay.
-func (p Policy) Judge(s State, end TurnEnd) (Crossing, bool) {
+func (p Policy) Judge(s State, end Stop) (Crossing, bool) {
 	c := p.Measure(s, end.Context)
 	skipped := end.Echo || p.OnlyCompletedTurns && !end.Completed || end.Subagent && !p.SummarizeSubagentSessions
 	return c, !skipped && c.Usage >= c.Threshold

@@ -3,11 +3,11 @@ package relay
 import "testing"
 
 func TestJudge(t *testing.T) {
-	done := TurnEnd{Completed: true, Context: 400}
+	done := Stop{Completed: true, Context: 400}
 	for name, c := range map[string]struct {
 		change func(*Policy)
 		state  State
-		end    TurnEnd
+		end    Stop
 		want   bool
 	}{
 		"under":                 {state: State{Billed: 999}, end: done},
@@ -16,11 +16,11 @@ func TestJudge(t *testing.T) {
 		"past the next":         {state: State{Billed: 2200, Base: 1200}, end: done, want: true},
 		"cut off":               {state: State{Billed: 5000}},
 		"cut off, yet allowed":  {change: func(p *Policy) { p.OnlyCompletedTurns = false }, state: State{Billed: 5000}, want: true},
-		"subagent":              {state: State{Billed: 5000}, end: TurnEnd{Completed: true, Subagent: true}},
-		"subagent, yet allowed": {change: func(p *Policy) { p.SummarizeSubagentSessions = true }, state: State{Billed: 5000}, end: TurnEnd{Completed: true, Subagent: true}, want: true},
-		"an echo":               {state: State{Billed: 5000}, end: TurnEnd{Completed: true, Echo: true}},
+		"subagent":              {state: State{Billed: 5000}, end: Stop{Completed: true, Subagent: true}},
+		"subagent, yet allowed": {change: func(p *Policy) { p.SummarizeSubagentSessions = true }, state: State{Billed: 5000}, end: Stop{Completed: true, Subagent: true}, want: true},
+		"an echo":               {state: State{Billed: 5000}, end: Stop{Completed: true, Echo: true}},
 		"context ignores total": {change: func(p *Policy) { p.Metric = MetricContext }, state: State{Billed: 5000}, end: done},
-		"context":               {change: func(p *Policy) { p.Metric = MetricContext }, end: TurnEnd{Completed: true, Context: 1000}, want: true},
+		"context":               {change: func(p *Policy) { p.Metric = MetricContext }, end: Stop{Completed: true, Context: 1000}, want: true},
 	} {
 		p := DefaultPolicy()
 		p.ThresholdTokens = 1000
@@ -39,7 +39,7 @@ func TestFailuresAreRetriedThenGivenUp(t *testing.T) {
 		p.ThresholdTokens, p.MaxConsecutiveFailures = 1000, limit
 		state, passes := State{Billed: 1500}, 0
 		for range 50 {
-			if crossing, due := p.Judge(state, TurnEnd{Completed: true}); due {
+			if crossing, due := p.Judge(state, Stop{Completed: true}); due {
 				state, _ = p.Failed(state, crossing)
 				passes++
 			}
@@ -48,7 +48,7 @@ func TestFailuresAreRetriedThenGivenUp(t *testing.T) {
 			t.Errorf("maxConsecutiveFailures %d: %d passes, want %d", limit, passes, want)
 		}
 		state.Billed = 2500
-		if _, due := p.Judge(state, TurnEnd{Completed: true}); !due {
+		if _, due := p.Judge(state, Stop{Completed: true}); !due {
 			t.Errorf("maxConsecutiveFailures %d: the next crossing does not fire", limit)
 		}
 	}
@@ -57,6 +57,6 @@ func TestFailuresAreRetriedThenGivenUp(t *testing.T) {
 func BenchmarkJudge(b *testing.B) {
 	p := DefaultPolicy()
 	for b.Loop() {
-		p.Judge(State{Billed: 50_000_000}, TurnEnd{Completed: true, Context: 30_000})
+		p.Judge(State{Billed: 50_000_000}, Stop{Completed: true, Context: 30_000})
 	}
 }

@@ -86,7 +86,7 @@ func (m *Model) Complete(ctx context.Context, call compact.Call) (compact.Reply,
 		if resp.StatusCode != http.StatusOK {
 			return m.failure(ReadRefusal(resp))
 		}
-		round, err = wire.ReadRound(resp, m.Dialect.NewRelay(request, nil), func(string) {})
+		round, err = wire.ReadRound(resp, m.Dialect.NewAnswer(request, nil), func(string) {})
 		if refusal := AsRefusal(err); refusal != nil {
 			return m.failure(refusal)
 		} else if err != nil {

@@ -76,7 +76,7 @@ func (sc *sidecar) relay(ctx context.Context, p relayParams) (relayResult, error
 		return relayResult{}, err
 	}
 	policy := cfg.Relay
-	crossing, due := policy.Judge(stored.Relay, sc.turnEnd(ctx, s, p))
+	crossing, due := policy.Judge(stored.Relay, sc.stop(ctx, s, p))
 	if !due {
 		return relayResult{}, nil
 	}
@@ -102,7 +102,7 @@ func (sc *sidecar) relay(ctx context.Context, p relayParams) (relayResult, error
 	return relayResult{&start{policy.Handoff.Provider, policy.Handoff.Delivery, brief.Prompt, label, c}}, nil
 }
 
-func (sc *sidecar) turnEnd(ctx context.Context, s *session, p relayParams) relay.TurnEnd {
+func (sc *sidecar) stop(ctx context.Context, s *session, p relayParams) relay.Stop {
 	fromUser := func(from source) bool { return from.Kind == "user" }
 	fromSuccessor := func(from source) bool {
 		if from.Sender == "" {
@@ -111,7 +111,7 @@ func (sc *sidecar) turnEnd(ctx context.Context, s *session, p relayParams) relay
 		sender, err := sc.store.Session(ctx, from.Sender)
 		return err == nil && sender.Relation == store.Relay && sender.Parent == p.Session
 	}
-	end := relay.TurnEnd{
+	end := relay.Stop{
 		Completed: p.Ending == "completed",
 		Subagent:  s.header.Origin == "subagent" || s.header.DelegationDepth > 0,
 		Echo:      !slices.ContainsFunc(p.Sources, fromUser) && slices.ContainsFunc(p.Sources, fromSuccessor),

@@ -101,7 +101,7 @@ type ticket struct {
 
 // beginTurn returns once one of DSH's own model calls may run.
 func (s *servers) beginTurn(ctx context.Context, p turnParams) (ticket, error) {
-	done, err := s.at(p.URL).Turn(ctx)
+	done, err := s.at(p.URL).Admit(ctx)
 	if err != nil {
 		return ticket{}, err
 	}

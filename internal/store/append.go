@@ -106,8 +106,8 @@ func (c conn) insertEvent(key int64, e *conversation.Event) error {
 	if e.IsEdit() {
 		first, last = e.Replaces.First, e.Replaces.Last
 	}
-	if e.Anchor != 0 {
-		anchor = e.Anchor
+	if e.PrefixHash != 0 {
+		anchor = e.PrefixHash
 	}
 	raw := []byte(e.Raw)
 	if e.Dialect == "" {

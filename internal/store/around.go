@@ -74,36 +74,13 @@ func (s *Store) callOf(c conn, key int64, result *conversation.Event) (*conversa
 	return nil, conversation.Call{}, nil
 }
 
-// Surface says whether the model sees an event.
-type Surface string
-
-// The surfaces.
-const (
-	// Current events are in the model's context.
-	Current Surface = "current"
-	// Shadowed events have a handoff or an excerpt in their place.
-	Shadowed Surface = "shadowed"
-	// LogOnly events were retracted, or never meant for the model.
-	LogOnly Surface = "log-only"
-)
-
-// An Edit is a handoff, excerpt or retraction, without its text.
-type Edit struct {
-	Seq      conversation.Seq
-	Kind     conversation.Kind
-	Replaces conversation.Span
-}
-
-// Edits are those of one session, in seq order.
-type Edits []Edit
-
 // Edits returns a session's edits, with those it inherited.
-func (s *Store) Edits(ctx context.Context, id string) (edits Edits, err error) {
+func (s *Store) Edits(ctx context.Context, id string) (edits conversation.Edits, err error) {
 	err = s.viewLog(ctx, id, func(tx conn, log []stretch) error {
 		for _, part := range log {
 			err := tx.each("SELECT seq, kind, first, last FROM events INDEXED BY events_that_replace WHERE session = ? AND seq <= ? AND first IS NOT NULL ORDER BY seq",
 				args(part.key, part.last), func(rows *sql.Rows) error {
-					var e Edit
+					var e conversation.Edit
 					err := rows.Scan(&e.Seq, &e.Kind, &e.Replaces.First, &e.Replaces.Last)
 					edits = append(edits, e)
 					return err
@@ -115,33 +92,4 @@ func (s *Store) Edits(ctx context.Context, id string) (edits Edits, err error) {
 		return nil
 	})
 	return edits, err
-}
-
-// Over returns the edits that cover an event: the one that replaced it, and
-// each that replaced that one in turn.
-func (edits Edits) Over(seq conversation.Seq) Edits {
-	var over Edits
-	span := conversation.Span{First: seq, Last: seq}
-	for _, e := range edits {
-		if e.Seq == seq {
-			span = e.Replaces
-		} else if e.Seq > seq && e.Replaces.Covers(span) {
-			over = append(over, e)
-		}
-	}
-	return over
-}
-
-// Surface returns where an event of some kind stands.
-func (edits Edits) Surface(seq conversation.Seq, kind conversation.Kind) Surface {
-	over := edits.Over(seq)
-	switch {
-	case kind == conversation.KindAside, kind == conversation.KindRetraction,
-		slices.ContainsFunc(over, func(e Edit) bool { return e.Kind == conversation.KindRetraction }):
-		return LogOnly
-	case len(over) > 0:
-		return Shadowed
-	default:
-		return Current
-	}
 }

@@ -87,7 +87,7 @@ func (s *Store) events(c conn, clauses string, values ...any) ([]*conversation.E
 			dialect, raw  string
 			hasCheckpoint bool
 		)
-		err := rows.Scan(&e.Seq, &e.Kind, &e.Origin, &millis, &e.Replaces.First, &e.Replaces.Last, &e.Anchor, &dialect, &raw,
+		err := rows.Scan(&e.Seq, &e.Kind, &e.Origin, &millis, &e.Replaces.First, &e.Replaces.Last, &e.PrefixHash, &dialect, &raw,
 			&hasCheckpoint, &cp.Through, &cp.Window, &cp.Mechanical, &cp.Before, &cp.After, &cp.Summary)
 		if err != nil {
 			return err

@@ -20,15 +20,15 @@ import (
 var indexSchema string
 
 func newIndexFile(dir string) indexFile {
-	return indexFile{path: filepath.Join(dir, "index.db"), turn: make(chan struct{}, 1), memos: map[extent]*index.Memo{}}
+	return indexFile{path: filepath.Join(dir, "index.db"), inUse: make(chan struct{}, 1), memos: map[extent]*index.Memo{}}
 }
 
 // An indexFile is index.db. It is opened on first use, so that start-up and
 // appends never pay for it, and replaced whenever it cannot be used.
 type indexFile struct {
 	path string
-	// turn holds a token while the index is in use, and guards the fields below.
-	turn   chan struct{}
+	// inUse holds a token while the index is in use, and guards the fields below.
+	inUse  chan struct{}
 	db     *database
 	opened fs.FileInfo
 	memos  map[extent]*index.Memo
@@ -38,8 +38,8 @@ type indexFile struct {
 // version, f runs again on an empty one.
 func (s *Store) withIndex(ctx context.Context, f func(db *database) error) error {
 	select {
-	case s.index.turn <- struct{}{}:
-		defer func() { <-s.index.turn }()
+	case s.index.inUse <- struct{}{}:
+		defer func() { <-s.index.inUse }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -10,8 +10,8 @@ import (
 
 // A Match asks for the sessions that share part of a client's history.
 type Match struct {
-	// Anchors are of the history, in its order.
-	Anchors   []conversation.Anchor
+	// Prefix hashes are of the history, in its order.
+	Prefixes  []conversation.PrefixHash
 	Workspace string
 	Owner     string
 	// ClientID puts sessions with that id first.
@@ -20,7 +20,7 @@ type Match struct {
 	AnyOwner bool
 }
 
-// Matching returns a few sessions that hold one of the anchors, those that
+// Matching returns a few sessions that hold one of the prefix hashes, those that
 // hold the latest first.
 func (s *Store) Matching(ctx context.Context, m Match) ([]Session, error) {
 	return s.db.reader(ctx).sessions(`JOIN (
@@ -28,7 +28,7 @@ func (s *Store) Matching(ctx context.Context, m Match) ([]Session, error) {
 		) m ON m.session = s.key
 		WHERE s.workspace = ?2 AND (s.owner = ?3 OR ?5 AND ?4 != '' AND s.client_id = ?4)
 		ORDER BY m.depth DESC, s.client_id != ?4, s.updated DESC, s.key DESC LIMIT 6`,
-		jsonList(m.Anchors), m.Workspace, m.Owner, m.ClientID, m.AnyOwner)
+		jsonList(m.Prefixes), m.Workspace, m.Owner, m.ClientID, m.AnyOwner)
 }
 
 // Tip returns a session, unless it is gone or a child has gone on from its end.

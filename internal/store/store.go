@@ -59,14 +59,14 @@ func Open(ctx context.Context, dir string, read Reader) (*Store, error) {
 
 // Rest frees the connections and caches that are not in use. They come back on demand.
 func (s *Store) Rest() error {
-	s.index.turn <- struct{}{}
-	defer func() { <-s.index.turn }()
+	s.index.inUse <- struct{}{}
+	defer func() { <-s.index.inUse }()
 	return errors.Join(s.index.close(), s.db.pool.drain())
 }
 
 // Close closes the store, once any search or CatchUp has ended.
 func (s *Store) Close() error {
-	s.index.turn <- struct{}{}
-	defer func() { <-s.index.turn }()
+	s.index.inUse <- struct{}{}
+	defer func() { <-s.index.inUse }()
 	return errors.Join(s.index.close(), s.db.close())
 }

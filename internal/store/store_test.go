@@ -85,7 +85,7 @@ func TestEventsSurviveReopening(t *testing.T) {
 	change := messages(0, "a\x00é", "handoff")
 	spelt, err := dialects.Read("chat", `{ "content":"hi", "role":"user", "x":1 }`)
 	must(t, err)
-	change.Events = append(change.Events, &conversation.Event{Message: spelt, Seq: 7, Kind: conversation.KindMessage, Time: time.UnixMilli(5), Anchor: -3})
+	change.Events = append(change.Events, &conversation.Event{Message: spelt, Seq: 7, Kind: conversation.KindMessage, Time: time.UnixMilli(5), PrefixHash: -3})
 	h := change.Events[1]
 	h.Kind, h.Replaces, h.Checkpoint = conversation.KindHandoff, conversation.Span{First: 1, Last: 1}, &conversation.Checkpoint{Through: 1, Window: 8192, Summary: "s", Mechanical: true}
 	change.Create = &store.Session{ID: "s"}

@@ -29,7 +29,7 @@ func (s *Store) SurfacePage(ctx context.Context, id string, seq conversation.Seq
 			return nil
 		}
 		const original = "e.first IS NULL AND e.kind != 'aside'"
-		for _, e := range edits.outermostFirst() {
+		for _, e := range outermostFirst(edits) {
 			if e.Replaces.Last < seq || len(page) == n {
 				continue
 			}
@@ -47,27 +47,8 @@ func (s *Store) SurfacePage(ctx context.Context, id string, seq conversation.Seq
 }
 
 // outermostFirst orders edits by their spans, each before those that it covers.
-func (edits Edits) outermostFirst() Edits {
-	return slices.SortedFunc(slices.Values(edits), func(a, b Edit) int {
+func outermostFirst(edits conversation.Edits) conversation.Edits {
+	return slices.SortedFunc(slices.Values(edits), func(a, b conversation.Edit) int {
 		return cmp.Or(cmp.Compare(a.Replaces.First, b.Replaces.First), cmp.Compare(b.Replaces.Last, a.Replaces.Last), cmp.Compare(b.Seq, a.Seq))
 	})
-}
-
-// Standing returns where an event stands and, if it is shadowed, the edit that
-// first replaced it. It is cheap enough to ask of every event on a page.
-func (edits Edits) Standing(e *conversation.Event) (_ Surface, by conversation.Seq) {
-	if e.Kind == conversation.KindAside || e.Kind == conversation.KindRetraction {
-		return LogOnly, 0
-	}
-	surface, span := Current, e.Span()
-	for _, edit := range edits {
-		switch {
-		case edit.Seq <= e.Seq || !edit.Replaces.Covers(span):
-		case edit.Kind == conversation.KindRetraction:
-			return LogOnly, 0
-		case surface == Current:
-			surface, by = Shadowed, edit.Seq
-		}
-	}
-	return surface, by
 }

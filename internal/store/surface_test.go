@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ func TestSurfacePagesMatchTheReplayedLog(t *testing.T) {
 		first, last conversation.Seq
 	}{
 		{conversation.KindExcerpt, 3, 3},
-		{conversation.KindAside, 0, 0},
+		{conversation.KindClientOnly, 0, 0},
 		{conversation.KindMessage, 0, 0},
 		{conversation.KindHandoff, 2, 4},
 		{conversation.KindExcerpt, 10, 10},
@@ -34,8 +35,8 @@ func TestSurfacePagesMatchTheReplayedLog(t *testing.T) {
 		edits, err := st.Edits(t.Context(), "s")
 		must(t, err)
 		for _, e := range events {
-			if got, _ := edits.Standing(e); got != edits.Surface(e.Seq, e.Kind) {
-				t.Errorf("after step %d, seq %d is %s, want %s", i, e.Seq, got, edits.Surface(e.Seq, e.Kind))
+			if got, _ := edits.Visibility(e.Seq, e.Kind); (got == conversation.Current) != slices.Contains(surface, e) {
+				t.Errorf("after step %d, seq %d is %s, but the surface disagrees", i, e.Seq, got)
 			}
 		}
 		for at, e := range surface {

@@ -10,10 +10,10 @@ import (
 // errYield cancels a summary so that a request can go first.
 var errYield = errors.New("the summary gave way to a request")
 
-// Turn waits until a client's request may run, and returns a function to call
+// Admit waits until a client's request may run, and returns a function to call
 // once its reply has ended. Turns run beside each other. A caller must end its
 // turn before it waits for a summary.
-func (s *Server) Turn(ctx context.Context) (done func(), err error) {
+func (s *Server) Admit(ctx context.Context) (done func(), err error) {
 	if !s.local {
 		return func() {}, nil
 	}

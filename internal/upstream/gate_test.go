@@ -38,7 +38,7 @@ func (j job) run(ctx context.Context, s *Server, work func(context.Context) erro
 	if j.summary {
 		return s.Summary(ctx, awaited, work)
 	}
-	done, err := s.Turn(ctx)
+	done, err := s.Admit(ctx)
 	if err != nil {
 		return err
 	}

@@ -42,9 +42,9 @@ type Dialect interface {
 	// Respell returns original with its content shortened, and all else kept.
 	Respell(original *conversation.Message, short conversation.Content) *conversation.Message
 
-	// NewRelay starts the answer to r. Calls of the hidden tools are kept out of it.
+	// NewAnswer starts the answer to r. Calls of the hidden tools are kept out of it.
 	// If a server does not say that it cut a reply short, r.OutputCap tells.
-	NewRelay(r *Request, hidden []Tool) Relay
+	NewAnswer(r *Request, hidden []Tool) Answer
 	// ErrorBody spells an error of our own.
 	ErrorBody(status int, code, message string) string
 }
@@ -139,9 +139,9 @@ type Outgoing struct {
 	SelfHosted bool
 }
 
-// A Relay turns one or more rounds of a model's replies into one answer for
+// An Answer turns one or more rounds of a model's replies into one answer for
 // the client. Its methods return the bytes to send now, which may be none.
-type Relay interface {
+type Answer interface {
 	// Begin starts a round, and forgets one that has sent nothing.
 	Begin()
 	// Frame takes the next frame of a streamed round. It holds frames back until

@@ -41,7 +41,7 @@ const (
 	Call
 	Result
 	Handoff
-	Aside
+	ClientOnly
 )
 
 // TypeOf returns the type of an event, or 0 if it is never a hit: a hidden
@@ -51,8 +51,8 @@ func TypeOf(e *conversation.Event) Type {
 	switch e.Kind {
 	case conversation.KindHandoff:
 		return Handoff
-	case conversation.KindAside:
-		t = Aside
+	case conversation.KindClientOnly:
+		t = ClientOnly
 	case conversation.KindMessage:
 	default:
 		return 0

@@ -41,11 +41,11 @@ func TestControls(t *testing.T) {
 	}
 }
 
-func relayed(t *testing.T, relay wire.Relay, chunks ...string) (sent string) {
+func relayed(t *testing.T, answer wire.Answer, chunks ...string) (sent string) {
 	t.Helper()
-	relay.Begin()
+	answer.Begin()
 	for _, chunk := range chunks {
-		out, err := relay.Frame(wire.Frame{Raw: "data: " + chunk + "\n\n", Data: chunk})
+		out, err := answer.Frame(wire.Frame{Raw: "data: " + chunk + "\n\n", Data: chunk})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -56,12 +56,12 @@ func relayed(t *testing.T, relay wire.Relay, chunks ...string) (sent string) {
 
 func TestAPlainStreamPassesAsItCameLessTheUsageWeAskedFor(t *testing.T) {
 	const chunk = `{ "id": "a", "choices": [ {"delta": {"content": "\u0048i"}, "finish_reason": "stop"} ] }`
-	relay := dialect.NewRelay(parse(t, `"stream":true`), nil)
-	sent := relayed(t, relay, chunk, `{"id":"a","choices":[],"usage":{"prompt_tokens":9},"timings":{"cache_n":4}}`, "[DONE]")
-	if usage := relay.End().Usage; usage.Prompt != 9 || usage.Cached != 4 {
+	answer := dialect.NewAnswer(parse(t, `"stream":true`), nil)
+	sent := relayed(t, answer, chunk, `{"id":"a","choices":[],"usage":{"prompt_tokens":9},"timings":{"cache_n":4}}`, "[DONE]")
+	if usage := answer.End().Usage; usage.Prompt != 9 || usage.Cached != 4 {
 		t.Errorf("usage: %+v", usage)
 	}
-	if got, want := sent+relay.Finish(), "data: "+chunk+"\n\ndata: [DONE]\n\n"; got != want {
+	if got, want := sent+answer.Finish(), "data: "+chunk+"\n\ndata: [DONE]\n\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -71,9 +71,9 @@ func TestCallsOfOtherShapesAreAssembled(t *testing.T) {
 		{`{"function_call":{"name":"f","arguments":"a"}}`, `{"function_call":{"arguments":"b"}}`},
 		{`{"tool_calls":[{"index":0,"type":"custom","custom":{"name":"f","input":"a"}}]}`, `{"tool_calls":[{"index":0,"custom":{"input":"b"}}]}`},
 	} {
-		relay := dialect.NewRelay(parse(t, `"stream":true`), nil)
-		relayed(t, relay, `{"choices":[{"delta":`+deltas[0]+"}]}", `{"choices":[{"delta":`+deltas[1]+"}]}")
-		if got := relay.End(); got.FullText() != "f ab" {
+		answer := dialect.NewAnswer(parse(t, `"stream":true`), nil)
+		relayed(t, answer, `{"choices":[{"delta":`+deltas[0]+"}]}", `{"choices":[{"delta":`+deltas[1]+"}]}")
+		if got := answer.End(); got.FullText() != "f ab" {
 			t.Errorf("got %s", got.Raw)
 		}
 	}

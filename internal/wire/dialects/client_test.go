@@ -11,7 +11,7 @@ import (
 )
 
 // An answer is what a client makes of a response.
-type answer struct {
+type received struct {
 	// resent is the elements that it adds to its history.
 	resent []string
 	prompt int
@@ -22,8 +22,8 @@ type answer struct {
 // A client reads responses as strictly as any real one, and fails the test at
 // what one of them would trip over.
 type client struct {
-	stream func(*testing.T, []wire.Frame) answer
-	whole  func(wire.Object) answer
+	stream func(*testing.T, []wire.Frame) received
+	whole  func(wire.Object) received
 }
 
 func framesOf(t testing.TB, stream string) []wire.Frame {
@@ -56,7 +56,7 @@ func extend(o wire.Object, name, piece string) wire.Object {
 	return o.With(name, piece)
 }
 
-func chatStream(t *testing.T, frames []wire.Frame) (a answer) {
+func chatStream(t *testing.T, frames []wire.Frame) (a received) {
 	last := len(frames) - 1
 	require(t, frames[last].Data == "[DONE]", "the stream must end with [DONE]", frames[last])
 	var m wire.Object
@@ -97,12 +97,12 @@ func chatStream(t *testing.T, frames []wire.Frame) (a answer) {
 	return a
 }
 
-func chatWhole(body wire.Object) answer {
+func chatWhole(body wire.Object) received {
 	choice := wire.Members(body.Array("choices")[0])
-	return answer{[]string{choice.Get("message")}, body.Object("usage").Count("prompt_tokens"), choice.Text("finish_reason") == "tool_calls"}
+	return received{[]string{choice.Get("message")}, body.Object("usage").Count("prompt_tokens"), choice.Text("finish_reason") == "tool_calls"}
 }
 
-func messagesStream(t *testing.T, frames []wire.Frame) answer {
+func messagesStream(t *testing.T, frames []wire.Frame) received {
 	var m wire.Object
 	var blocks []wire.Object
 	open := map[int]bool{}
@@ -148,13 +148,13 @@ func messagesStream(t *testing.T, frames []wire.Frame) answer {
 	return messagesWhole(m.With("content", wire.Array(content...)))
 }
 
-func messagesWhole(m wire.Object) answer {
+func messagesWhole(m wire.Object) received {
 	usage := m.Object("usage")
 	prompt := usage.Count("input_tokens") + usage.Count("cache_read_input_tokens") + usage.Count("cache_creation_input_tokens")
-	return answer{[]string{m.Only("role", "content").String()}, prompt, m.Text("stop_reason") == "tool_use"}
+	return received{[]string{m.Only("role", "content").String()}, prompt, m.Text("stop_reason") == "tool_use"}
 }
 
-func responsesStream(t *testing.T, frames []wire.Frame) answer {
+func responsesStream(t *testing.T, frames []wire.Frame) received {
 	var items []string // "" while open
 	var text, streamed strings.Builder
 	for n, f := range frames {
@@ -191,8 +191,8 @@ func responsesStream(t *testing.T, frames []wire.Frame) answer {
 	return a
 }
 
-func responsesWhole(response wire.Object) answer {
+func responsesWhole(response wire.Object) received {
 	output := response.Array("output")
 	calls := slices.ContainsFunc(output, func(item string) bool { return wire.Members(item).Get("call_id") != "" })
-	return answer{output, response.Object("usage").Count("input_tokens"), calls}
+	return received{output, response.Object("usage").Count("input_tokens"), calls}
 }

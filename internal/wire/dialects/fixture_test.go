@@ -83,7 +83,7 @@ func (f fixture) sent(t testing.TB, r *wire.Request, out wire.Outgoing) *wire.Re
 
 // An exchange is one answer in the making.
 type exchange struct {
-	wire.Relay
+	wire.Answer
 	fixture fixture
 	stream  bool
 	sent    strings.Builder
@@ -91,7 +91,7 @@ type exchange struct {
 
 func (f fixture) exchange(t testing.TB, stream bool) *exchange {
 	fields := wire.Members(f.body()).With("stream", wire.Marshal(stream)).With("stream_options", `{"include_usage":true}`)
-	return &exchange{Relay: f.NewRelay(f.parse(t, fields.String()), ourTools), fixture: f, stream: stream}
+	return &exchange{Answer: f.NewAnswer(f.parse(t, fields.String()), ourTools), fixture: f, stream: stream}
 }
 
 func (e *exchange) send(s string) { e.sent.WriteString(s) }
@@ -106,11 +106,11 @@ func (e *exchange) readFrames(frames ...string) (wire.Round, error) {
 
 // finish ends the answer, checks that the client will send back the echo, and
 // returns what it will send.
-func (e *exchange) finish(t *testing.T) (conversation.Content, answer) {
+func (e *exchange) finish(t *testing.T) (conversation.Content, received) {
 	t.Helper()
 	echo := e.Echo()
 	e.send(e.Finish())
-	var a answer
+	var a received
 	if e.stream {
 		a = e.fixture.client.stream(t, framesOf(t, e.sent.String()))
 	} else if err := wire.Check(e.sent.String()); err != nil {

@@ -150,7 +150,7 @@ func message(raw string) *conversation.Message {
 	m := r.Message(Name, raw)
 	m.Clean = len(items) > 0 && wire.Members(items[len(items)-1]).Text("type") != "reasoning"
 	// Unknown items will join the reply that follows them, and so cease to be an event.
-	m.Rider = m.Rider || isRun(raw) && m.Role == conversation.User
+	m.Volatile = m.Volatile || isRun(raw) && m.Role == conversation.User
 	return m
 }
 

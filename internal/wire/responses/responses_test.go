@@ -143,21 +143,21 @@ func TestAReplyThatReachesTheCapIsCappedWhateverItsStatus(t *testing.T) {
 		requested, echoed string
 		want              bool
 	}{{"100", "null", true}, {"101", "null", false}, {"99", "null", false}, {"null", "null", false}, {"4096", "100", true}} {
-		relay := dialect.NewRelay(parse(t, `"input":[],"max_output_tokens":`+tc.requested), nil)
-		_, err := relay.Whole(fmt.Sprintf(`{"status":"completed","max_output_tokens":%s,"output":[%s],"usage":{"output_tokens":100}}`, tc.echoed, reply))
-		if got := relay.End().Capped; got != tc.want || err != nil {
+		answer := dialect.NewAnswer(parse(t, `"input":[],"max_output_tokens":`+tc.requested), nil)
+		_, err := answer.Whole(fmt.Sprintf(`{"status":"completed","max_output_tokens":%s,"output":[%s],"usage":{"output_tokens":100}}`, tc.echoed, reply))
+		if got := answer.End().Capped; got != tc.want || err != nil {
 			t.Errorf("%+v: got %v, %v", tc, got, err)
 		}
 	}
 }
 
 func TestAStoredResponseEndsUnderTheServersID(t *testing.T) {
-	relay := dialect.NewRelay(parse(t, `"input":[],"stream":true`), nil)
-	relay.Heartbeat()
-	if _, err := relay.Whole(`{"id":"resp_stored","output":[` + reply + "]}"); err != nil {
+	answer := dialect.NewAnswer(parse(t, `"input":[],"stream":true`), nil)
+	answer.Heartbeat()
+	if _, err := answer.Whole(`{"id":"resp_stored","output":[` + reply + "]}"); err != nil {
 		t.Fatal(err)
 	}
-	if end := relay.Finish(); !strings.Contains(end, `"id":"resp_stored"`) {
+	if end := answer.Finish(); !strings.Contains(end, `"id":"resp_stored"`) {
 		t.Errorf("got %s", end)
 	}
 }

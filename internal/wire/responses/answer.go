@@ -15,8 +15,8 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// A relay shows the client one response, made of the items of every round.
-type relay struct {
+// An answer shows the client one response, made of the items of every round.
+type answer struct {
 	request *wire.Request
 	hidden  []wire.Tool
 	round   *round
@@ -27,12 +27,12 @@ type relay struct {
 	out      strings.Builder
 }
 
-// NewRelay implements wire.Dialect.
-func (Dialect) NewRelay(r *wire.Request, hidden []wire.Tool) wire.Relay {
-	return &relay{request: r, hidden: hidden, round: new(round)}
+// NewAnswer implements wire.Dialect.
+func (Dialect) NewAnswer(r *wire.Request, hidden []wire.Tool) wire.Answer {
+	return &answer{request: r, hidden: hidden, round: new(round)}
 }
 
-func (r *relay) Begin() {
+func (r *answer) Begin() {
 	if !r.request.Stream && !r.round.done {
 		r.shown = slices.DeleteFunc(r.shown, func(it *item) bool { return slices.Contains(r.round.items, it) })
 	}
@@ -46,7 +46,7 @@ const (
 
 var errNotResponse = errors.New("the server's reply is not a response")
 
-func (r *relay) Frame(f wire.Frame) (string, error) {
+func (r *answer) Frame(f wire.Frame) (string, error) {
 	if f.Data == "" || f.Data == "[DONE]" { // a comment, or a habit from another dialect
 		return "", nil
 	}
@@ -83,7 +83,7 @@ func failure(response wire.Object) error {
 }
 
 // take adds an event to the round, and passes it on unless it is hidden.
-func (r *relay) take(e event) {
+func (r *answer) take(e event) {
 	switch about := e.fields.Object("item"); {
 	case e.kind == itemAdded:
 		e.item = r.addItem(e.fields.Get("output_index"), about)
@@ -101,7 +101,7 @@ func (r *relay) take(e event) {
 	r.pass(e)
 }
 
-func (r *relay) addItem(index string, fields wire.Object) *item {
+func (r *answer) addItem(index string, fields wire.Object) *item {
 	hidden := fields.Text("type") == "function_call" && wire.Hides(r.hidden, fields.Text("name"))
 	it := &item{index: index, fields: fields, hidden: hidden}
 	r.round.items = append(r.round.items, it)
@@ -109,7 +109,7 @@ func (r *relay) addItem(index string, fields wire.Object) *item {
 }
 
 // takeWhole streams an item that arrived in one piece.
-func (r *relay) takeWhole(index string, whole wire.Object) {
+func (r *answer) takeWhole(index string, whole wire.Object) {
 	it := r.addItem(index, whole)
 	it.done = true
 	added, events := replay(whole)
@@ -126,7 +126,7 @@ func (it *item) event(kind, raw string) event {
 }
 
 // complete ends the round. Its output counts only where the stream fell short.
-func (r *relay) complete(response wire.Object) {
+func (r *answer) complete(response wire.Object) {
 	r.round.response, r.round.done = response, true
 	streamed := r.round.items
 	for i, raw := range response.Array("output") {
@@ -142,7 +142,7 @@ func (r *relay) complete(response wire.Object) {
 }
 
 // pass sends an event, or holds it until the model has said something.
-func (r *relay) pass(e event) {
+func (r *answer) pass(e event) {
 	if e.item != nil && e.item.hidden {
 		return
 	}
@@ -153,7 +153,7 @@ func (r *relay) pass(e event) {
 	}
 }
 
-func (r *relay) release() {
+func (r *answer) release() {
 	r.start()
 	for _, e := range r.round.held {
 		if e.item != nil {
@@ -167,7 +167,7 @@ func (r *relay) release() {
 	r.round.spoke, r.round.held = true, r.round.held[:0]
 }
 
-func (r *relay) start() {
+func (r *answer) start() {
 	if r.opening == nil {
 		r.opening = r.response().With("status", `"in_progress"`).With("output", "[]").With("usage", "null").Without("incomplete_details")
 		r.sendResponse("response.created", r.opening)
@@ -176,7 +176,7 @@ func (r *relay) start() {
 }
 
 // response returns the round's response as the client may know it, or one of ours.
-func (r *relay) response() wire.Object {
+func (r *answer) response() wire.Object {
 	response := r.round.response
 	if response == nil {
 		response = r.opening
@@ -196,23 +196,23 @@ func (r *relay) response() wire.Object {
 	return response
 }
 
-func (r *relay) sendResponse(kind string, response wire.Object) {
+func (r *answer) sendResponse(kind string, response wire.Object) {
 	r.send(kind, wire.Object{{Name: "response", Value: response.String()}})
 }
 
-func (r *relay) send(kind string, fields wire.Object) {
+func (r *answer) send(kind string, fields wire.Object) {
 	if r.request.Stream {
 		r.out.WriteString(wire.EventText(kind, fields.With("sequence_number", strconv.Itoa(r.sequence))))
 		r.sequence++
 	}
 }
 
-func (r *relay) flush() string {
+func (r *answer) flush() string {
 	defer r.out.Reset()
 	return r.out.String()
 }
 
-func (r *relay) Whole(body string) (string, error) {
+func (r *answer) Whole(body string) (string, error) {
 	response, err := wire.ReadEvent(body, errNotResponse)
 	switch {
 	case response.Text("status") == "failed":
@@ -227,7 +227,7 @@ func (r *relay) Whole(body string) (string, error) {
 	return r.flush(), nil
 }
 
-func (r *relay) Say(text string, usage compact.Usage) string {
+func (r *answer) Say(text string, usage compact.Usage) string {
 	r.Begin()
 	said := fmt.Sprintf(`[{"id":"msg_%s","type":"message","status":"completed","role":"assistant","content":[{"type":"output_text","text":%s,"annotations":[]}]}]`,
 		rand.Text(), wire.Marshal(text))
@@ -237,12 +237,12 @@ func (r *relay) Say(text string, usage compact.Usage) string {
 	return r.flush()
 }
 
-func (r *relay) End() wire.Round {
+func (r *answer) End() wire.Round {
 	return wire.Round{Message: message(output(r.round.items)), Usage: r.round.usage(), Complete: r.round.done, Capped: r.round.capped(r.request.OutputCap)}
 }
 
 // Echo has the items that Finish is yet to release, too.
-func (r *relay) Echo() *conversation.Message {
+func (r *answer) Echo() *conversation.Message {
 	items := slices.Clone(r.shown)
 	for _, e := range r.round.held {
 		if e.item != nil && !slices.Contains(items, e.item) {
@@ -252,7 +252,7 @@ func (r *relay) Echo() *conversation.Message {
 	return message(output(items))
 }
 
-func (r *relay) Finish() string {
+func (r *answer) Finish() string {
 	r.release()
 	for _, it := range r.shown {
 		if !it.done {
@@ -277,7 +277,7 @@ func (r *relay) Finish() string {
 }
 
 // Heartbeat is an event, since Codex does not count comments as traffic.
-func (r *relay) Heartbeat() string {
+func (r *answer) Heartbeat() string {
 	if r.opening == nil {
 		r.start()
 	} else {
@@ -287,7 +287,7 @@ func (r *relay) Heartbeat() string {
 }
 
 // Fail sends response.failed, whose error code Codex acts on.
-func (r *relay) Fail(body string) string {
+func (r *answer) Fail(body string) string {
 	e := wire.ReadError(body)
 	e = e.With("code", wire.Marshal(cmp.Or(e.Text("code"), e.Text("type"), "server_error"))).Without("sequence_number")
 	r.start()

@@ -15,10 +15,10 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// A relay forwards frames byte for byte, unless they hold a hidden call, the
+// An answer forwards frames byte for byte, unless they hold a hidden call, the
 // end of a hidden round, or usage that only the gateway asked for, or unless
 // they continue an answer that began without them.
-type relay struct {
+type answer struct {
 	request    *wire.Request
 	hidden     []wire.Tool
 	wantsUsage bool
@@ -39,19 +39,19 @@ type heldChunk struct {
 	frame string // if the chunk is as it came
 }
 
-// NewRelay implements wire.Dialect.
-func (Dialect) NewRelay(r *wire.Request, hidden []wire.Tool) wire.Relay {
+// NewAnswer implements wire.Dialect.
+func (Dialect) NewAnswer(r *wire.Request, hidden []wire.Tool) wire.Answer {
 	wantsUsage := r.Fields.Object("stream_options").Get("include_usage") == "true"
-	return &relay{request: r, hidden: hidden, wantsUsage: wantsUsage, round: new(round)}
+	return &answer{request: r, hidden: hidden, wantsUsage: wantsUsage, round: new(round)}
 }
 
-func (r *relay) Begin() {
+func (r *answer) Begin() {
 	r.round, r.spoke, r.continues, r.held, r.finished = new(round), false, r.started, nil, false
 }
 
 var errNotChat = errors.New("the server's reply is not a chat completion")
 
-func (r *relay) Frame(f wire.Frame) (string, error) {
+func (r *answer) Frame(f wire.Frame) (string, error) {
 	switch f.Data {
 	case "[DONE]":
 		r.round.done = true
@@ -79,7 +79,7 @@ func (r *relay) Frame(f wire.Frame) (string, error) {
 	return r.release(), nil
 }
 
-func (r *relay) release() string {
+func (r *answer) release() string {
 	var out strings.Builder
 	for _, h := range r.held {
 		switch {
@@ -98,7 +98,7 @@ func (r *relay) release() string {
 
 // continued fits a chunk to those before it. SDKs drop chunks of another id,
 // and some append a second role to the first.
-func (r *relay) continued(chunk wire.Object) wire.Object {
+func (r *answer) continued(chunk wire.Object) wire.Object {
 	if choices := chunk.Array("choices"); len(choices) == 1 {
 		choice := wire.Members(choices[0])
 		chunk = chunk.With("choices", wire.Array(choice.With("delta", choice.Object("delta").Without("role").String()).String()))
@@ -108,7 +108,7 @@ func (r *relay) continued(chunk wire.Object) wire.Object {
 
 // take adds a chunk to the round. It returns the chunk as the client is to see
 // it, or nil if that is as it came, and whether the client is to see it at all.
-func (r *relay) take(chunk wire.Object) (changed wire.Object, keep bool) {
+func (r *answer) take(chunk wire.Object) (changed wire.Object, keep bool) {
 	r.round.addUsage(chunk)
 	choices := chunk.Array("choices")
 	if len(choices) == 0 {
@@ -143,7 +143,7 @@ func (r *relay) take(chunk wire.Object) (changed wire.Object, keep bool) {
 	return chunk.With("choices", wire.Array(choices...)), true
 }
 
-func (r *relay) Whole(body string) (string, error) {
+func (r *answer) Whole(body string) (string, error) {
 	chunk, err := wire.ReadEvent(body, errNotChat)
 	if err != nil {
 		return "", err
@@ -168,7 +168,7 @@ func (r *relay) Whole(body string) (string, error) {
 	return r.Frame(wire.Frame{Raw: wire.FrameText("", streamed), Data: streamed})
 }
 
-func (r *relay) Say(text string, usage compact.Usage) string {
+func (r *answer) Say(text string, usage compact.Usage) string {
 	r.Begin()
 	choice := fmt.Sprintf(`[{"index":0,"message":{"role":"assistant","content":%s},"finish_reason":"stop"}]`, wire.Marshal(text))
 	out, _ := r.Whole(r.head("chat.completion").With("choices", choice).With("usage", spellUsage(usage)).String()) // ours is well formed
@@ -180,7 +180,7 @@ func spellUsage(u compact.Usage) string {
 		u.Prompt, u.Output, u.Prompt+u.Output, u.Cached)
 }
 
-func (r *relay) End() wire.Round {
+func (r *answer) End() wire.Round {
 	round := r.round
 	complete := round.done || round.finish != ""
 	if complete || r.request.Stream {
@@ -192,11 +192,11 @@ func (r *relay) End() wire.Round {
 	return wire.Round{Message: m, Usage: round.usage, Complete: complete, Capped: round.finish == "length"}
 }
 
-func (r *relay) Echo() *conversation.Message { return fromObject(r.echo()) }
+func (r *answer) Echo() *conversation.Message { return fromObject(r.echo()) }
 
-func (r *relay) echo() wire.Object { return r.round.message(&r.text, &r.reasoning, r.round.visible()) }
+func (r *answer) echo() wire.Object { return r.round.message(&r.text, &r.reasoning, r.round.visible()) }
 
-func (r *relay) Finish() string {
+func (r *answer) Finish() string {
 	if !r.request.Stream {
 		return r.wholeAnswer()
 	}
@@ -210,7 +210,7 @@ func (r *relay) Finish() string {
 	return out + "data: [DONE]\n\n"
 }
 
-func (r *relay) finishReason() string {
+func (r *answer) finishReason() string {
 	switch {
 	case r.finished || r.round.finish == "length":
 		return wire.Marshal(r.round.finish)
@@ -221,7 +221,7 @@ func (r *relay) finishReason() string {
 	}
 }
 
-func (r *relay) wholeAnswer() string {
+func (r *answer) wholeAnswer() string {
 	body := r.round.body
 	if body == nil { // the server streamed, unasked
 		body = r.head("chat.completion").With("usage", spellUsage(r.round.usage))
@@ -232,7 +232,7 @@ func (r *relay) wholeAnswer() string {
 }
 
 // Heartbeat is an empty delta: some clients do not count comments as traffic.
-func (r *relay) Heartbeat() string {
+func (r *answer) Heartbeat() string {
 	switch {
 	case !r.request.Stream:
 		return ""
@@ -243,11 +243,11 @@ func (r *relay) Heartbeat() string {
 	return r.frame(wire.Object{{Name: "content", Value: `""`}}, "null")
 }
 
-func (r *relay) Fail(body string) string {
+func (r *answer) Fail(body string) string {
 	return wire.FrameText("", `{"error":`+wire.ReadError(body).String()+"}")
 }
 
-func (r *relay) frame(delta wire.Object, finish string) string {
+func (r *answer) frame(delta wire.Object, finish string) string {
 	if !r.started {
 		r.started, delta = true, delta.With("role", `"assistant"`)
 	}
@@ -255,7 +255,7 @@ func (r *relay) frame(delta wire.Object, finish string) string {
 	return wire.FrameText("", r.head("chat.completion.chunk").With("choices", choices).String())
 }
 
-func (r *relay) head(kind string) wire.Object {
+func (r *answer) head(kind string) wire.Object {
 	if r.id == "" {
 		r.id = "chatcmpl-" + rand.Text()
 	}

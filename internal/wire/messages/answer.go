@@ -15,9 +15,9 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// A relay shows the client one message, made of the blocks of every round. It
+// An answer shows the client one message, made of the blocks of every round. It
 // opens the message and each block only when there is something to put in it.
-type relay struct {
+type answer struct {
 	request *wire.Request
 	hidden  []wire.Tool
 	round   *round
@@ -28,23 +28,23 @@ type relay struct {
 	out     strings.Builder
 }
 
-// NewRelay implements wire.Dialect.
-func (Dialect) NewRelay(r *wire.Request, hidden []wire.Tool) wire.Relay {
-	return &relay{request: r, hidden: hidden, round: new(round)}
+// NewAnswer implements wire.Dialect.
+func (Dialect) NewAnswer(r *wire.Request, hidden []wire.Tool) wire.Answer {
+	return &answer{request: r, hidden: hidden, round: new(round)}
 }
 
-func (r *relay) Begin() {
+func (r *answer) Begin() {
 	if !r.request.Stream && !r.complete() {
 		r.shown = slices.DeleteFunc(r.shown, func(b *block) bool { return slices.Contains(r.round.blocks, b) })
 	}
 	r.round = new(round)
 }
 
-func (r *relay) complete() bool { return r.round.done || r.round.stopReason() != "" }
+func (r *answer) complete() bool { return r.round.done || r.round.stopReason() != "" }
 
 var errNotMessage = errors.New("the server's reply is not a message")
 
-func (r *relay) Frame(f wire.Frame) (string, error) {
+func (r *answer) Frame(f wire.Frame) (string, error) {
 	if f.Data == "" || f.Data == "[DONE]" { // a comment, or a habit from another dialect
 		return "", nil
 	}
@@ -83,7 +83,7 @@ func (r *relay) Frame(f wire.Frame) (string, error) {
 	return r.flush(), nil
 }
 
-func (r *relay) startBlock(index string, start wire.Object) *block {
+func (r *answer) startBlock(index string, start wire.Object) *block {
 	b, deltas := newBlock(index, start)
 	b.hidden = b.kind == "tool_use" && wire.Hides(r.hidden, start.Text("name"))
 	r.round.blocks = append(r.round.blocks, b)
@@ -98,7 +98,7 @@ func deltaEvent(delta wire.Object) wire.Object {
 	return wire.Members(`{"index":0}`).With("delta", delta.String())
 }
 
-func (r *relay) addDelta(b *block, event wire.Object) {
+func (r *answer) addDelta(b *block, event wire.Object) {
 	b.add(event.Object("delta"))
 	if r.show(b); b.open {
 		r.send("content_block_delta", event.With("index", strconv.Itoa(b.position)))
@@ -106,7 +106,7 @@ func (r *relay) addDelta(b *block, event wire.Object) {
 }
 
 // show opens a block for the client, once it has something to say.
-func (r *relay) show(b *block) {
+func (r *answer) show(b *block) {
 	if b.shown || b.hidden || b.silent() {
 		return
 	}
@@ -118,7 +118,7 @@ func (r *relay) show(b *block) {
 	r.openBlock(b)
 }
 
-func (r *relay) openBlock(b *block) {
+func (r *answer) openBlock(b *block) {
 	r.start()
 	for _, earlier := range r.shown {
 		if !slices.Contains(r.round.blocks, earlier) {
@@ -130,7 +130,7 @@ func (r *relay) openBlock(b *block) {
 	r.send("content_block_start", b.indexed().With("content_block", b.start.String()))
 }
 
-func (r *relay) closeBlock(b *block) {
+func (r *answer) closeBlock(b *block) {
 	if b != nil && b.open {
 		b.open = false
 		r.send("content_block_stop", b.indexed())
@@ -141,7 +141,7 @@ func (b *block) indexed() wire.Object {
 	return wire.Object{{Name: "index", Value: strconv.Itoa(b.position)}}
 }
 
-func (r *relay) start() {
+func (r *answer) start() {
 	if !r.started {
 		r.started = true
 		r.send("message_start", wire.Object{{Name: "message", Value: r.head().With("content", "[]").String()}})
@@ -149,7 +149,7 @@ func (r *relay) start() {
 }
 
 // head returns the round's message as it starts, or one of ours.
-func (r *relay) head() wire.Object {
+func (r *answer) head() wire.Object {
 	head := r.round.head
 	if head == nil {
 		head = wire.Members(fmt.Sprintf(`{"id":"msg_%s","type":"message","role":"assistant","model":%s,"content":[]}`,
@@ -159,7 +159,7 @@ func (r *relay) head() wire.Object {
 }
 
 // usage has every count, so that it replaces all of an earlier round's.
-func (r *relay) usage() string {
+func (r *answer) usage() string {
 	usage := r.round.usage
 	for _, name := range []string{"input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"} {
 		usage = usage.With(name, cmp.Or(usage.Get(name), "0"))
@@ -167,11 +167,11 @@ func (r *relay) usage() string {
 	return usage.String()
 }
 
-func (r *relay) send(kind string, event wire.Object) {
+func (r *answer) send(kind string, event wire.Object) {
 	r.out.WriteString(wire.EventText(kind, event))
 }
 
-func (r *relay) flush() string {
+func (r *answer) flush() string {
 	defer r.out.Reset()
 	if !r.request.Stream {
 		return ""
@@ -179,7 +179,7 @@ func (r *relay) flush() string {
 	return r.out.String()
 }
 
-func (r *relay) Whole(body string) (string, error) {
+func (r *answer) Whole(body string) (string, error) {
 	m, err := wire.ReadEvent(body, errNotMessage)
 	if err != nil {
 		return "", err
@@ -196,7 +196,7 @@ func (r *relay) Whole(body string) (string, error) {
 	return r.flush(), nil
 }
 
-func (r *relay) Say(text string, usage compact.Usage) string {
+func (r *answer) Say(text string, usage compact.Usage) string {
 	r.Begin()
 	counts := fmt.Sprintf(`{"input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":%d}`, usage.Prompt-usage.Cached, usage.Cached, usage.Output)
 	m := r.head().With("content", wire.Array(textType.Parts(wire.Marshal(text))...)).With("stop_reason", `"end_turn"`).With("usage", counts)
@@ -204,7 +204,7 @@ func (r *relay) Say(text string, usage compact.Usage) string {
 	return out
 }
 
-func (r *relay) End() wire.Round {
+func (r *answer) End() wire.Round {
 	reason := r.round.stopReason()
 	return wire.Round{
 		Message:  reply(r.round.blocks),
@@ -218,9 +218,9 @@ func reply(blocks []*block) *conversation.Message {
 	return message(`{"role":"assistant","content":` + content(blocks) + "}")
 }
 
-func (r *relay) Echo() *conversation.Message { return reply(r.shown) }
+func (r *answer) Echo() *conversation.Message { return reply(r.shown) }
 
-func (r *relay) Finish() string {
+func (r *answer) Finish() string {
 	delta := r.round.ending.Object("delta")
 	delta = delta.With("stop_reason", wire.Marshal(r.stopReason())).With("stop_sequence", cmp.Or(delta.Get("stop_sequence"), "null"))
 	if !r.request.Stream {
@@ -243,7 +243,7 @@ func (r *relay) Finish() string {
 }
 
 // stopReason is the round's, unless that speaks of calls the client cannot see.
-func (r *relay) stopReason() string {
+func (r *answer) stopReason() string {
 	switch reason := r.round.stopReason(); {
 	case reason != "" && reason != "tool_use":
 		return reason
@@ -256,7 +256,7 @@ func (r *relay) stopReason() string {
 
 // Heartbeat is an empty delta in an open block. Claude Code gives up after ten
 // minutes of pings or comments.
-func (r *relay) Heartbeat() string {
+func (r *answer) Heartbeat() string {
 	if !r.request.Stream {
 		return ""
 	}
@@ -273,7 +273,7 @@ func (r *relay) Heartbeat() string {
 	return r.flush()
 }
 
-func (r *relay) Fail(body string) string {
+func (r *answer) Fail(body string) string {
 	e := wire.ReadError(body)
 	if kind := e.Text("type"); kind == "" || kind == "error" {
 		e = e.With("type", wire.Marshal(errorType(cmp.Or(e.Count("code"), http.StatusBadGateway))))
