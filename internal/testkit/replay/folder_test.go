@@ -12,7 +12,7 @@ import (
 
 // paths lists the folder's conversations.
 func paths(tb testing.TB) (found []string) {
-	dir := cmp.Or(os.Getenv("HANDOFF_REPLAY"), filepath.Join("..", "..", "examples"))
+	dir := cmp.Or(os.Getenv("HANDOFF_REPLAY"), filepath.Join("..", "..", "..", "examples"))
 	entries, err := os.ReadDir(dir)
 	check(tb, err)
 	for _, e := range entries {

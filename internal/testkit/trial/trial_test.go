@@ -13,7 +13,7 @@ import (
 	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
-var examples = filepath.Join("..", "..", "examples")
+var examples = filepath.Join("..", "..", "..", "examples")
 
 func TestTrialCountsWhatTheModelDid(t *testing.T) {
 	const prose = "I have looked at the files."
