@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff/handoff/internal/config"
-	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/export"
 	"github.com/handoff/handoff/internal/relay"
 	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -53,7 +51,7 @@ func (a *app) briefCommand() *cobra.Command {
 					return err
 				}
 				defer routes.Close()
-				if in.Model, err = routes.Briefer(policy, route.Target{}); err != nil {
+				if in.Model, err = routes.Offline(nil, 0).Briefer(policy); err != nil {
 					return err
 				}
 				fmt.Fprintf(cmd.ErrOrStderr(), "Asking %s for the summary...\n", printable(policy.Summary.Model))
@@ -77,35 +75,15 @@ func (a *app) briefInput(cmd *cobra.Command, source string) (in relay.Input, mod
 		if err != nil {
 			return in, "", err
 		}
-		return relay.Input{Snapshot: conversation.NewLog(file.Events).Snapshot(), SessionID: filepath.Base(source)}, file.Request.Model, nil
+		return session.BriefOn(filepath.Base(source), file.Events), file.Request.Model, nil
 	}
 	err = a.withSession(cmd.Context(), source, func(st *store.Store, s store.Session) error {
-		in, model, err = storedBriefInput(cmd.Context(), st, s.ID)
+		latest, err := session.LoadLatest(cmd.Context(), st, s.ID)
+		if err == nil {
+			model = latest.Model()
+			in, err = session.LoadBrief(cmd.Context(), st, s.ID)
+		}
 		return err
 	})
 	return in, model, err
-}
-
-func storedBriefInput(ctx context.Context, st *store.Store, id string) (relay.Input, string, error) {
-	in, err := st.RelayInput(ctx, id)
-	if err != nil {
-		return in, "", err
-	}
-	last, err := st.LastRequest(ctx, id)
-	if err != nil {
-		return in, "", err
-	}
-	if last != nil {
-		in.Limits.Window = last.Window
-		return in, last.Model, nil
-	}
-	envelope, err := st.Envelope(ctx, id) // an imported session has made no request
-	if err != nil {
-		return in, "", err
-	}
-	_, request, err := export.Open(envelope)
-	if err != nil {
-		return in, "", err
-	}
-	return in, request.Model, nil
 }

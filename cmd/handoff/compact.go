@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 	"github.com/handoff/handoff/internal/export"
 	"github.com/handoff/handoff/internal/importer"
 	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
 )
@@ -91,38 +93,35 @@ func (a *app) compactFile(cmd *cobra.Command, path string, flags compactFlags) e
 		}
 		defer routes.Close()
 	}
-	log := conversation.NewLog(file.Events)
-	in, err := fileInput(ctx, cfg, routes, file, log, flags)
+	r, err := fileRequest(ctx, cfg, routes, file, flags)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(stderr, "%s: %d messages, about %d tokens\n%s\n", path, len(log.Transcript()), in.Estimate(), in.Budget())
-	if in.Model != nil {
-		fmt.Fprintf(stderr, "Asking %s for the summary...\n", printable(in.Policy.SummarizationModel))
-	}
-
-	compactor := compact.New(ctx, func(attempt compact.Attempt) {
+	group := session.Group{Log: slog.New(slog.DiscardHandler), Report: func(_, _ string, attempt compact.Attempt) {
 		fmt.Fprintf(stderr, "call %d: %s after %s; %d prompt tokens (%d cached), %d output\n", attempt.Number, cmp.Or(attempt.Code, "valid"),
 			attempt.Took.Round(time.Second/10), attempt.PromptTokens, attempt.CacheRead, attempt.OutputTokens)
-	})
-	defer compactor.Close()
-	plan, err := compactor.Fit(ctx, in)
+	}}
+	s := group.Open(ctx, path)
+	defer s.Close()
+	whole := s.AsIs(ctx, r)
+	fmt.Fprintf(stderr, "%s: %d messages, about %d tokens\n%s\n", path, len(r.Transcript), whole.Record.Estimate, whole.Plan.Budget)
+	if !flags.mechanical() {
+		fmt.Fprintf(stderr, "Asking %s for the summary...\n", printable(r.Policy.SummarizationModel))
+	}
+	prompt, err := s.Prepare(ctx, r)
 	if err != nil {
 		return err
 	}
+	plan := prompt.Plan
 	// Whoever names a server wants to hear that it is the server that failed.
 	if code := compact.Code(plan.Failure); code == "transport" || code == "refused" || code != "" && plan.Handoff() == nil && !errors.Is(plan.Failure, compact.ErrNotSmaller) {
 		return fmt.Errorf("the model wrote no summary: %w", plan.Failure)
 	}
 	fmt.Fprintln(stderr, plan.Report())
 
-	log.Number(plan.Edits...)
-	log.Append(plan.Edits...)
-	in.Surface = log.Snapshot().Surface
-	in.Standing = in.Surface.Standing(log.Transcript())
 	if flags.asJSON {
-		_, err = cmd.OutOrStdout().Write(append(compactedRequest(file, in.Snapshot, plan), '\n'))
-	} else if h := in.Surface.Handoff(); h != nil {
+		_, err = cmd.OutOrStdout().Write(append(compactedRequest(file, prompt.Out), '\n'))
+	} else if h := prompt.Surface.Handoff(); h != nil {
 		err = printText(cmd.OutOrStdout(), h.Text)
 	}
 	return err
@@ -142,44 +141,37 @@ func readConversation(path string, stderr io.Writer) (*importer.Conversation, er
 	return file, nil
 }
 
-// fileInput describes a file to the engine. No server has it in its cache, so a
+// fileRequest describes a file to a session. No server has it in its cache, so a
 // model gets it as a transcript, as on a separate summary route.
-func fileInput(ctx context.Context, cfg *config.Config, routes route.Table, file *importer.Conversation, log *conversation.Log, flags compactFlags) (compact.Input, error) {
+func fileRequest(ctx context.Context, cfg *config.Config, routes route.Table, file *importer.Conversation, flags compactFlags) (session.Request, error) {
 	model, window := cmp.Or(flags.model, file.Request.Model), int(flags.window)
 	policy := cfg.Policy(config.DefaultUpstream, model)
 	switch u := routes.Default(); {
 	case flags.mechanical():
 		policy.SummarizationProvider, policy.SummarizationModel = "", ""
 	case u == nil:
-		return compact.Input{}, errors.New("--model needs a server: give --upstream URL, or set upstreams.default.url")
+		return session.Request{}, errors.New("--model needs a server: give --upstream URL, or set upstreams.default.url")
 	case model == "":
-		return compact.Input{}, errors.New("the file names no model: give --model NAME")
+		return session.Request{}, errors.New("the file names no model: give --model NAME")
 	default:
-		window = u.Window(ctx, model, u.Target(u.Dialect, nil).Header).Tokens
+		window = u.Target(model).Window(ctx)
 		if flags.model != "" || policy.SummarizationModel == "" {
 			policy.SummarizationProvider, policy.SummarizationModel = config.DefaultUpstream, model
 		}
 	}
-	snapshot := log.Snapshot()
-	snapshot.Standing = snapshot.Surface.Standing(log.Transcript())
-	in, err := routes.Input(policy, route.Target{Dialect: file.Dialect, Request: file.Request}, snapshot)
-	in.Window, in.Manual = cmp.Or(window, defaultWindow), true
-	in.Respell = func(original *conversation.Message, short conversation.Content) *conversation.Message {
-		return file.Dialect.Respell(export.In(file.Dialect, original), short)
-	}
-	return in, err
+	log := conversation.NewLog(file.Events)
+	return session.Request{
+		Envelope: session.EnvelopeOf(config.DefaultUpstream, file.Request),
+		Route:    routes.Offline(file.Dialect, cmp.Or(window, defaultWindow)),
+		Policy:   policy, Log: log.Snapshot(), Transcript: log.Transcript(), Manual: true,
+	}, nil
 }
 
-func compactedRequest(file *importer.Conversation, snapshot conversation.Snapshot, plan compact.Plan) []byte {
-	var out wire.Outgoing
-	out.Messages, out.Carried = snapshot.Prompt()
+func compactedRequest(file *importer.Conversation, out wire.Outgoing) []byte {
 	for i, m := range out.Messages {
 		if m.Raw != "" {
 			out.Messages[i] = export.In(file.Dialect, m)
 		}
-	}
-	if plan.OutputCap < file.Request.OutputCap {
-		out.OutputCap = plan.OutputCap
 	}
 	return []byte(file.Dialect.Encode(file.Request, out).String())
 }

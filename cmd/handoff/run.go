@@ -139,7 +139,7 @@ func (r *agentRun) command(ctx context.Context, u *route.Upstream, addr net.Addr
 	}
 	var listed []string
 	if o.Model == "" {
-		if listed = u.Models(ctx, u.Target(u.Dialect, nil).Header); len(listed) == 1 {
+		if listed = u.Models(ctx, u.Target("").Header); len(listed) == 1 {
 			o.Model = listed[0]
 		}
 	}

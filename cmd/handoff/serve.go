@@ -168,7 +168,7 @@ func showBudgets(ctx context.Context, w io.Writer, cfg *config.Config, u *route.
 		fmt.Fprintf(w, "Budget for %s, before the agent's fixed prompt:\n  %s\n", printable(label), budget)
 	}
 	const few = 3
-	header, shown := u.Target(u.Dialect, nil).Header, false
+	header, shown := u.Target("").Header, false
 	if models := u.Models(ctx, header); len(models) <= few {
 		for _, model := range models {
 			if found := u.Window(ctx, model, header); found.Tokens > 0 {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
@@ -91,12 +92,14 @@ func (e *SummaryError) Error() string {
 	return "the conversation no longer fits, the model wrote no valid summary (" + e.Code + "), and compaction.fallback is off"
 }
 
-// A Compactor serves one session. Its methods must not be called concurrently.
+// A Compactor serves one session. It is safe for concurrent use, and requests
+// that need the same summary share it.
 type Compactor struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	report func(Attempt)
 
+	mu     sync.Mutex
 	ledger document.Ledger
 	job    *job
 	// planned is the log's head once the last plan is committed.
@@ -117,22 +120,38 @@ func New(ctx context.Context, report func(Attempt)) *Compactor {
 // Close aborts a running summary and waits for it.
 func (c *Compactor) Close() {
 	c.cancel()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.abandon()
 }
 
 // Forget lets go of the events that the Compactor has read, for a host that is
 // dropping an idle log. A finished summary stays, and is used if it still applies.
-func (c *Compactor) Forget() { c.ledger = document.Ledger{} }
+func (c *Compactor) Forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ledger = document.Ledger{}
+}
 
 // Remembers reports whether a summary, or a failure to get one, would be lost with the Compactor.
-func (c *Compactor) Remembers() bool { return c.job != nil || c.failures > 0 }
+func (c *Compactor) Remembers() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.job != nil || c.failures > 0
+}
 
 // Busy reports whether a summary is being written.
-func (c *Compactor) Busy() bool { return c.job != nil && !c.job.finished() }
+func (c *Compactor) Busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.job != nil && !c.job.finished()
+}
 
 // Fit plans the edits that a request needs. If ctx ends while it waits for a
 // summary, the summary goes on, and the next call joins it.
 func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	p := newPlanner(in, &c.ledger)
 	if !in.Policy.Auto && !in.Manual {
 		return p.plan(nil), nil
@@ -171,8 +190,8 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 	if c.job != nil && (!p.canUse(c.job.last) || c.job.cameToNothing() && mustTry()) {
 		c.abandon()
 	}
-	if c.Busy() && p.Exclusive {
-		if err := c.job.await(ctx, &p.waited); err != nil {
+	if c.job != nil && p.Exclusive {
+		if err := c.await(ctx, c.job, &p.waited); err != nil {
 			return err
 		}
 	}
@@ -185,12 +204,14 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 				return nil
 			}
 		}
-		if err := c.job.await(ctx, &p.waited); err != nil {
+		done := c.job
+		if err := c.await(ctx, done, &p.waited); err != nil {
 			return err
 		}
-		done, stale := c.job, c.job.last.Seq < p.lastSeq(p.Surface.Unanswered())
-		c.job = nil
-		err := done.err
+		if c.job == done {
+			c.job = nil
+		}
+		stale, err := done.last.Seq < p.lastSeq(p.Surface.Unanswered()), done.err
 		if err == nil && !p.handOff(done.draft, false) {
 			if stale { // too much has happened since; this costs no pass
 				pass--
@@ -211,6 +232,8 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 // Anticipate starts a summary if the next step is likely to cross the trigger.
 // The snapshot ends with the model's reply.
 func (c *Compactor) Anticipate(in Input) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.job != nil || in.Model == nil || !in.Policy.Auto || len(in.History) < c.retryAt {
 		return
 	}

@@ -3,12 +3,15 @@ package compact
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
 )
+
+// SummaryTimeout bounds a summary with all its calls and waits. A CPU can need a
+// quarter of an hour for one.
+const SummaryTimeout = 30 * time.Minute
 
 // A draft is a valid summary that is not yet part of a handoff.
 type draft struct {
@@ -20,10 +23,10 @@ type draft struct {
 // A job is a summary in the making. It belongs to the session, not to the
 // request that started it.
 type job struct {
-	last    *conversation.Event
-	cancel  context.CancelFunc
-	awaited func()
-	done    chan struct{}
+	last   *conversation.Event
+	cancel context.CancelFunc
+	demand Demand
+	done   chan struct{}
 
 	// These are set once done is closed. After a failure, draft may still hold
 	// the part that was finished.
@@ -39,10 +42,9 @@ func (c *Compactor) start(p *planner) bool {
 	if last == nil || !p.canUse(last) {
 		return false
 	}
-	ctx, cancel := context.WithCancel(c.ctx)
-	awaited := make(chan struct{})
-	j := &job{last: last, cancel: cancel, awaited: sync.OnceFunc(func() { close(awaited) }), done: make(chan struct{})}
-	w := &writer{Input: p.Input, budget: p.budget, awaited: awaited, report: c.report}
+	ctx, cancel := context.WithTimeout(c.ctx, SummaryTimeout)
+	j := &job{last: last, cancel: cancel, done: make(chan struct{})}
+	w := &writer{Input: p.Input, budget: p.budget, demand: &j.demand, report: c.report}
 	w.Surface = slices.Clone(p.Surface[:n])
 	// An instruction that came with the unanswered input is not in the cache.
 	w.Standing = slices.DeleteFunc(slices.Clone(p.Standing), func(in conversation.Instruction) bool { return in.Seq > last.Seq })
@@ -70,16 +72,14 @@ func (j *job) finished() bool {
 // cameToNothing reports whether the job has failed, and left no part to resume from.
 func (j *job) cameToNothing() bool { return j.finished() && j.draft == nil }
 
-// await returns when the job is done, and adds the time that took to waited.
-func (j *job) await(ctx context.Context, waited *time.Duration) error {
-	if j.awaited(); j.finished() {
+// await returns when j is done, and adds the time that took to waited. It lets
+// go of c.mu meanwhile, so j may no longer be c's job.
+func (c *Compactor) await(ctx context.Context, j *job, waited *time.Duration) error {
+	if j.finished() {
 		return nil
 	}
+	c.mu.Unlock()
+	defer c.mu.Lock()
 	defer func(began time.Time) { *waited += time.Since(began) }(time.Now())
-	select {
-	case <-j.done:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return j.demand.Await(ctx, j.done)
 }

@@ -23,13 +23,37 @@ func busyHost(t *testing.T) *host {
 	return h
 }
 
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
+func awaited(call compact.Call) bool {
+	awaited, _ := call.Demand.Watch()
+	return awaited
+}
+
+func TestASummaryIsAwaitedOnlyWhileARequestWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := busyHost(t)
+		h.Exclusive = true
+		ctx, leave := context.WithCancel(t.Context())
+		go h.compactor.Fit(ctx, h.input()) //nolint:errcheck // It is cancelled.
+		synctest.Wait()
+		during := awaited(h.model.called()[0])
+		leave()
+		synctest.Wait()
+		if after := awaited(h.model.called()[0]); !during || after || !h.compactor.Busy() {
+			t.Errorf("awaited during the wait: %t, after it: %t; still running: %t", during, after, h.compactor.Busy())
+		}
+	})
+}
+
+func TestASilentModelCannotHoldASummaryForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, began := newHost(t, 8192), time.Now()
+		h.model.delay = 24 * time.Hour
+		h.load(20_000)
+		plan := h.request()
+		if took := time.Since(began); took != compact.SummaryTimeout || compact.Code(plan.Failure) != "timeout" || !handedOff(plan) {
+			t.Errorf("after %v: failure %v, handoff %t", took, plan.Failure, handedOff(plan))
+		}
+	})
 }
 
 func TestARequestWaitsOnlyForWhatIsLeftOfASummary(t *testing.T) {
@@ -38,11 +62,11 @@ func TestARequestWaitsOnlyForWhatIsLeftOfASummary(t *testing.T) {
 			h := busyHost(t)
 			<-time.After(toolTime)
 			call, began := h.model.called()[0], time.Now()
-			if isClosed(call.Awaited) {
+			if awaited(call) {
 				t.Error("the summary is awaited before any request")
 			}
 			h.stepUntil(handedOff)
-			if waited := time.Since(began); waited != max(0, time.Minute-toolTime) || len(h.model.called()) != 1 || !isClosed(call.Awaited) {
+			if waited := time.Since(began); waited != max(0, time.Minute-toolTime) || len(h.model.called()) != 1 {
 				t.Errorf("waited %v for %d calls", waited, len(h.model.called()))
 			}
 		})

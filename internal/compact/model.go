@@ -44,8 +44,8 @@ type Call struct {
 	Headroom int
 	// NoThinking asks the host to turn reasoning off, if it knows how.
 	NoThinking bool
-	// Awaited is closed once a request is waiting for this summary.
-	Awaited <-chan struct{}
+	// Demand tells whether a request is waiting for this summary.
+	Demand *Demand
 }
 
 // A Reply is a model's answer to a Call.
@@ -82,6 +82,7 @@ const (
 	ErrImage      document.Fault = "image"
 	ErrStream     document.Fault = "stream-error"
 	ErrNotSmaller document.Fault = "not-smaller"
+	ErrTimeout    document.Fault = "timeout"
 )
 
 // Code returns the content-free error code for a failed summary.
@@ -95,6 +96,8 @@ func Code(err error) string {
 		return string(fault)
 	case errors.Is(err, context.Canceled):
 		return "aborted"
+	case errors.Is(err, context.DeadlineExceeded):
+		return string(ErrTimeout)
 	case errors.Is(err, ErrOverflow):
 		return "overflow"
 	case errors.As(err, &transient):

@@ -3,6 +3,7 @@ package compact
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 )
 
 // Report tells a person who asked for a handoff what came of it.
@@ -22,4 +23,9 @@ func (p Plan) Report() string {
 		report += fmt.Sprintf(" The model wrote no valid summary (%s), so the handoff is mechanical.", Code(p.Failure))
 	}
 	return report
+}
+
+// LogValue implements slog.LogValuer, for a plan that has a handoff.
+func (p Plan) LogValue() slog.Value {
+	return slog.GroupValue(slog.Int("before", p.Before), slog.Int("after", p.After), slog.Bool("mechanical", p.Handoff().Checkpoint.Mechanical))
 }

@@ -23,10 +23,10 @@ const (
 // A writer gets one valid summary of a surface out of a model.
 type writer struct {
 	Input
-	budget  Budget
-	resume  *draft
-	awaited <-chan struct{}
-	report  func(Attempt)
+	budget Budget
+	resume *draft
+	demand *Demand
+	report func(Attempt)
 
 	route    Route
 	attempts int
@@ -111,7 +111,7 @@ func (w *writer) foldInput() (*draft, []*conversation.Event) {
 // summary may take budget tokens, and the call's output at most free.
 func (w *writer) ask(ctx context.Context, replay *conversation.Snapshot, preface string, budget, free int) (document.Summary, error) {
 	// Some slack lets a slightly long summary be trimmed instead of cut off.
-	call := Call{Replay: replay, MaxTokens: min(free, budget*3/2+w.budget.Allowance), Headroom: free, Awaited: w.awaited}
+	call := Call{Replay: replay, MaxTokens: min(free, budget*3/2+w.budget.Allowance), Headroom: free, Demand: w.demand}
 	call.Instruction = preface + document.Instruction(budget, false)
 	summary, err := w.call(ctx, call)
 	var fault document.Fault

@@ -4,9 +4,8 @@ import (
 	"mime"
 	"net/http"
 
-	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/export"
-	"github.com/handoff/handoff/internal/relay"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -50,16 +49,11 @@ func (c *Console) export(w http.ResponseWriter, r *http.Request) error {
 // continuation serves the prompt for a fresh agent. It calls no model.
 func (c *Console) continuation(w http.ResponseWriter, r *http.Request) error {
 	ctx, id := r.Context(), r.PathValue("id")
-	events, err := c.Store.Events(ctx, id)
+	in, err := session.LoadBrief(ctx, c.Store, id)
 	if err != nil {
 		return err
 	}
-	in := relay.Input{Snapshot: conversation.NewLog(events).Snapshot(), SessionID: id, Reason: "manual"}
-	if last, err := c.Store.LastRequest(ctx, id); err != nil {
-		return err
-	} else if last != nil {
-		in.Limits.Window = last.Window
-	}
+	in.Reason = "manual"
 	brief, err := c.Settings.Config().Relay.Brief(ctx, in)
 	if err != nil {
 		return err

@@ -142,3 +142,10 @@ func TestActions(t *testing.T) {
 	f.do(303, "POST "+sessionPath("s", "delete"), "")
 	f.do(404, "GET "+sessionPath("s", "overview"), "")
 }
+
+func TestContinuationAfterARelayHasTheRealFirstPrompt(t *testing.T) {
+	f := newFixture(t, "")
+	f.converse(store.Session{ID: "first", Source: store.SourceDSH}, 2, func(seq conversation.Seq) string { return fmt.Sprint("original", seq) })
+	f.converse(store.Session{ID: "second", Source: store.SourceDSH, Parent: "first", Relation: store.Relay}, 2, numbered)
+	f.contains(f.get(sessionPath("second", "continuation")), "original1\n", "original3")
+}

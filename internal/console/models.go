@@ -8,6 +8,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -51,7 +52,7 @@ func (c *Console) models(ctx context.Context, cfg *config.Config) (models []mode
 		if last == nil || s.Relation == store.Side || !isNew(modelName{last.Provider, last.Model}) {
 			continue
 		}
-		p, err := c.preamble(ctx, s.ID, last)
+		p, err := session.LoadPreview(ctx, c.Store, s.ID)
 		if err != nil {
 			return nil, err
 		}

@@ -89,6 +89,9 @@ func (e *Event) IsEdit() bool {
 	return e.Kind == KindHandoff || e.Kind == KindExcerpt || e.Kind == KindRetraction
 }
 
+// Shadows reports whether e changes how the conversation is shown, and not what it is.
+func (e *Event) Shadows() bool { return e.Kind == KindHandoff || e.Kind == KindExcerpt }
+
 // Span returns the original events that e stands for.
 func (e *Event) Span() Span {
 	if e.IsEdit() {

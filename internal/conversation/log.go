@@ -42,6 +42,19 @@ func without(events []*Event, span Span) []*Event {
 	return slices.DeleteFunc(slices.Clone(events), func(e *Event) bool { return span.Covers(e.Span()) })
 }
 
+// Sharing returns a log that uses the messages of others, which are in seq
+// order, wherever they are spelt as its own, so that their text is held once.
+func (l *Log) Sharing(others []*Event) *Log {
+	events := slices.Clone(l.events)
+	for i, e := range events {
+		if other := Find(others, e.Seq); other != nil && other.Raw == e.Raw && other.Message != e.Message {
+			events[i] = new(*e)
+			events[i].Message = other.Message
+		}
+	}
+	return NewLog(events)
+}
+
 // Number gives events the seqs that follow the head, without appending them.
 func (l *Log) Number(events ...*Event) {
 	for i, e := range events {

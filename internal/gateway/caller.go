@@ -12,18 +12,16 @@ import (
 // A caller is who a request comes from, as far as its URL and headers tell.
 type caller struct {
 	workspace string
-	// credential is a hash. The owner is the same, unless that is an alias.
-	credential, owner string
+	// credential is a hash of the caller's key.
+	credential string
 	// keyless callers all have one credential, which therefore proves nothing.
 	keyless bool
-	// rotated is set if the credential is new, and so may replace a known one.
-	rotated bool
 	// clientID is the agent's own session id: a hint, since side requests and
 	// subagents share it, and many agents send none.
 	clientID string
-	// aside is set if the client says that this request is no turn of the conversation.
-	aside    bool
-	subagent bool
+	// sideRequest is set if the client says that this request is no turn of the conversation.
+	sideRequest bool
+	subagent    bool
 }
 
 var sessionHeaders = []string{"X-Claude-Code-Session-Id", "Session-Id", "Session_id", "X-Session-Id", "X-Session-Affinity", "X-Deepseek-Harness-Session-Id"}
@@ -51,7 +49,7 @@ func callerOf(h http.Header, hint, workspace string) caller {
 	}
 	c.subagent = agent != "" || h.Get("X-Parent-Session-Id") != "" || h.Get("X-Openai-Subagent") != ""
 	class := h.Get("X-Claude-Code-Request-Class")
-	c.aside = class == "compaction" || class == "auxiliary" || h.Get("X-Deepseek-Harness-Compact") != "" ||
+	c.sideRequest = class == "compaction" || class == "auxiliary" || h.Get("X-Deepseek-Harness-Compact") != "" ||
 		strings.Contains(h.Get("X-Codex-Turn-Metadata"), `"compaction"`)
 	return c
 }

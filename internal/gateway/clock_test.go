@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/handoff/handoff/internal/compact"
 	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
@@ -39,9 +40,11 @@ func (d direct) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // occupy makes turns wait, as a slow summary on a local server does.
 func (r *rig) occupy(d time.Duration) {
-	awaited := make(chan struct{})
-	close(awaited)
+	awaited, done := new(compact.Demand), make(chan struct{})
+	go awaited.Await(r.Context(), done) //nolint:errcheck // It only makes the summary urgent.
+	synctest.Wait()
 	go func() {
+		defer close(done)
 		_ = r.gateway.Routes.Default().Summary(r.Context(), awaited, func(context.Context) error {
 			time.Sleep(d)
 			return nil

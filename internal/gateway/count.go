@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/wire"
 )
 
 // countRoutes are the dialects' routes for counting a request, and the form of
@@ -19,10 +18,9 @@ var countRoutes = map[string]string{
 // serveCount answers with the size that the request would have as the gateway
 // sends it. It stores nothing and calls no model.
 func (t *turn) serveCount(ctx context.Context, w http.ResponseWriter, form string) {
-	t.out.close()
 	size, err := t.count(ctx)
 	if err != nil {
-		writeError(w, t.Dialect, err)
+		writeError(w, t.target.Dialect, err)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -30,36 +28,22 @@ func (t *turn) serveCount(ctx context.Context, w http.ResponseWriter, form strin
 }
 
 func (t *turn) count(ctx context.Context) (int, error) {
-	t.window = t.Server.Window(ctx, t.Request.Model, t.Header).Tokens
-	m, err := t.find(ctx)
+	m, err := t.arrival.find(ctx)
 	if err != nil {
 		return 0, err
 	}
-	draft, unknown := &session{log: new(conversation.Log)}, t.Request.Messages
-	if m != nil {
-		inherited, edits := inheritance(m.session.log, m.Last())
-		draft.last, t.transcript, unknown = m.session.last, m.Shared, m.New
-		m.session.unlock()
-		draft.log.Append(inherited...)
-		draft.log.Number(edits...)
-		draft.log.Append(edits...)
+	draft := t.gateway.sessions.group.Open(ctx, "")
+	defer draft.Close()
+	if m == nil {
+		m = &match{Alignment: conversation.Alignment{New: t.target.Request.Messages}}
+	} else {
+		draft.Resume(m.session.Last())
 	}
-	added := t.newEvents(unknown)
-	draft.log.Number(added...)
-	draft.log.Append(added...)
-	t.session, t.transcript = draft, append(t.transcript, added...)
-
-	in, err := t.measure(ctx)
-	if err != nil {
-		return 0, err
-	}
-	size, counted := t.Server.Count(ctx, t.Path, t.Header, []byte(t.encode(in, wire.Outgoing{}).String()))
-	if !counted {
-		size = in.Meter.Tokens(in.Estimate())
-	}
-	// Past the trigger, a conversation would be compacted before it was sent.
-	if b := in.Budget(); t.window > 0 && t.policy.Auto && size >= b.Trigger && in.Surface.Unanswered() > 0 {
-		size = b.Fixed + b.Target
-	}
-	return size, nil
+	inherited, edits := m.view.inheritance(m.Last())
+	log, added := conversation.NewLog(inherited), t.arrival.newEvents(m.New)
+	edits = append(edits, added...)
+	log.Number(edits...)
+	log.Append(edits...)
+	t.place = &place{view: view{Snapshot: log.Snapshot()}, transcript: append(m.Shared, added...)}
+	return draft.Count(ctx, t.request(ctx)), nil
 }

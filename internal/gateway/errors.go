@@ -19,6 +19,8 @@ type problem struct {
 
 func (p *problem) Error() string { return p.message }
 
+var errNoReply = errors.New("it sent status 200, but no reply")
+
 func upstreamProblem(err error) *problem {
 	if errors.Is(err, upstream.ErrIdle) {
 		return &problem{http.StatusGatewayTimeout, "upstream_timeout", err.Error()}

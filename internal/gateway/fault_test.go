@@ -8,9 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	"github.com/handoff/handoff/internal/relay"
 	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
@@ -28,8 +26,6 @@ func TestTwoGatewaysShareAFolder(t *testing.T) {
 	})
 }
 
-// The gateway reads the session before the request's body, and stores the new
-// messages while the model has them, so it learns of the change that late.
 func TestSessionChangesWhileARequestComesIn(t *testing.T) {
 	for name, change := range map[string]func(*client){
 		"deleted": func(twin *client) {
@@ -58,10 +54,7 @@ func TestSessionChangesWhileARequestComesIn(t *testing.T) {
 			}
 			twin := c.clone()
 			twin.URL = r.url
-			meanwhile = sync.OnceFunc(func() {
-				time.Sleep(20 * time.Millisecond) // for that read
-				change(twin)
-			})
+			meanwhile = sync.OnceFunc(func() { change(twin) })
 			c.next("Something else.")
 			if c.send(); c.session == twin.session {
 				t.Error("the request went on in a session that had changed")
@@ -75,29 +68,16 @@ func TestSessionChangesWhileARequestComesIn(t *testing.T) {
 	}
 }
 
-func TestNoReplyGoesOutForWhatWasNotStored(t *testing.T) {
+func TestWhatCannotBeStoredCostsNoModelCall(t *testing.T) {
 	r := newRig(t, fake.Chat, fake.Options{}, "")
-	c, st := r.client(), r.gateway.Store
+	c := r.client()
 	c.work(1)
-	// The write waits behind this one until the model has answered, and then fails.
-	writing, asked := make(chan struct{}), make(chan struct{})
-	r.model.Reload(func(o *fake.Options) {
-		o.Turn = func(request *fake.Request) fake.Reply {
-			close(asked)
-			return agent(request)
-		}
-	})
-	go st.UpdateRelay(t.Context(), c.session, func(s relay.State) (relay.State, error) { //nolint:errcheck // It is only in the way.
-		close(writing)
-		<-asked
-		time.Sleep(50 * time.Millisecond)
-		return s, st.Close()
-	})
-	<-writing
-	c.next("More.")
-	if reply := c.fails(http.StatusInternalServerError, "could not be stored"); strings.Contains(reply.Body, "Reading on") {
-		t.Errorf("the client saw the reply: %s", reply.Body)
+	if err := r.gateway.Store.Close(); err != nil {
+		t.Fatal(err)
 	}
+	c.next("More.")
+	c.fails(http.StatusInternalServerError, "could not be stored")
+	equal(t, "turns", len(r.turns()), 1)
 }
 
 func TestSameRequestTwiceAtOnce(t *testing.T) {
@@ -223,4 +203,45 @@ func TestSummaryOutlivesTheClientAndRunsAlone(t *testing.T) {
 		}
 		c.checkExport()
 	})
+}
+
+func TestAnAnswerWithoutAReplyIsABadGateway(t *testing.T) {
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		r := newModel(t, d, fake.Options{}, "")
+		r.upstream = listen(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			if req.Method != http.MethodPost {
+				r.model.ServeHTTP(w, req)
+			}
+		}))
+		r.url = r.serve()
+		c := r.client()
+		for _, c.Stream = range []bool{true, false} {
+			c.fails(http.StatusBadGateway, "no reply")
+		}
+	})
+}
+
+func TestAnEndlessReplyEndsAtItsLimit(t *testing.T) {
+	r := newRig(t, fake.Chat, fake.Options{Window: 1 << 30}, "")
+	r.script(fake.Reply{Text: "Hello", Calls: []fake.ToolCall{{Name: "write", Arguments: `"` + strings.Repeat("a", 17<<20) + `"`}}})
+	c := r.client()
+	c.Stream = false
+	c.fails(http.StatusBadGateway, "over the limit of 16 MB")
+}
+
+func TestASummaryGivesWayOnceItsClientHasLeft(t *testing.T) {
+	ctx, leave := context.WithCancel(t.Context())
+	r := newRig(t, fake.Chat, fake.Options{Summary: func(request *fake.Request) fake.Reply {
+		leave()
+		<-request.Gone // a silent server
+		return fake.Reply{}
+	}}, "")
+	c := r.client()
+	c.grow(12)
+	if _, err := c.Send(ctx); err == nil {
+		t.Fatal("no summary was asked for")
+	}
+	other := r.client()
+	other.History[0].Text = "Hello."
+	equal(t, "another session's reply", other.send().Text, "Reading on.")
 }

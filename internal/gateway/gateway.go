@@ -8,14 +8,15 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httputil"
 	"strings"
 	"sync"
 
+	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/history"
 	"github.com/handoff/handoff/internal/metrics"
 	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
 	"github.com/handoff/handoff/internal/wire/dialects"
@@ -44,7 +45,6 @@ type Gateway struct {
 	Options
 	endpoints []*endpoint
 	sessions  *sessions
-	models    models
 	history   *history.Tools
 
 	stop       context.CancelFunc
@@ -61,11 +61,16 @@ type endpoint struct {
 func New(o Options) *Gateway {
 	ctx, stop := context.WithCancel(context.Background())
 	g := &Gateway{Options: o, stop: stop, history: history.New(o.Store)}
-	g.sessions = &sessions{ctx: ctx, store: o.Store, log: o.Log, metrics: o.Metrics, live: map[string]*session{}, lastUsed: map[caller]string{}}
+	record := session.Recorder(o.Store, o.Log)
+	group := &session.Group{Log: o.Log, Report: func(purpose, id string, a compact.Attempt) {
+		o.Metrics.Usage(a.PromptTokens, a.CacheRead, a.OutputTokens)
+		record(purpose, id, a)
+	}}
+	g.sessions = &sessions{ctx: ctx, store: o.Store, group: group, live: map[string]*live{}, lastUsed: map[caller]string{}}
 	for _, d := range dialects.All() {
 		g.endpoints = append(g.endpoints, &endpoint{Dialect: d})
 	}
-	g.background.Go(func() { g.tidy(ctx) })
+	g.background.Go(func() { g.useIdleTime(ctx) })
 	return g
 }
 
@@ -73,7 +78,9 @@ func New(o Options) *Gateway {
 func (g *Gateway) Close() {
 	g.stop()
 	g.background.Wait()
-	g.sessions.close()
+	for _, s := range g.sessions.all() {
+		s.Close()
+	}
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -92,7 +99,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case r.Method != http.MethodPost:
 		case api == own:
 			if t := g.begin(w, r, e, path, workspace); t != nil {
-				t.serve(r.Context())
+				t.serve(r.Context(), w)
 			}
 			return
 		case counts && strings.HasPrefix(api, own):
@@ -112,7 +119,6 @@ func apiRoute(path string) string {
 
 // begin reads a request. It returns nil if that was all it took to answer it.
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, path, workspace string) *turn {
-	guess := g.sessions.guess(r.Context(), callerOf(r.Header, "", workspace))
 	request, err := e.read(w, r)
 	switch {
 	case err != nil:
@@ -121,7 +127,7 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, pat
 	case request == nil:
 		g.passThrough(w, r, path, e)
 	default:
-		return g.newTurn(w, r, e, request, guess)
+		return g.newTurn(r, e, request, workspace)
 	}
 	return nil
 }
@@ -147,17 +153,8 @@ func (e *endpoint) read(w http.ResponseWriter, r *http.Request) (*wire.Request, 
 }
 
 func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, path string, d wire.Dialect) {
-	server := g.Routes.Default()
-	proxy := httputil.ReverseProxy{
-		Rewrite: func(p *httputil.ProxyRequest) {
-			p.Out.URL, p.Out.Host = server.URL(path), ""
-			p.Out.URL.RawQuery = p.In.URL.RawQuery
-		},
-		Transport: server.Transport(),
-		ErrorLog:  slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug),
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			writeError(w, d, upstreamProblem(err))
-		},
-	}
+	proxy := g.Routes.Default().Proxy(path)
+	proxy.ErrorLog = slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug)
+	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) { writeError(w, d, upstreamProblem(err)) }
 	proxy.ServeHTTP(w, r)
 }

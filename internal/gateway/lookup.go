@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/history"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/wire"
 )
 
@@ -31,26 +31,9 @@ func hiddenTools(mode string, r *wire.Request) []wire.Tool {
 	return all
 }
 
-// offeredIn returns the history tools that a request has room for.
-func offeredIn(in compact.Input) []wire.Tool {
-	if in.Window == 0 {
-		return history.All()
-	}
-	return history.Offered(in.Budget().Room)
-}
-
-// offerTools reconsiders the list at a handoff, when the prefix moves anyway.
-// It grows only if the request stays under the trigger.
-func (t *turn) offerTools(in compact.Input, size int) {
-	const allTools = 800 // tokens
-	if tools := offeredIn(in); t.hidden != nil && (len(tools) < len(t.Tools) || size+allTools < in.Budget().Trigger) {
-		t.Tools = tools
-	}
-}
-
 // lookUp answers a round's calls of the history tools. It returns the events
 // that the round adds to the session, and whether the model is to be asked again.
-func (t *turn) lookUp(ctx context.Context, round wire.Round, rounds int) (events []*conversation.Event, more bool) {
+func (t *turn) lookUp(ctx context.Context, prompt *session.Prompt, round wire.Round, rounds int) (events []*conversation.Event, more bool) {
 	calls := slices.DeleteFunc(slices.Clone(round.Calls), func(c conversation.Call) bool { return !wire.Hides(t.hidden, c.Name) })
 	if len(calls) == 0 && rounds == 0 {
 		if round.Empty() {
@@ -70,12 +53,12 @@ func (t *turn) lookUp(ctx context.Context, round wire.Round, rounds int) (events
 		case i >= maxLookups:
 			result.Text = "Too many lookups at once. Repeat this one if you still need it."
 		default:
-			result.Text, result.Failed = t.history.Run(ctx, history.Caller{
-				Session: t.session.id, Workspace: t.workspace, Owner: t.owner, Before: t.head + 1,
-				Tokens: t.meter.Estimate(history.ResultTokens(t.room)) / min(len(calls), maxLookups),
+			result.Text, result.Failed = t.gateway.history.Run(ctx, history.Caller{
+				Session: t.session.ID(), Workspace: t.arrival.workspace, Owner: t.arrival.owner, Before: t.view.Revision + 1,
+				Tokens: prompt.Allowance(min(len(calls), maxLookups)),
 			}, call.Name, call.Arguments)
 		}
-		events = append(events, conversation.NewEvent(conversation.KindLookup, t.Dialect.Write(result)))
+		events = append(events, conversation.NewEvent(conversation.KindLookup, t.target.Dialect.Write(result)))
 	}
 	if len(calls) > 0 && len(calls) == len(round.Calls) {
 		if rounds <= maxLookupRounds {
@@ -83,7 +66,7 @@ func (t *turn) lookUp(ctx context.Context, round wire.Round, rounds int) (events
 		}
 		const gaveUp = signature + "The model kept searching its history without answering, so the turn ends here."
 		t.out.say(gaveUp, round.Usage)
-		events = append(events, conversation.NewEvent(conversation.KindLookup, t.Dialect.Write(conversation.Content{Role: conversation.Assistant, Text: gaveUp})))
+		events = append(events, conversation.NewEvent(conversation.KindLookup, t.target.Dialect.Write(conversation.Content{Role: conversation.Assistant, Text: gaveUp})))
 	}
 	return append(events, t.replyEvent(conversation.KindClientOnly)), false
 }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/store"
 )
 
 // signature opens what the gateway says in the model's place.
@@ -35,8 +35,8 @@ func isManualExchange(history []*conversation.Message, i int) bool {
 	return next < 0 || !isReply(history[i+1+next]) || strings.HasPrefix(history[i+1+next].Text, signature)
 }
 
-func (t *turn) asksToCompact() bool {
-	for _, m := range slices.Backward(t.Request.Messages) {
+func asksToCompact(history []*conversation.Message) bool {
+	for _, m := range slices.Backward(history) {
 		if !m.Volatile {
 			return isCompactCommand(m)
 		}
@@ -47,16 +47,15 @@ func (t *turn) asksToCompact() bool {
 // compactNow answers a command without asking the model for a turn.
 func (t *turn) compactNow(ctx context.Context) error {
 	t.manual = true
-	_, plan, err := t.fit(ctx)
-	if err := cmp.Or(err, t.stored()); err != nil {
+	prompt, err := t.prepare(ctx)
+	if err != nil {
 		return err
 	}
-	t.out.say(signature+plan.Report(), compact.Usage{Prompt: plan.After})
+	t.out.say(signature+prompt.Plan.Report(), compact.Usage{Prompt: prompt.Plan.After})
 	answer := t.replyEvent(conversation.KindClientOnly)
 	answer.Origin = conversation.FromHandoff
-	if err := t.record(ctx, []*conversation.Event{answer}, true, true); err != nil {
+	if err := t.store(ctx, store.Change{Events: []*conversation.Event{answer}}, true, true); err != nil {
 		return fmt.Errorf("after compacting: %w", err)
 	}
-	t.out.finish()
 	return nil
 }

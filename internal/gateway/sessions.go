@@ -2,98 +2,98 @@ package gateway
 
 import (
 	"context"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/handoff/handoff/internal/compact"
-	"github.com/handoff/handoff/internal/metrics"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 )
 
 const (
 	// A log that nobody has used for idleLog leaves memory. The rest of the
 	// session stays until idleSession if the store could not give it back.
-	idleLog     = 30 * time.Second
+	idleLog     = 3 * time.Minute
 	idleSession = 12 * time.Hour
 )
 
-// sessions is the sessions in memory.
+// sessions is the live sessions.
 type sessions struct {
-	ctx     context.Context // of their summaries
-	store   *store.Store
-	log     *slog.Logger
-	metrics *metrics.Counters
+	ctx   context.Context // of their summaries
+	store *store.Store
+	group *session.Group
 
 	mu       sync.Mutex
-	live     map[string]*session
+	live     map[string]*live
 	lastUsed map[caller]string // session ids
 }
 
-func (c *sessions) get(id string) *session {
+func (c *sessions) get(id string) *live {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.live[id]
 	if s == nil {
-		s = &session{id: id, store: c.store, held: make(chan struct{}, 1), used: time.Now()}
-		s.compactor = compact.New(c.ctx, func(a compact.Attempt) { c.report("summary", id, a) })
+		s = &live{Session: c.group.Open(c.ctx, id), store: c.store}
 		c.live[id] = s
 	}
 	s.fetched = time.Now()
 	return s
 }
 
-// report logs and stores one of our own model calls.
-func (c *sessions) report(purpose, id string, a compact.Attempt) {
-	c.log.Info(purpose, "session", id, slog.Any("", a))
-	c.metrics.Usage(a.PromptTokens, a.CacheRead, a.OutputTokens)
-	if err := c.store.RecordAttempt(context.WithoutCancel(c.ctx), id, a); err != nil {
-		c.log.Warn("cannot record a summary attempt", "session", id, "error", err)
-	}
+// last returns the id of the session that a caller last used, if it is live.
+func (c *sessions) last(who caller) (id string, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	id, ok = c.lastUsed[who]
+	return id, ok
+}
+
+func (c *sessions) setLast(who caller, id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastUsed[who] = id
+}
+
+func (c *sessions) all() []*live {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.live))
 }
 
 // sweep frees what is idle. It counts the logs still in memory, and those of
 // them that serve a request.
 func (c *sessions) sweep() (loaded, serving int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for id, s := range c.live {
-		select {
-		case s.held <- struct{}{}:
-		default:
-			loaded, serving = loaded+1, serving+1
-			continue
-		}
-		if idle := time.Since(s.used); idle >= idleLog && !s.serving() && !s.compactor.Busy() {
-			s.log, s.envelope = nil, nil
-			s.compactor.Forget()
-			unwanted := min(idle, time.Since(s.fetched))
-			if unwanted >= idleSession || unwanted >= idleLog && !s.remembers() {
-				s.compactor.Close()
-				delete(c.live, id)
+	for _, s := range c.all() {
+		var keep time.Duration
+		s.locked(func() {
+			if s.serving() {
+				serving++
+			} else if time.Since(s.used) >= idleLog && !s.Busy() {
+				s.log, s.latest, keep = nil, nil, idleLog
+				if s.Unload() || s.briefing != nil || s.staleThinking > 0 {
+					keep = idleSession
+				}
 			}
+			if s.log != nil {
+				loaded++
+			}
+		})
+		if keep > 0 && c.remove(s, keep) {
+			s.Close()
 		}
-		if s.log != nil {
-			loaded++
-		}
-		if s.serving() {
-			serving++
-		}
-		s.unlock()
 	}
-	maps.DeleteFunc(c.lastUsed, func(_ caller, id string) bool { return c.live[id] == nil })
 	return loaded, serving
 }
 
-func (c *sessions) close() {
+// remove forgets a session unless a request has fetched it within the given time.
+func (c *sessions) remove(s *live, within time.Duration) bool {
 	c.mu.Lock()
-	live := slices.Collect(maps.Values(c.live))
-	c.mu.Unlock() // a request that forks asks for it while it holds the parent
-	for _, s := range live {
-		s.held <- struct{}{}
-		s.compactor.Close()
-		s.unlock()
+	defer c.mu.Unlock()
+	if time.Since(s.fetched) < within {
+		return false
 	}
+	delete(c.live, s.ID())
+	maps.DeleteFunc(c.lastUsed, func(_ caller, id string) bool { return id == s.ID() })
+	return true
 }

@@ -1,89 +1,56 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"net/http"
-	"time"
 
-	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/metrics"
 	"github.com/handoff/handoff/internal/relay"
 	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
-	"github.com/handoff/handoff/internal/tokens"
+	"github.com/handoff/handoff/internal/upstream"
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// A turn is one request of a client, which may take several rounds with the model.
+// A turn is one request of a client and its answer, which may take several
+// rounds with the model.
 type turn struct {
-	*Gateway
-	route.Target
-	caller
-	policy compact.Policy
-	relay  relay.Policy
+	gateway *Gateway
+	config  *config.Config
+	arrival *arrival
+	target  route.Target
 	// hidden is the tools whose calls the gateway answers itself.
 	hidden []wire.Tool
-	out    *response
 
-	guess   guess
-	anchors []conversation.PrefixHash
-	session *session
-	// holding is set while the session is still locked from attach. The first resume takes that over.
-	holding bool
-	// stored waits until the request's messages are in the store.
-	stored func() error
-	// transcript is the client's history as events; head is the session's newest
-	// seq that this turn knows of.
-	transcript []*conversation.Event
-	head       conversation.Seq
-	// manual is set until a handoff that someone asked for has been tried.
-	manual       bool
-	toolsChanged bool
-	// stale is what head was when the server refused this turn's signed thinking.
-	stale conversation.Seq
-
-	window int // 0 if unknown
-	meter  tokens.Meter
-	// borrowed is set while the meter is another session's: good for a first
-	// guess, but no ground for doubting the server's count.
-	borrowed bool
-	// sent records the latest round's request. The rest was in force for it.
-	sent            store.Request
-	room, outputCap int
-	thinking        bool
+	out *response
+	*place
 }
 
-func (g *Gateway) newTurn(w http.ResponseWriter, r *http.Request, d wire.Dialect, request *wire.Request, guess guess) *turn {
-	cfg, server, path := g.Config(), g.Routes.Default().Server, d.Path()
-	if r.URL.RawQuery != "" {
-		path += "?" + r.URL.RawQuery
-	}
-	t := &turn{
-		Gateway: g,
-		Target:  route.Target{Server: server, Dialect: d, Path: path, Header: r.Header.Clone(), Request: request},
-		caller:  callerOf(r.Header, request.SessionHint, guess.caller.workspace),
-		guess:   guess,
-		policy:  cfg.Policy(server.Name(), request.Model),
-		relay:   cfg.Relay,
+func (g *Gateway) newTurn(r *http.Request, d wire.Dialect, request *wire.Request, workspace string) *turn {
+	cfg := g.Config()
+	return &turn{
+		gateway: g,
+		config:  cfg,
+		arrival: g.newArrival(callerOf(r.Header, request.SessionHint, workspace), d, request),
+		target:  g.Routes.For(r, d, request),
 		hidden:  hiddenTools(cfg.History.Tools, request),
-		anchors: make([]conversation.PrefixHash, len(request.Messages)),
 	}
-	anchor := conversation.PrefixHash(0)
-	for i, m := range request.Messages {
-		anchor = anchor.Next(m)
-		t.anchors[i] = anchor
-	}
-	t.out = newResponse(w, d, request, t.hidden)
-	return t
 }
 
-func (t *turn) serve(ctx context.Context) {
+// serve answers the client, with an error if need be.
+func (t *turn) serve(ctx context.Context, w http.ResponseWriter) {
+	ctx, served := context.WithCancel(ctx)
+	defer served()
+	t.out = newResponse(w, t.target.Dialect, t.target.Request, t.hidden)
 	defer t.out.close()
 	outcome := metrics.Answered
 	switch err := t.run(ctx); {
 	case err == nil:
+		t.out.finish()
 	case ctx.Err() != nil:
 		outcome = metrics.Cancelled
 	case route.AsRefusal(err) != nil:
@@ -93,127 +60,194 @@ func (t *turn) serve(ctx context.Context) {
 		if outcome = metrics.Failed; problemOf(err).status < http.StatusInternalServerError {
 			outcome = metrics.Refused
 		}
-		t.Log.Error("request failed", "error", problemOf(err))
+		t.gateway.Log.Error("request failed", "error", problemOf(err))
 		t.out.fail(err)
 	}
-	t.Metrics.Request(t.Dialect.Name(), outcome)
+	t.gateway.Metrics.Request(t.target.Dialect.Name(), outcome)
 }
 
-// run answers the request, and starts again if another process was first to
-// write to its session.
+// run finds the session, and then asks the model, answers its lookups and
+// stores the round, until the model has a reply for the client.
 func (t *turn) run(ctx context.Context) error {
-	t.window = t.Server.Window(ctx, t.Request.Model, t.Header).Tokens
-	var unanswered error
-	unstored := retryIfRaced(func() (err error) {
-		fresh := *t
-		t.guess.session = noSession // what it read is stale by a second try
-		unanswered, err = fresh.try(ctx)
+	if err := t.enter(ctx); err != nil {
 		return err
-	})
-	return cmp.Or(unstored, unanswered)
-}
-
-// try answers the request while its messages are being stored. If they could
-// not be, the client has seen nothing of the answer.
-func (t *turn) try(ctx context.Context) (unanswered, unstored error) {
-	ctx, end := context.WithCancel(ctx)
-	defer end()
-	defer func() {
-		if t.holding {
-			t.session.unlock()
-		}
-	}()
-	if err := t.attach(ctx); err != nil {
-		return nil, err
 	}
-	go func() {
-		if t.stored() != nil {
-			end()
-		}
-	}()
-	return t.answer(ctx), t.stored()
-}
-
-func (t *turn) answer(ctx context.Context) error {
-	if t.asksToCompact() {
+	if asksToCompact(t.target.Request.Messages) {
 		return t.compactNow(ctx)
 	}
-	for rounds := 0; ; rounds++ {
-		round, err := t.ask(ctx, rounds)
+	for rounds, more := 0, true; more; rounds++ {
+		prompt, round, err := t.ask(ctx, rounds)
 		if err != nil {
 			return err
 		}
-		t.Metrics.Usage(round.Usage.Prompt, round.Usage.Cached, round.Usage.Output)
+		t.gateway.Metrics.Usage(round.Usage.Prompt, round.Usage.Cached, round.Usage.Output)
 		if rounds == 0 { // without the gateway there would be no others
-			t.Metrics.Saved(t.saving())
+			t.gateway.Metrics.Saved(t.saving(prompt))
 		}
-		reply, more := t.lookUp(ctx, round, rounds)
-		if err := t.record(ctx, reply, !more, !round.Capped); err != nil {
+		var events []*conversation.Event
+		events, more = t.lookUp(ctx, prompt, round, rounds)
+		if err := t.store(ctx, store.Change{Events: events, Request: &prompt.Record}, !more, !round.Capped); err != nil {
 			return err
 		}
-		if !more {
-			t.out.finish()
-			return nil
+	}
+	return nil
+}
+
+// enter finds the request's session and stores what is new. It starts again if
+// another request was first to write there.
+func (t *turn) enter(ctx context.Context) (err error) {
+	for range maxRaces {
+		var m *match
+		var successor *succession
+		if m, err = t.arrival.find(ctx); err == nil {
+			successor, err = t.awaitSuccessor(ctx, m)
+		}
+		if err == nil {
+			t.place, err = t.arrival.enter(ctx, m, successor)
+		}
+		if err == nil && successor != nil {
+			t.gateway.Log.Info("relay", "session", m.info.ID, "child", t.session.ID())
+			t.gateway.Metrics.Relay()
+		}
+		if !raced(err) {
+			break
+		}
+	}
+	return err
+}
+
+// envelope describes the request, with the history tools that it is to have.
+func (t *turn) envelope(ctx context.Context, transcript []*conversation.Event) session.Envelope {
+	e := session.EnvelopeOf(t.target.Upstream.Name(), t.target.Request)
+	if t.hidden != nil {
+		e.HistoryTools = e.Offer(t.target.Window(ctx), transcript)
+	}
+	return e
+}
+
+// request describes the turn's place to its session.
+func (t *turn) request(ctx context.Context) session.Request {
+	e := t.envelope(ctx, t.transcript)
+	return session.Request{
+		Envelope: e, Route: t.route(t.view.Surface), Policy: t.config.Policy(e.Provider, e.Model),
+		Log: t.view.Snapshot, Transcript: t.transcript, Manual: t.manual, SelfHosted: t.target.Upstream.SelfHosted(),
+	}
+}
+
+// route returns the target for a surface, set to leave out the thinking that
+// the server has refused. A client cannot mend that itself: it knows neither of
+// our tools, which change the prompt, nor of the thinking in hidden rounds.
+func (t *turn) route(surface conversation.Surface) route.Target {
+	target := t.target
+	if stale := t.view.staleThinking; stale > 0 {
+		target.Request = new(*target.Request)
+		for _, e := range surface {
+			if isReply(e.Message) && e.Span().Last <= stale {
+				target.Request.StaleReplies++
+			}
+		}
+	}
+	return target
+}
+
+// prepare makes the next round fit, and commits the edits that this takes.
+func (t *turn) prepare(ctx context.Context) (*session.Prompt, error) {
+	for races := 1; ; races++ {
+		t.out.setSession(t.session.ID())
+		prompt, err := t.session.Prepare(ctx, t.request(ctx))
+		if err != nil {
+			return nil, err
+		}
+		if len(prompt.Plan.Edits) > 0 || t.manual {
+			err = t.append(ctx, store.Change{Events: prompt.Plan.Edits, Compacted: t.manual})
+		}
+		if err == nil {
+			t.manual, prompt.Record.Seq = false, t.view.Revision
+			t.gateway.observePlan(t.session.ID(), prompt)
+			return prompt, nil
+		}
+		if errors.Is(err, store.ErrStale) && races < maxRaces {
+			_, err = t.catchUp(ctx, true)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 }
 
-// saving returns by how much the latest prompt was smaller than the client's.
-func (t *turn) saving() int {
-	whole := t.Request.SystemTokens() + t.Request.Tools.Tokens
-	for _, m := range t.Request.Messages {
-		whole += m.Tokens
+// ask gets one round from the model. As long as the client has seen none of
+// it, a round that the server could not take is mended and asked for again.
+func (t *turn) ask(ctx context.Context, rounds int) (*session.Prompt, wire.Round, error) {
+	var retried struct {
+		overflows            int
+		contention, thinking bool
 	}
-	return t.meter.Tokens(whole - t.sent.Estimate)
+	for ; ; t.out.restart(rounds) {
+		prompt, err := t.prepare(ctx)
+		if err != nil {
+			return nil, wire.Round{}, err
+		}
+		prompt.Out.NoCalls = rounds > maxLookupRounds
+		round, err := t.route(prompt.Surface).Send(ctx, prompt.Out, t.out.copyRound)
+		refusal := route.AsRefusal(err)
+		unseen := round.Message == nil || round.Empty() || !t.target.Request.Stream && rounds == 0
+		switch {
+		case err != nil && refusal == nil:
+			return nil, round, upstreamProblem(err)
+		case unseen && !retried.contention && refusal != nil && upstream.Contention(refusal.Body):
+			retried.contention = true // the request may well fit once the others are done
+		case unseen && !retried.thinking && refusal != nil && wire.RefusesThinking(refusal.Body):
+			retried.thinking = true
+			t.refuseThinking()
+		case t.overflowed(ctx, prompt, round, refusal) && unseen && prompt.MayRetry(retried.overflows):
+			retried.overflows++
+		case err == nil && !round.Complete:
+			return nil, round, upstreamProblem(errNoReply)
+		default:
+			return prompt, round, err
+		}
+	}
 }
 
-// record stores the events of a round. After the last, it begins a brief or a
-// summary, if one is called for, while the client is busy with the reply.
-func (t *turn) record(ctx context.Context, events []*conversation.Event, last, completed bool) error {
-	return retryIfRaced(func() error {
-		events, lock := events, t.resume
-		// A lone reply needs no fork to be kept: if the client goes on from it, it comes back.
-		plain := len(events) == 0 || len(events) == 1 && last
-		if plain {
-			lock = func(ctx context.Context) error { return t.session.lock(ctx, t.head) }
+// overflowed tells the session how the server took a prompt, and reports
+// whether that was too long. The refusal may be nil.
+func (t *turn) overflowed(ctx context.Context, prompt *session.Prompt, round wire.Round, refusal *route.Refusal) bool {
+	if refusal == nil {
+		return t.session.Observe(ctx, prompt, session.Reply{Usage: round.Usage, Empty: round.Empty() && !round.Capped})
+	}
+	overflow, ok := upstream.ParseOverflow(refusal.Body)
+	// LM Studio has one text for a busy cache and for a prompt that is too long.
+	if ok = ok || upstream.Contention(refusal.Body) && prompt.NearWindow(); ok {
+		t.session.Refused(ctx, prompt, overflow)
+	}
+	return ok
+}
+
+// store records a round. After the last, it begins a brief or a summary, if one
+// is called for, while the client is busy with the reply.
+func (t *turn) store(ctx context.Context, change store.Change, last, completed bool) error {
+	goesOn := last && len(change.Events) > 0 && !t.side
+	var judged relay.State
+	if goesOn && change.Request != nil {
+		if reply := change.Events[len(change.Events)-1]; len(reply.Calls) == 0 {
+			change.Relay = t.judge(reply, completed, &judged)
 		}
-		if err := lock(ctx); err != nil {
-			return err
-		}
-		s := t.session
-		defer s.unlock()
-		if t.overtaken() {
-			events = nil
-		}
-		change := store.Change{Events: events}
-		goesOn := last && len(events) > 0 && !t.aside
-		var judged relay.State
-		if !t.sent.Time.IsZero() {
-			change.Request = new(t.sent)
-			if goesOn && len(events[len(events)-1].Calls) == 0 {
-				change.Relay = t.judge(events[len(events)-1], completed, &judged)
-			}
-		}
-		if err := s.commit(ctx, change); err != nil {
-			return err
-		}
-		t.head, t.sent.Time = s.log.Head(), time.Time{}
-		if judged.Due != 0 {
-			t.beginBrief(judged)
-		} else if goesOn && t.window > 0 {
-			in, err := t.input()
-			if err != nil {
-				return err
-			}
-			s.compactor.Anticipate(in)
-		}
+	}
+	kept, err := t.record(ctx, change, last)
+	t.out.setSession(t.session.ID())
+	switch {
+	case err != nil || !kept || !goesOn:
+		return err
+	case judged.Due != 0:
+		t.beginBrief(ctx, t.session, judged, t.transcript)
 		return nil
-	})
+	}
+	return t.session.Anticipate(ctx, t.request(ctx))
 }
 
 // replyEvent returns the answer as the client will send it back.
 func (t *turn) replyEvent(kind conversation.Kind) *conversation.Event {
-	e := conversation.NewEvent(kind, t.out.echo())
-	e.PrefixHash = t.anchors[len(t.anchors)-1].Next(e.Message)
+	e, prefixes := conversation.NewEvent(kind, t.out.echo()), t.arrival.prefixes
+	e.PrefixHash = prefixes[len(prefixes)-1].Next(e.Message)
 	return e
 }

@@ -15,9 +15,6 @@ import (
 	"github.com/handoff/handoff/internal/tokens"
 )
 
-// ErrTimeout means that the model took longer than summary.timeoutMs.
-const ErrTimeout document.Fault = "timeout"
-
 // assumedWindow sizes a brief when no window is known.
 const assumedWindow = 32 << 10
 
@@ -38,8 +35,8 @@ type Input struct {
 	OwnLog bool
 	// Model writes the summary. If nil, the brief is mechanical.
 	Model compact.Model
-	// Awaited is closed once somebody waits for the brief.
-	Awaited <-chan struct{}
+	// Demand, which may be nil, tells whether a request is waiting for the brief.
+	Demand *compact.Demand
 }
 
 // A Brief is what a new agent starts from.
@@ -114,11 +111,11 @@ func (p Policy) summarise(ctx context.Context, in Input, budget int) (document.S
 	}
 	began := time.Now()
 	reply, err := in.Model.Complete(timed, compact.Call{
-		Instruction: document.Chunk(document.Summary{}, entries) + instruction, MaxTokens: output, Awaited: in.Awaited,
+		Instruction: document.Chunk(document.Summary{}, entries) + instruction, MaxTokens: output, Demand: in.Demand,
 	})
 	if err != nil && timed.Err() != nil {
 		if err = timed.Err(); errors.Is(err, context.DeadlineExceeded) {
-			err = ErrTimeout
+			err = compact.ErrTimeout
 		}
 	}
 	summary, err := attempt.Judge(reply, err, in.History)

@@ -133,7 +133,7 @@ func TestBadBriefsAreRefusedAfterOneCall(t *testing.T) {
 	for want, m := range map[document.Fault]*model{
 		compact.ErrCapStop:    capped,
 		document.ErrStructure: {reply: compact.Reply{Content: conversation.Content{Text: "Sure, on it."}}},
-		ErrTimeout:            {hangs: true},
+		compact.ErrTimeout:    {hangs: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			in := session(2)

@@ -7,12 +7,11 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/config"
-	"github.com/handoff/handoff/internal/conversation"
 	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
-// input returns what the engine gets for a request to a fake model, under the given settings.
-func input(t *testing.T, o fake.Options, yaml func(url string) string) compact.Input {
+// summariser returns what writes handoffs for a fake model, under the given settings.
+func summariser(t *testing.T, o fake.Options, yaml func(url string) string) (_ compact.Model, exclusive bool) {
 	t.Helper()
 	server := httptest.NewServer(fake.New(o))
 	t.Cleanup(server.Close)
@@ -26,12 +25,11 @@ func input(t *testing.T, o fake.Options, yaml func(url string) string) compact.I
 		t.Fatal(err)
 	}
 	t.Cleanup(table.Close)
-	u := table.Default()
-	in, err := table.Input(cfg.Compaction.Base, u.Target(u.Dialect, u.Dialect.Blank("fake")), conversation.Snapshot{})
+	model, exclusive, err := table.Default().Target("fake").Summariser(cfg.Compaction.Base, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return in
+	return model, exclusive
 }
 
 func TestATurnWaitsOnlyForASummaryOnItsOwnLocalServer(t *testing.T) {
@@ -46,14 +44,14 @@ func TestATurnWaitsOnlyForASummaryOnItsOwnLocalServer(t *testing.T) {
 		{"a server that is not local", func(string) string { return "upstreams: {default: {local: false}}" }, false},
 		{"another upstream", func(url string) string { return small + "cheap}\nupstreams: {cheap: {url: '" + url + "'}}" }, false},
 	} {
-		if got := input(t, fake.Options{}, tt.yaml).Exclusive; got != tt.want {
+		if _, got := summariser(t, fake.Options{}, tt.yaml); got != tt.want {
 			t.Errorf("%s: exclusive is %t", tt.name, got)
 		}
 	}
 }
 
 func TestAReplyThatUsesTheWholeCapIsTakenForCutShort(t *testing.T) {
-	model := input(t, fake.Options{}, func(string) string { return "" }).Model
+	model, _ := summariser(t, fake.Options{}, func(string) string { return "" })
 	call := compact.Call{Instruction: "Summarise.", MaxTokens: 1000}
 	whole, err := model.Complete(t.Context(), call)
 	if err != nil || whole.Capped {

@@ -1,11 +1,10 @@
-// Package route makes Handoff's own model calls: it finds the server for a
-// provider's name, and gives the engine a model to write summaries with.
+// Package route picks the server for a request and sends it there: a client's
+// turn, a count, or one of Handoff's own calls for a summary.
 package route
 
 import (
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 
 	"github.com/handoff/handoff/internal/config"
@@ -22,6 +21,7 @@ type Upstream struct {
 	*upstream.Server
 	Dialect wire.Dialect
 	keyEnv  string
+	table   Table
 }
 
 // NewTable prepares the upstreams of cfg. Window, if not 0, limits the default one.
@@ -52,7 +52,7 @@ func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 		if u.APIKeyEnv != "" && os.Getenv(u.APIKeyEnv) == "" {
 			log.Warn("the variable that apiKeyEnv names is not set, so Handoff's own calls will carry no key", "upstream", name)
 		}
-		table[name] = &Upstream{Server: server, Dialect: dialect, keyEnv: u.APIKeyEnv}
+		table[name] = &Upstream{Server: server, Dialect: dialect, keyEnv: u.APIKeyEnv, table: table}
 	}
 	return table, nil
 }
@@ -65,37 +65,4 @@ func (t Table) Close() {
 	for _, u := range t {
 		u.Close()
 	}
-}
-
-// Target returns a model of u, to be called with the configured key.
-func (u *Upstream) Target(dialect wire.Dialect, request *wire.Request) Target {
-	header := http.Header{"Content-Type": {"application/json"}}
-	dialect.Authorize(header, os.Getenv(u.keyEnv))
-	return Target{Server: u.Server, Dialect: dialect, Path: dialect.Path(), Header: header, Request: request}
-}
-
-// A Target is where a request goes, and all of it but the messages.
-type Target struct {
-	Server  *upstream.Server
-	Dialect wire.Dialect
-	Path    string // may hold a query
-	Header  http.Header
-	Request *wire.Request
-	// Tools are ours, added to the request's.
-	Tools []wire.Tool
-}
-
-// Separate returns the target for a model that is not the conversation's own.
-// It inherits nothing, except that a client's credential serves its own
-// upstream when that has no key configured. Own may be the zero Target.
-func (t Table) Separate(provider, model string, own Target) (Target, error) {
-	u := t[provider]
-	switch {
-	case u == nil:
-		return Target{}, fmt.Errorf("no upstream named %q has a url", provider)
-	case u.Server == own.Server && u.keyEnv == "":
-		own.Request, own.Tools = own.Dialect.Blank(model), nil
-		return own, nil
-	}
-	return u.Target(u.Dialect, u.Dialect.Blank(model)), nil
 }

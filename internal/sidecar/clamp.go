@@ -26,15 +26,14 @@ func (r route) usable(window, slack int) int {
 	return max(1, min(window, r.Window-clampReserve+slack))
 }
 
-// window returns the window for a session's next request.
-func (sc *sidecar) window(s *session, in compact.Input) int {
-	own, slack := s.envelope.route, 0
-	if own.Adapter == clampingAdapter {
-		characters := s.envelope.characters
-		for _, e := range in.Surface {
-			characters += utf8.RuneCountInString(e.FullText()) + utf8.RuneCountInString(e.Reasoning)
-		}
-		slack = in.Meter.Tokens(in.Estimate()) - characters/clampCharacters
+// usable returns how much of a window a session's next request and its reply may take.
+func (e envelope) usable(window int, in compact.Input) int {
+	if e.route.Adapter != clampingAdapter {
+		return window
 	}
-	return own.usable(sc.servers.window(own), slack)
+	characters := e.characters
+	for _, event := range in.Surface {
+		characters += utf8.RuneCountInString(event.FullText()) + utf8.RuneCountInString(event.Reasoning)
+	}
+	return e.route.usable(window, in.Meter.Tokens(in.Estimate())-characters/clampCharacters)
 }

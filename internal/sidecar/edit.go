@@ -5,6 +5,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/session"
 )
 
 // An edit replaces nodes of DSH's surface, from Start to End, with Text.
@@ -20,7 +21,7 @@ type edit struct {
 
 // edits puts a plan in DSH's terms. It leaves out what touches a pending
 // message, and reports whether there was any.
-func (s *session) edits(in compact.Input, plan compact.Plan) (edits []edit, deferred bool) {
+func (s *mirror) edits(in session.Request, plan compact.Plan) (edits []edit, deferred bool) {
 	writer := s.envelope.route.name()
 	if in.Policy.SummarizationModel != "" {
 		writer = routeName{in.Policy.SummarizationProvider, in.Policy.SummarizationModel}
@@ -33,18 +34,8 @@ func (s *session) edits(in compact.Input, plan compact.Plan) (edits []edit, defe
 		if in.Manual && e.Kind == conversation.KindExcerpt {
 			continue // DSH rewrites a result only within a turn; the next one does it if it must
 		}
-		nodes := slices.DeleteFunc(slices.Clone(in.Surface), func(node *conversation.Event) bool { return !e.Replaces.Covers(node.Span()) })
+		nodes := slices.DeleteFunc(slices.Clone(in.Log.Surface), func(node *conversation.Event) bool { return !e.Replaces.Covers(node.Span()) })
 		edits = append(edits, edit{e.Kind, nodes[0].Seq, nodes[len(nodes)-1].Seq, e.Text, writer})
 	}
 	return edits, deferred
-}
-
-// respell gives an excerpt the size that it will have in DSH, where it keeps its
-// attachments. A reply stays whole: DSH ties each to the step that produced it.
-func respell(original *conversation.Message, short conversation.Content) *conversation.Message {
-	if original.Role == conversation.Assistant {
-		return original
-	}
-	short.Images = original.Images
-	return conversation.Plain(short)
 }

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/handoff/handoff/internal/history"
-	"github.com/handoff/handoff/internal/search/lookup"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/wire"
@@ -15,10 +15,8 @@ import (
 
 // An envelope is what a session's requests carry besides their messages.
 type envelope struct {
+	session.Envelope
 	route route
-	// system and tools are estimated sizes.
-	system, tools int
-	historyTools  int
 	// characters counts those of the system text and the tools.
 	characters int
 	// unsaved is the envelope as a Chat Completions body, until the store has it.
@@ -36,28 +34,26 @@ type describeResult struct {
 	Withheld []string `json:"withheld"`
 }
 
-// describe sets a session's envelope. The choice of tools depends on nothing
-// else, so the list changes only when the cached prefix is lost anyway.
-func (sc *sidecar) describe(_ context.Context, s *session, p describeParams) (result describeResult, _ error) {
-	e := envelope{route: p.Route, system: tokens.PerMessage + tokens.Estimate(p.System), characters: utf8.RuneCountInString(p.System)}
-	room := p.Route.usable(sc.servers.window(p.Route), 0) - e.system
+// describe sets a session's envelope.
+func (sc *sidecar) describe(_ context.Context, s *mirror, p describeParams) (result describeResult, _ error) {
+	e := envelope{route: p.Route, characters: utf8.RuneCountInString(p.System), Envelope: session.Envelope{
+		Provider: p.Route.Provider, Model: p.Route.Model, OutputCap: p.Route.OutputCap, Thinking: p.Route.thinking(),
+		System: tokens.PerMessage + tokens.Estimate(p.System),
+	}}
 	for _, tool := range p.Tools {
-		if !lookup.Is(tool.Name) {
-			room -= tool.tokens()
+		if !wire.Hides(history.All(), tool.Name) {
+			e.Tools += tokens.Tool(tool.Name, tool.Description, string(tool.Parameters))
 		}
 	}
+	offered := e.Offer(p.Route.usable(sc.servers.window(p.Route), 0), s.log.Transcript())
 	var sent []string
 	for _, tool := range p.Tools {
-		named := func(t wire.Tool) bool { return t.Name == tool.Name }
-		ours := slices.ContainsFunc(history.All(), named)
-		if ours && !slices.ContainsFunc(history.Offered(room), named) {
+		if i := slices.IndexFunc(offered, func(t wire.Tool) bool { return t.Name == tool.Name }); i >= 0 {
+			e.HistoryTools = append(e.HistoryTools, offered[i])
+		} else if wire.Hides(history.All(), tool.Name) {
 			result.Withheld = append(result.Withheld, tool.Name)
 			continue
 		}
-		if ours {
-			e.historyTools++
-		}
-		e.tools += tool.tokens()
 		schema := wire.Marshal(tool)
 		e.characters += utf8.RuneCountInString(schema)
 		sent = append(sent, `{"type":"function","function":`+schema+"}")
@@ -70,11 +66,6 @@ func (sc *sidecar) describe(_ context.Context, s *session, p describeParams) (re
 		body = body.With("tools", wire.Array(sent...))
 	}
 	e.unsaved = &store.Envelope{Dialect: chat.Dialect{}.Name(), Body: body.String()}
-	if p.Route.name() != (routeName{s.sent.Provider, s.sent.Model}) {
-		s.meter = tokens.Meter{} // another model, another tokenizer
-	}
 	s.envelope = e
 	return result, nil
 }
-
-func (t toolSchema) tokens() int { return tokens.Tool(t.Name, t.Description, string(t.Parameters)) }

@@ -24,7 +24,7 @@ type lookupResult struct {
 
 // lookUp answers a call of a history tool. The caller sees the sessions that
 // share its folder, whatever the arguments say.
-func (sc *sidecar) lookUp(ctx context.Context, s *session, p lookupParams) (result lookupResult, err error) {
+func (sc *sidecar) lookUp(ctx context.Context, s *mirror, p lookupParams) (result lookupResult, err error) {
 	if err := sc.save(ctx, s, nil); err != nil {
 		return result, err
 	}
@@ -32,19 +32,19 @@ func (sc *sidecar) lookUp(ctx context.Context, s *session, p lookupParams) (resu
 	fields, _ := wire.SplitObject(arguments)
 	if p.Tool == lookup.SessionSearch || p.Tool == lookup.SessionTrace || fields.Text("session_id") != "" {
 		// The bundle feeds us the folder's stored sessions, which may predate it.
-		if err := sc.bundle.call(ctx, "backfill", sessionParams{s.header.ID}, new(none)); err != nil {
+		if err := sc.bundle.call(ctx, "backfill", sessionParams{s.ID()}, new(none)); err != nil {
 			sc.log.Warn("cannot read DSH's stored sessions", "error", err)
 		}
 		if err := sc.adopt(ctx, s); err != nil {
 			return result, err
 		}
 	}
-	caller := history.Caller{Session: s.header.ID, Workspace: s.workspace, Tokens: history.ResultTokens(s.room)}
+	caller := history.Caller{Session: s.ID(), Workspace: s.workspace, Tokens: s.prompt.Allowance(1)}
 	for _, e := range slices.Backward(s.log.Transcript()) {
 		if e.Role == conversation.Assistant { // its lookups share one allowance
 			others := func(c conversation.Call) bool { return !lookup.Is(c.Name) }
 			caller.Before = e.Seq
-			caller.Tokens /= max(1, len(slices.DeleteFunc(slices.Clone(e.Calls), others)))
+			caller.Tokens = s.prompt.Allowance(len(slices.DeleteFunc(slices.Clone(e.Calls), others)))
 			break
 		}
 	}

@@ -100,7 +100,7 @@ func (m *model) Complete(ctx context.Context, call compact.Call) (compact.Reply,
 		p.Effort = effortOff
 	}
 	var result completeResult
-	err := m.servers.at(m.route.URL).Summary(ctx, call.Awaited, func(ctx context.Context) error {
+	err := m.servers.at(m.route.URL).Summary(ctx, call.Demand, func(ctx context.Context) error {
 		result = completeResult{}
 		return m.bundle.call(ctx, "complete", p, &result)
 	})

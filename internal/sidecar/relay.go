@@ -1,15 +1,14 @@
 package sidecar
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/relay"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -102,7 +101,7 @@ func (sc *sidecar) relay(ctx context.Context, p relayParams) (relayResult, error
 	return relayResult{&start{policy.Handoff.Provider, policy.Handoff.Delivery, brief.Prompt, label, c}}, nil
 }
 
-func (sc *sidecar) stop(ctx context.Context, s *session, p relayParams) relay.Stop {
+func (sc *sidecar) stop(ctx context.Context, s *mirror, p relayParams) relay.Stop {
 	fromUser := func(from source) bool { return from.Kind == "user" }
 	fromSuccessor := func(from source) bool {
 		if from.Sender == "" {
@@ -111,18 +110,16 @@ func (sc *sidecar) stop(ctx context.Context, s *session, p relayParams) relay.St
 		sender, err := sc.store.Session(ctx, from.Sender)
 		return err == nil && sender.Relation == store.Relay && sender.Parent == p.Session
 	}
-	end := relay.Stop{
+	return relay.Stop{
+		Context:   s.Size(),
 		Completed: p.Ending == "completed",
 		Subagent:  s.header.Origin == "subagent" || s.header.DelegationDepth > 0,
 		Echo:      !slices.ContainsFunc(p.Sources, fromUser) && slices.ContainsFunc(p.Sources, fromSuccessor),
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	end.Context = cmp.Or(s.sent.Usage.Prompt, s.sent.Estimate)
-	return end
+
 }
 
-func (sc *sidecar) writeBrief(ctx context.Context, s *session, policy relay.Policy, p relayParams, crossing relay.Crossing) (relay.Brief, error) {
+func (sc *sidecar) writeBrief(ctx context.Context, s *mirror, policy relay.Policy, p relayParams, crossing relay.Crossing) (relay.Brief, error) {
 	if !slices.Contains(p.Providers, policy.Handoff.Provider) {
 		return relay.Brief{}, fmt.Errorf("handoff.provider: DSH has no subagent provider %q, only %q", policy.Handoff.Provider, p.Providers)
 	}
@@ -132,19 +129,12 @@ func (sc *sidecar) writeBrief(ctx context.Context, s *session, policy relay.Poli
 	if err != nil {
 		return relay.Brief{}, err
 	}
-	in, err := sc.store.RelayInput(ctx, p.Session)
-	if err != nil {
-		return relay.Brief{}, err
-	}
-	in.Reason, in.Readable, in.OwnLog = crossing.String(), envelope.historyTools > 0, true
-	in.Limits = compact.Limits{Window: p.Route.usable(sc.servers.window(p.Route), 0), Fixed: envelope.system + envelope.tools}
-	in.Model = &model{sidecar: sc, route: p.Route, effort: p.Route.Effort}
+	to := session.Successor{Envelope: envelope.Envelope, Window: p.Route.usable(sc.servers.window(p.Route), 0), OwnLog: true}
+	writer := &model{sidecar: sc, route: p.Route, effort: p.Route.Effort}
 	if own := policy.Summary; own.Model != "" {
-		in.Model = &model{sidecar: sc, route: route{Provider: own.Provider, Model: own.Model}, separate: true}
+		writer = &model{sidecar: sc, route: route{Provider: own.Provider, Model: own.Model}, separate: true}
 	}
-	brief, err := policy.Brief(ctx, in)
-	sc.report("brief", p.Session, brief.Attempt)
-	return brief, err
+	return s.Brief(ctx, sc.store, policy, crossing, to, writer, nil)
 }
 
 // settle re-arms the threshold, and reports whether no other process had.
@@ -181,8 +171,8 @@ type startedParams struct {
 }
 
 // started ends a relay.
-func (sc *sidecar) started(ctx context.Context, s *session, p startedParams) (none, error) {
-	id := s.header.ID
+func (sc *sidecar) started(ctx context.Context, s *mirror, p startedParams) (none, error) {
+	id := s.ID()
 	if p.Child != "" {
 		sc.log.Info("relay", "session", id, "child", p.Child, "reason", p.Claim.Crossing)
 		child := store.Session{ID: p.Child, Source: store.SourceDSH, Workspace: s.workspace, Title: p.Label, Parent: id, Head: noEvents, Created: time.Now()}

@@ -15,13 +15,13 @@ const saveBatch = 1000
 
 // save stores the events that the store lacks, and a request if there is one.
 // It asks the store how far it is, since another DSH may index the same session.
-func (sc *sidecar) save(ctx context.Context, s *session, request *store.Request) error {
+func (sc *sidecar) save(ctx context.Context, s *mirror, request *store.Request) error {
 	if s.log == nil || len(s.log.Events()) == 0 {
 		return nil
 	}
 	for {
 		change, events := store.Change{}, s.log.Events()
-		stored, err := sc.store.Session(ctx, s.header.ID)
+		stored, err := sc.store.Session(ctx, s.ID())
 		switch {
 		case errors.Is(err, store.ErrNotFound):
 			change.Create = s.describe()
@@ -36,7 +36,7 @@ func (sc *sidecar) save(ctx context.Context, s *session, request *store.Request)
 			change.Request, change.Envelope = request, s.envelope.unsaved
 		}
 		if len(events) > 0 || request != nil {
-			if err = sc.store.Append(ctx, s.header.ID, change); errors.Is(err, store.ErrStale) {
+			if err = sc.store.Append(ctx, s.ID(), change); errors.Is(err, store.ErrStale) {
 				continue
 			} else if err != nil {
 				return err
@@ -54,7 +54,7 @@ func (sc *sidecar) save(ctx context.Context, s *session, request *store.Request)
 }
 
 // adopt links a session to its parent, if that is stored by now.
-func (sc *sidecar) adopt(ctx context.Context, s *session) error {
+func (sc *sidecar) adopt(ctx context.Context, s *mirror) error {
 	if s.header.ParentSession == "" {
 		return nil
 	}
@@ -62,16 +62,16 @@ func (sc *sidecar) adopt(ctx context.Context, s *session) error {
 	if s.header.Origin == "subagent" {
 		relation = store.Subagent
 	}
-	return sc.store.Adopt(ctx, s.header.ID, s.header.ParentSession, relation)
+	return sc.store.Adopt(ctx, s.ID(), s.header.ParentSession, relation)
 }
 
-func (s *session) describe() *store.Session {
+func (s *mirror) describe() *store.Session {
 	var messages []*conversation.Message
 	for _, e := range s.log.Transcript() {
 		messages = append(messages, e.Message)
 	}
 	return &store.Session{
-		ID: s.header.ID, Source: store.SourceDSH, Workspace: s.workspace,
+		ID: s.ID(), Source: store.SourceDSH, Workspace: s.workspace,
 		Title: document.Title(messages), Created: time.UnixMilli(s.header.CreatedAt),
 	}
 }

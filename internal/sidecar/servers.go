@@ -2,40 +2,10 @@ package sidecar
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/handoff/handoff/internal/upstream"
 )
-
-// A route is what DSH knows of a model.
-type route struct {
-	Provider string `json:"provider"`
-	Model    string `json:"model"`
-	// Window and OutputCap are 0 if DSH does not know them.
-	Window    int `json:"window"`
-	OutputCap int `json:"outputCap"`
-	// Effort is the reasoning effort in force, one of Efforts.
-	Effort  string   `json:"effort"`
-	Efforts []string `json:"efforts"`
-	// Adapter names the plugin that serves the provider, if DSH tells.
-	Adapter string `json:"adapter"`
-	// URL is the server's. It is empty for a provider's own public service, and
-	// nil if DSH does not tell.
-	URL *string `json:"url"`
-}
-
-// effortOff is DSH's name for no reasoning.
-const effortOff = "off"
-
-func (r route) thinking() bool        { return r.Effort != "" && r.Effort != effortOff }
-func (r route) canStopThinking() bool { return slices.Contains(r.Efforts, effortOff) }
-func (r route) name() routeName       { return routeName{r.Provider, r.Model} }
-
-type routeName struct {
-	Provider string `json:"provider"`
-	Model    string `json:"model"`
-}
 
 // servers holds what all sessions share of the model servers: whose turn it is,
 // and the windows that refusals have shown. It never contacts one.

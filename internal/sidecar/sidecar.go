@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/handoff/handoff/internal/history"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -31,9 +32,10 @@ type sidecar struct {
 	log     *slog.Logger
 	bundle  *peer
 	servers servers
+	group   *session.Group
 
 	mu       sync.Mutex
-	sessions map[string]*session
+	sessions map[string]*mirror
 	// fixed is what the latest request had to carry, for the settings card.
 	fixed int
 }
@@ -42,7 +44,8 @@ type sidecar struct {
 func Serve(ctx context.Context, stream io.ReadWriteCloser, st *store.Store, log *slog.Logger) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	sc := &sidecar{ctx: ctx, store: st, history: history.New(st), log: log, sessions: map[string]*session{}}
+	sc := &sidecar{ctx: ctx, store: st, history: history.New(st), log: log, sessions: map[string]*mirror{}}
+	sc.group = &session.Group{Log: log, Report: session.Recorder(st, log)}
 	sc.bundle = newPeer(map[string]method{
 		"hello":    handle(sc.hello),
 		"ping":     handle(sc.ping),

@@ -3,10 +3,7 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/relay"
 )
 
@@ -53,24 +50,4 @@ func (s *Store) RecordRelay(ctx context.Context, child Session) error {
 		}
 		return tx.exec("UPDATE sessions SET parent = ?, relation = ?, title = ? WHERE key = ?", parent, child.Relation, child.Title, key)
 	})
-}
-
-// RelayInput returns a stored session as the subject of a brief.
-func (s *Store) RelayInput(ctx context.Context, id string) (relay.Input, error) {
-	events, err := s.Events(ctx, id)
-	if err != nil {
-		return relay.Input{}, err
-	}
-	in := relay.Input{Snapshot: conversation.NewLog(events).Snapshot(), SessionID: id}
-	for {
-		session, err := s.Session(ctx, id)
-		if err != nil || session.Relation != Relay || session.Inherits {
-			return in, err
-		}
-		id = session.Parent
-		if events, err = s.Events(ctx, id); err != nil {
-			return in, err
-		}
-		in.Predecessors = slices.Insert(in.Predecessors, 0, document.NewPredecessor(id, conversation.NewLog(events).Snapshot().History))
-	}
 }

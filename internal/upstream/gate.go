@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"github.com/handoff/handoff/internal/compact"
 )
 
 // errYield cancels a summary so that a request can go first.
@@ -27,16 +29,15 @@ func (s *Server) Admit(ctx context.Context) (done func(), err error) {
 // Summary runs call, alone if the server is local: beside a turn, a summary
 // would evict or exhaust the server's cache.
 //
-// The caller closes awaited once a request waits for this summary. Until then
-// every turn and awaited summary goes first: if one arrives while call runs,
-// call is cancelled and run again later. Once awaited, the summary is not
-// cancelled, and new turns queue behind it.
-func (s *Server) Summary(ctx context.Context, awaited <-chan struct{}, call func(ctx context.Context) error) error {
+// While no request waits for it, every turn and awaited summary goes first: if
+// one is queued while call runs, call is cancelled and run again later. While
+// a request waits, the summary is not cancelled, and new turns queue behind it.
+func (s *Server) Summary(ctx context.Context, demand *compact.Demand, call func(ctx context.Context) error) error {
 	if !s.local {
 		return call(ctx)
 	}
 	for {
-		if again, err := s.gate.attempt(ctx, awaited, call); !again {
+		if again, err := s.gate.attempt(ctx, demand, call); !again {
 			return err
 		}
 	}
@@ -53,7 +54,7 @@ type gate struct {
 // A ticket is a place in the queue, for a turn or one attempt at a summary.
 type ticket struct {
 	admitted chan struct{}
-	awaited  <-chan struct{}
+	demand   *compact.Demand
 	cancel   context.CancelCauseFunc // nil for a turn
 }
 
@@ -61,18 +62,15 @@ func (t *ticket) isTurn() bool { return t.cancel == nil }
 
 // urgent reports whether a client is waiting.
 func (t *ticket) urgent() bool {
-	select {
-	case <-t.awaited:
-		return true
-	default:
-		return t.isTurn()
-	}
+	awaited, _ := t.demand.Watch()
+	return awaited || t.isTurn()
 }
 
-func (g *gate) attempt(ctx context.Context, awaited <-chan struct{}, call func(context.Context) error) (again bool, err error) {
+func (g *gate) attempt(ctx context.Context, demand *compact.Demand, call func(context.Context) error) (again bool, err error) {
 	callCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	t := &ticket{admitted: make(chan struct{}), awaited: awaited, cancel: cancel}
+	t := &ticket{admitted: make(chan struct{}), demand: demand, cancel: cancel}
+	go g.follow(callCtx, demand)
 	if err := g.enter(ctx, t); err != nil {
 		return false, err
 	}
@@ -86,16 +84,23 @@ func (g *gate) enter(ctx context.Context, t *ticket) error {
 		return err
 	}
 	g.update(func() { g.queue = append(g.queue, t) })
-	for awaited := t.awaited; ; {
+	select {
+	case <-t.admitted:
+		return nil
+	case <-ctx.Done():
+		g.leave(t)
+		return ctx.Err()
+	}
+}
+
+// follow reconsiders the order whenever a summary's demand changes, until ctx ends.
+func (g *gate) follow(ctx context.Context, demand *compact.Demand) {
+	for ctx.Err() == nil {
+		_, changed := demand.Watch()
+		g.update(func() {})
 		select {
-		case <-t.admitted:
-			return nil
-		case <-awaited:
-			awaited = nil
-			g.update(func() {}) // t now outranks a summary that nobody waits for
+		case <-changed:
 		case <-ctx.Done():
-			g.leave(t)
-			return ctx.Err()
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/handoff/handoff/internal/compact"
 )
 
 // A job is a turn or a summary. Its times are in seconds; 0 is never for
@@ -19,15 +21,21 @@ import (
 type job struct {
 	summary                     bool
 	arrive, work, awaited, quit int
+	left                        int // when the waiting request gives up
 }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
 
 // run plays a job against the gate, calling work each time it is admitted.
 func (j job) run(ctx context.Context, s *Server, work func(context.Context) error) error {
-	awaited := make(chan struct{})
+	demand := new(compact.Demand)
+	waiting, leave := context.WithCancel(ctx)
+	defer leave()
+	if j.left > 0 {
+		defer time.AfterFunc(seconds(j.left), leave).Stop()
+	}
 	if j.awaited > 0 {
-		defer time.AfterFunc(seconds(j.awaited), func() { close(awaited) }).Stop()
+		defer time.AfterFunc(seconds(j.awaited), func() { _ = demand.Await(waiting, nil) }).Stop()
 	}
 	if j.quit > 0 {
 		var cancel context.CancelFunc
@@ -36,7 +44,7 @@ func (j job) run(ctx context.Context, s *Server, work func(context.Context) erro
 	}
 	time.Sleep(seconds(j.arrive))
 	if j.summary {
-		return s.Summary(ctx, awaited, work)
+		return s.Summary(ctx, demand, work)
 	}
 	done, err := s.Admit(ctx)
 	if err != nil {
@@ -73,6 +81,7 @@ func TestGateOrder(t *testing.T) {
 		"a queued summary yields":  {jobs: []job{turn(0, 5), summary(1, 5, 0), turn(2, 5)}, want: []string{"0-5;", "7-12;", "2-7;"}},
 		"a running summary yields": {jobs: []job{summary(0, 9, 0), turn(2, 5)}, want: []string{"0-3;8-17;", "3-8;"}},
 		"awaited while running":    {jobs: []job{summary(0, 9, 1), turn(2, 5)}, want: []string{"0-9;", "9-14;"}},
+		"its client has left":      {jobs: []job{{summary: true, work: 9, awaited: 1, left: 3}, turn(2, 5)}, want: []string{"0-4;9-18;", "4-9;"}},
 		"awaited while queued":     {jobs: []job{turn(0, 5), summary(1, 5, 2), turn(3, 5)}, want: []string{"0-5;", "5-10;", "10-15;"}},
 		"summaries take turns":     {jobs: []job{summary(0, 5, 0), summary(1, 5, 0)}, want: []string{"0-5;", "5-10;"}},
 		"awaited before unawaited": {jobs: []job{summary(0, 9, 0), summary(1, 2, 3)}, want: []string{"0-4;6-15;", "4-6;"}},
@@ -135,7 +144,7 @@ func TestSummaryAlwaysRunsAlone(t *testing.T) {
 			var load atomic.Int32
 			var wg sync.WaitGroup
 			for range 40 {
-				j := job{r.IntN(3) == 0, r.IntN(60), r.IntN(8), r.IntN(2) * r.IntN(60), r.IntN(2) * r.IntN(90)}
+				j := job{r.IntN(3) == 0, r.IntN(60), r.IntN(8), r.IntN(2) * r.IntN(60), r.IntN(2) * r.IntN(90), r.IntN(2) * r.IntN(90)}
 				share := int32(1)
 				if j.summary {
 					share = whole

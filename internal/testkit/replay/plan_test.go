@@ -5,7 +5,6 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/route"
 )
 
 // BenchmarkPlan times a first handoff over the whole of the largest
@@ -15,8 +14,7 @@ func BenchmarkPlan(b *testing.B) {
 	for _, path := range paths(b) {
 		c := read(b, path)
 		log := conversation.NewLog(c.Events)
-		in, err := route.Table{}.Input(compact.DefaultPolicy(), route.Target{Dialect: c.Dialect, Request: c.Request}, log.Snapshot())
-		check(b, err)
+		in := compact.Input{Snapshot: log.Snapshot(), Policy: compact.DefaultPolicy()}
 		if in.Standing = conversation.StandingIn(log.Transcript()); in.Estimate() > largest.Estimate() {
 			largest = in
 		}

@@ -7,10 +7,9 @@ import (
 	"math"
 	"sync"
 
-	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
-	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/wire"
 	"github.com/handoff/handoff/internal/wire/dsh"
 )
@@ -18,8 +17,9 @@ import (
 // noEvents is the newest seq of an empty log. DSH counts from 0.
 const noEvents conversation.Seq = -1
 
-// A session is our copy of one of DSH's, and what we have learnt while serving it.
-type session struct {
+// A mirror is our copy of one of DSH's sessions.
+type mirror struct {
+	*session.Session
 	header    header
 	workspace string
 	// opened is the newest seq that the store had then.
@@ -29,21 +29,16 @@ type session struct {
 
 	mu sync.Mutex
 	// log is nil until it is needed.
-	log       *conversation.Log
-	decoder   *dsh.Decoder
-	compactor *compact.Compactor
+	log     *conversation.Log
+	decoder *dsh.Decoder
 	// planned is the handoff that the bundle was last told to commit.
 	planned *conversation.Event
 
 	envelope envelope
-	meter    tokens.Meter
-	// sent describes the request that was last fitted.
-	sent      store.Request
-	outputCap int
-	room      int
+	// prompt is the request that was last fitted, or nil.
+	prompt *session.Prompt
+	// overflows counts the retries of the present step.
 	overflows int
-	// warned is set once the user has heard that the room is small.
-	warned bool
 }
 
 type header struct {
@@ -55,7 +50,7 @@ type sessionParams struct {
 	Session string `json:"session"`
 }
 
-func (sc *sidecar) session(id string) (*session, error) {
+func (sc *sidecar) session(id string) (*mirror, error) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	if s := sc.sessions[id]; s != nil {
@@ -66,7 +61,7 @@ func (sc *sidecar) session(id string) (*session, error) {
 
 // inSession is like handle, for a method that works on an open session. Any such
 // request may bring records, which saves the bundle a feed.
-func inSession[P, R any](sc *sidecar, f func(context.Context, *session, P) (R, error)) method {
+func inSession[P, R any](sc *sidecar, f func(context.Context, *mirror, P) (R, error)) method {
 	return func(ctx context.Context, params string) (any, error) {
 		fields := wire.Members(params)
 		s, err := sc.session(fields.Text("session"))
@@ -79,7 +74,7 @@ func inSession[P, R any](sc *sidecar, f func(context.Context, *session, P) (R, e
 			return nil, err
 		}
 		if err := s.take(fields.Array("records")); err != nil {
-			return nil, fmt.Errorf("session %s: %w", s.header.ID, err)
+			return nil, fmt.Errorf("session %s: %w", s.ID(), err)
 		}
 		return handle(func(ctx context.Context, p P) (R, error) { return f(ctx, s, p) })(ctx, params)
 	}
@@ -113,22 +108,14 @@ func (sc *sidecar) open(ctx context.Context, p openParams) (openResult, error) {
 	if len(newest) > 0 {
 		result = openResult{newest[0].Seq, wire.Members(newest[0].Raw).Text("id")}
 	}
-	s := &session{header: p.Header, workspace: store.Workspace(p.Header.Cwd), opened: result.Seq}
+	s := &mirror{Session: sc.group.Open(sc.ctx, id), header: p.Header, workspace: store.Workspace(p.Header.Cwd), opened: result.Seq}
 	if s.workspace == "" { // without a folder, a session shares its history with no other
 		s.workspace = "dsh:" + id
 	}
-	s.compactor = compact.New(sc.ctx, func(a compact.Attempt) { sc.report("summary", id, a) })
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	sc.sessions[id] = s
 	return result, nil
-}
-
-func (sc *sidecar) report(purpose, id string, a compact.Attempt) {
-	sc.log.Info(purpose, "session", id, "", a)
-	if err := sc.store.RecordAttempt(context.WithoutCancel(sc.ctx), id, a); err != nil {
-		sc.log.Warn("cannot record a summary call", "session", id, "error", err)
-	}
 }
 
 func (sc *sidecar) close(ctx context.Context, p sessionParams) (none, error) {
@@ -142,12 +129,12 @@ func (sc *sidecar) close(ctx context.Context, p sessionParams) (none, error) {
 	return none{}, nil
 }
 
-func (sc *sidecar) retire(ctx context.Context, s *session) {
+func (sc *sidecar) retire(ctx context.Context, s *mirror) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.compactor.Close()
+	s.Close()
 	if err := sc.save(ctx, s, nil); err != nil {
-		sc.log.Warn("cannot store the end of a session; it is caught up with when next used", "session", s.header.ID, "error", err)
+		sc.log.Warn("cannot store the end of a session; it is caught up with when next used", "session", s.ID(), "error", err)
 	}
 }
 
@@ -179,22 +166,22 @@ func (sc *sidecar) discard(ctx context.Context, p sessionParams) (none, error) {
 }
 
 // feed has only the records to take, which inSession has done.
-func (sc *sidecar) feed(context.Context, *session, none) (none, error) { return none{}, nil }
+func (sc *sidecar) feed(context.Context, *mirror, none) (none, error) { return none{}, nil }
 
-func (sc *sidecar) load(ctx context.Context, s *session) error {
+func (sc *sidecar) load(ctx context.Context, s *mirror) error {
 	if s.log != nil {
 		return nil
 	}
-	events, err := sc.store.Events(ctx, s.header.ID)
+	events, err := sc.store.Events(ctx, s.ID())
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	last, err := sc.store.LastRequest(ctx, s.header.ID)
+	last, err := sc.store.LastRequest(ctx, s.ID())
 	if err != nil {
 		return err
 	}
 	if last != nil {
-		s.sent, s.meter = *last, s.meter.Observe(last.Estimate, last.Usage.Prompt)
+		s.Resume(*last)
 	}
 	// Another process may have added more, which the bundle has not vouched for.
 	events = conversation.UpTo(events, s.opened)
@@ -203,7 +190,7 @@ func (sc *sidecar) load(ctx context.Context, s *session) error {
 }
 
 // take appends records to the log, but for those that it has.
-func (s *session) take(records []string) error {
+func (s *mirror) take(records []string) error {
 	for _, raw := range records {
 		var r dsh.Record
 		if err := wire.Unmarshal(raw, &r); err != nil {

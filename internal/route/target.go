@@ -1,0 +1,112 @@
+package route
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/upstream"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// A Target is where a request goes, and all of it but the messages. It
+// implements session.Route.
+type Target struct {
+	Upstream *Upstream
+	Dialect  wire.Dialect
+	Path     string // may hold a query
+	Header   http.Header
+	Request  *wire.Request
+
+	table Table
+}
+
+// For returns the target of a client's request r, whose body is request.
+func (t Table) For(r *http.Request, d wire.Dialect, request *wire.Request) Target {
+	path := d.Path()
+	if r.URL.RawQuery != "" {
+		path += "?" + r.URL.RawQuery
+	}
+	return Target{Upstream: t.Default(), Dialect: d, Path: path, Header: r.Header.Clone(), Request: request, table: t}
+}
+
+// Target returns a model of u, to be called with the configured key.
+func (u *Upstream) Target(model string) Target {
+	header := http.Header{"Content-Type": {"application/json"}}
+	u.Dialect.Authorize(header, os.Getenv(u.keyEnv))
+	return Target{Upstream: u, Dialect: u.Dialect, Path: u.Dialect.Path(), Header: header, Request: u.Dialect.Blank(model), table: u.table}
+}
+
+// separate returns the target for a model that is not the conversation's own.
+// It inherits nothing, except that a client's credential serves its own
+// upstream when that has no key configured.
+func (t Target) separate(provider, model string) (Target, error) {
+	switch u := t.table[provider]; {
+	case u == nil:
+		return Target{}, fmt.Errorf("no upstream named %q has a url", provider)
+	case u == t.Upstream && u.keyEnv == "":
+		t.Request = t.Dialect.Blank(model)
+		return t, nil
+	default:
+		return u.Target(model), nil
+	}
+}
+
+// Window returns the model's context window, or 0 if that is unknown.
+func (t Target) Window(ctx context.Context) int {
+	return t.Upstream.Window(ctx, t.Request.Model, t.Header).Tokens
+}
+
+// Recheck is like Window, but asks the server now.
+func (t Target) Recheck(ctx context.Context) int {
+	return t.Upstream.Recheck(ctx, t.Request.Model, t.Header).Tokens
+}
+
+// Lower records a window that the server has shown. It ignores 0.
+func (t Target) Lower(window int, sign string) {
+	t.Upstream.Learn(t.Request.Model, upstream.Window{Tokens: window, Source: sign})
+}
+
+// Count returns the server's own count of a prompt, if it gives one.
+func (t Target) Count(ctx context.Context, out wire.Outgoing) (size int, ok bool) {
+	return t.Upstream.Count(ctx, t.Path, t.Header, []byte(t.encode(out).String()))
+}
+
+// Respell returns a message with its content shortened, in the target's dialect.
+func (t Target) Respell(original *conversation.Message, short conversation.Content) *conversation.Message {
+	return t.Dialect.Respell(original, short)
+}
+
+// A RoundReader reads a server's successful response.
+type RoundReader func(*http.Response) (wire.Round, error)
+
+// Send asks the model for one round of a client's turn, once the server is
+// free for it. A server's own error is returned as a *Refusal.
+func (t Target) Send(ctx context.Context, out wire.Outgoing, read RoundReader) (wire.Round, error) {
+	done, err := t.Upstream.Admit(ctx)
+	if err != nil {
+		return wire.Round{}, err
+	}
+	defer done()
+	out.Turn = true
+	return t.post(ctx, out, read)
+}
+
+func (t Target) post(ctx context.Context, out wire.Outgoing, read RoundReader) (wire.Round, error) {
+	resp, err := t.Upstream.Post(ctx, t.Path, t.Header, t.encode(out)...)
+	if err != nil {
+		return wire.Round{}, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return wire.Round{}, readRefusal(resp)
+	}
+	return read(resp)
+}
+
+func (t Target) encode(out wire.Outgoing) wire.Body {
+	out.SelfHosted = t.Upstream.SelfHosted()
+	return t.Dialect.Encode(t.Request, out)
+}

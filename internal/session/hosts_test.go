@@ -1,0 +1,216 @@
+package session_test
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/gateway"
+	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/sidecar"
+	"github.com/handoff/handoff/internal/store"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
+	"github.com/handoff/handoff/internal/wire/dialects"
+)
+
+const system = "You are a careful programmer."
+
+// A scenario is one conversation, under one set of conditions.
+type scenario struct {
+	window, steps int
+	// size gives the tokens of a step's result.
+	size     func(step int) int
+	density  float64
+	summary  string
+	settings object
+}
+
+type object = map[string]any
+
+// A step is an input and the reply to it. The gateway's run fills in the rest.
+type step struct {
+	input, reply fake.Message
+	usage        fake.Usage
+	tools        []string
+}
+
+func (s scenario) script() (steps []step) {
+	input := fake.Message{Role: fake.User, Text: "Fix the checkout test, and never touch the vendor folder."}
+	for i := range s.steps {
+		if i%7 == 6 {
+			steps = append(steps, step{input: input, reply: fake.Message{Role: fake.Assistant, Text: fmt.Sprint("Part ", i, " is done.")}})
+			input = fake.Message{Role: fake.User, Text: fmt.Sprint("Keep the limit at ", i, ".")}
+			continue
+		}
+		call := fake.ToolCall{ID: fmt.Sprint("call_", i), Name: "read", Arguments: fmt.Sprintf(`{"path":"src/part%d.go"}`, i%5)}
+		steps = append(steps, step{input: input, reply: fake.Message{Role: fake.Assistant, Text: "Reading on.", Calls: []fake.ToolCall{call}}})
+		text := strings.Repeat(fmt.Sprintf("The cart keeps total_%d for each order, and the test reads it.\n", i), s.size(i)/16)
+		input = fake.Message{Role: fake.Tool, CallID: call.ID, Text: text}
+	}
+	return steps
+}
+
+func TestEveryHostMakesTheSameEdits(t *testing.T) {
+	even := func(int) int { return 600 }
+	for name, s := range map[string]scenario{
+		"a small window":    {window: 8192, steps: 50, size: even},
+		"all history tools": {window: 20000, steps: 70, size: even},
+		"a dense tokenizer": {window: 16384, steps: 50, size: even, density: 1.4},
+		"oversized results": {window: 8192, steps: 30, size: func(i int) int { return 300 + i%4/3*9000 }},
+		"no valid summary":  {window: 8192, steps: 40, size: even, summary: "Sure!"},
+		"a user's budget":   {window: 16384, steps: 50, size: even, settings: object{"thresholdRatio": 0.5, "retainTokens": 700, "maxTokens": 400}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s.summary = cmp.Or(s.summary, fake.ValidSummary)
+			steps := s.script()
+			want := s.throughGateway(t, steps)
+			if n := strings.Count(strings.Join(want, ""), "# Context Handoff"); n < 2 {
+				t.Fatalf("only %d handoffs", n)
+			}
+			if diff := gocmp.Diff(want, s.throughSidecar(t, steps)); diff != "" {
+				t.Errorf("-gateway +sidecar:\n%s", diff)
+			}
+		})
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func openStore(t *testing.T) *store.Store {
+	st := must(store.Open(t.Context(), t.TempDir(), dialects.Read))
+	t.Cleanup(func() { _ = st.Close() })
+	return st
+}
+
+func storedEdits(t *testing.T, st *store.Store, id string) (edits []string) {
+	for _, e := range must(st.Events(t.Context(), id)) {
+		if e.IsEdit() {
+			edits = append(edits, fmt.Sprintf("%s %d of %v\n%s", e.Kind, e.Seq, e.Replaces, e.Text))
+		}
+	}
+	return edits
+}
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func (s scenario) throughGateway(t *testing.T, steps []step) []string {
+	replies := make(chan fake.Message, 1)
+	model := fake.New(fake.Options{
+		Window: s.window, Density: s.density,
+		Summary: func(*fake.Request) fake.Reply { return fake.Reply{Text: s.summary} },
+		Turn: func(*fake.Request) fake.Reply {
+			m := <-replies
+			return fake.Reply{Text: m.Text, Calls: m.Calls}
+		},
+	})
+	upstream := httptest.NewServer(model)
+	defer upstream.Close()
+	cfg := must(config.Parse("", must(json.Marshal(object{"compaction": s.settings, "history": object{"tools": "always"}}))))
+	cfg.SetUpstream(upstream.URL)
+	routes, st := must(route.NewTable(cfg, 0, quiet)), openStore(t)
+	defer routes.Close()
+	g := gateway.New(gateway.Options{Config: func() *config.Config { return cfg }, Routes: routes, Store: st, Log: quiet})
+	defer g.Close()
+	front := httptest.NewServer(g)
+	defer front.Close()
+
+	client, id := &fake.Client{URL: front.URL, Dialect: fake.Chat, System: system}, ""
+	for i, step := range steps {
+		client.History = append(client.History, step.input)
+		replies <- step.reply
+		response := must(client.Send(t.Context()))
+		turns := slices.DeleteFunc(model.TakeCalls(), func(c fake.Call) bool { return c.Summary })
+		steps[i].usage, steps[i].tools, id = response.Usage, turns[0].Tools, response.Header.Get(gateway.SessionHeader)
+	}
+	return storedEdits(t, st, id)
+}
+
+// record spells a message as DSH logs it.
+func record(seq int, m fake.Message) object {
+	content := []object{{"type": "text", "text": m.Text}}
+	for _, call := range m.Calls {
+		content = append(content, object{"type": "tool-call", "id": call.ID, "name": call.Name, "arguments": call.Arguments})
+	}
+	message := object{"role": m.Role, "content": content, "toolCallId": m.CallID, "source": object{"kind": m.Role}}
+	switch m.Role {
+	case fake.Assistant:
+		return object{"type": "assistant/message", "seq": seq, "data": object{"message": message}}
+	case fake.Tool:
+		return object{"type": "tool/result", "seq": seq, "data": object{"message": message}}
+	}
+	return object{"type": "user/message", "seq": seq, "data": message}
+}
+
+func (s scenario) throughSidecar(t *testing.T, steps []step) []string {
+	st := openStore(t)
+	near, far := net.Pipe()
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	serving.Go(func() { sidecar.Serve(t.Context(), far, st, quiet) })
+	complete := func(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) {
+		return object{"text": s.summary, "finish": "stop"}, nil
+	}
+	conn := jsonrpc2.NewConn(t.Context(), jsonrpc2.NewPlainObjectStream(near), jsonrpc2.AsyncHandler(jsonrpc2.HandlerWithError(complete)))
+	defer conn.Close()
+	call := func(method string, params object, result any) {
+		params["session"], params["settings"] = "s", object{"row": s.settings}
+		if err := conn.Call(t.Context(), method, params, result); err != nil {
+			t.Fatalf("%s: %v", method, err)
+		}
+	}
+	var hello struct{ Tools []json.RawMessage }
+	var described struct{ Withheld []string }
+	call("hello", object{"protocol": sidecar.Protocol}, &hello)
+	call("open", object{"header": object{"id": "s"}}, nil)
+	call("describe", object{"route": object{"model": "fake", "window": s.window}, "system": system, "tools": hello.Tools}, &described)
+	if offered := len(hello.Tools) - len(described.Withheld); offered != len(steps[0].tools) {
+		t.Errorf("%d history tools are offered, and %d by the gateway", offered, len(steps[0].tools))
+	}
+
+	log := []fake.Message{{}} // the gateway counts from 1
+	add := func(m fake.Message) object {
+		log = append(log, m)
+		return record(len(log)-1, m)
+	}
+	for _, step := range steps {
+		var plan struct {
+			Edits []struct {
+				Kind       conversation.Kind
+				Start, End int
+				Text       string
+			}
+		}
+		call("fit", object{"records": []object{add(step.input)}}, &plan)
+		var records []object
+		for _, e := range plan.Edits {
+			m := log[e.Start]
+			if m.Text = e.Text; e.Kind == conversation.KindHandoff {
+				m = fake.Message{Role: fake.User, Text: e.Text}
+			}
+			r := add(m)
+			r["surfaceOp"] = object{"op": "replace", "start": e.Start, "end": e.End}
+			records = append(records, r)
+		}
+		call("replied", object{"records": append(records, add(step.reply)), "usage": object{"inputTokens": step.usage.Prompt}}, nil)
+	}
+	return storedEdits(t, st, "s")
+}

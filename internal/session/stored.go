@@ -1,0 +1,138 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
+	"github.com/handoff/handoff/internal/export"
+	"github.com/handoff/handoff/internal/history"
+	"github.com/handoff/handoff/internal/relay"
+	"github.com/handoff/handoff/internal/store"
+	"github.com/handoff/handoff/internal/tokens"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// Latest is what the store keeps of a session's latest request.
+type Latest struct {
+	// Body has the model, system text and tools, and no messages.
+	Body *wire.Request
+	// Record is zero if no model has answered in the session.
+	Record store.Request
+}
+
+// LoadLatest reads a stored session's latest request.
+func LoadLatest(ctx context.Context, st *store.Store, id string) (l Latest, err error) {
+	envelope, err := st.Envelope(ctx, id)
+	if err != nil {
+		return l, err
+	}
+	if _, l.Body, err = export.Open(envelope); err != nil {
+		return l, err
+	}
+	record, err := st.LastRequest(ctx, id)
+	if record != nil {
+		l.Record = *record
+	}
+	return l, err
+}
+
+// Model names the session's latest model, if it has one.
+func (l Latest) Model() string { return cmp.Or(l.Record.Model, l.Body.Model) }
+
+// A Preview is what each of a session's requests carries besides the surface.
+type Preview struct {
+	Instructions []string
+	Tools        []string
+	// Limits is the engine's measure of it. Its window may be 0.
+	compact.Limits
+}
+
+// LoadPreview describes a stored session's fixed prompt. It reads only the
+// start of the log, so it lacks instructions that came much later.
+func LoadPreview(ctx context.Context, st *store.Store, id string) (p Preview, err error) {
+	const openingEvents = 30
+	latest, err := LoadLatest(ctx, st, id)
+	if err != nil {
+		return p, err
+	}
+	opening, err := st.From(ctx, id, 0, openingEvents)
+	if err != nil {
+		return p, err
+	}
+	log, last := conversation.NewLog(opening), latest.Record
+	r := Request{Envelope: EnvelopeOf(last.Provider, latest.Body), Log: log.Snapshot(), Transcript: log.Transcript()}
+	p.Tools = slices.Clone(latest.Body.Tools.Names)
+	for _, tool := range history.All()[:min(last.HistoryTools, len(history.All()))] {
+		if !slices.Contains(p.Tools, tool.Name) { // DSH lists them among its own
+			r.HistoryTools, p.Tools = append(r.HistoryTools, tool), append(p.Tools, tool.Name)
+		}
+	}
+	in := r.input(last.Window, tokens.Meter{}.Observe(last.Estimate, last.Usage.Prompt))
+	p.Limits = in.Budget().Limits
+	for _, m := range latest.Body.System {
+		p.Instructions = append(p.Instructions, m.Text)
+	}
+	for _, instruction := range in.Standing {
+		p.Instructions = append(p.Instructions, instruction.Message.Text)
+	}
+	return p, nil
+}
+
+// LoadBrief returns a stored session as the subject of a brief, with the
+// sessions whose relays led to it, for an agent with the window that it last had.
+func LoadBrief(ctx context.Context, st *store.Store, id string) (relay.Input, error) {
+	events, err := st.Events(ctx, id)
+	if err != nil {
+		return relay.Input{}, err
+	}
+	in := BriefOn(id, events)
+	if last, err := st.LastRequest(ctx, id); err != nil {
+		return in, err
+	} else if last != nil {
+		in.Limits.Window = last.Window
+	}
+	for {
+		info, err := st.Session(ctx, id)
+		if err != nil || info.Relation != store.Relay || info.Inherits {
+			return in, err
+		}
+		id = info.Parent
+		if events, err = st.Events(ctx, id); err != nil {
+			return in, err
+		}
+		in.Predecessors = slices.Insert(in.Predecessors, 0, document.NewPredecessor(id, BriefOn(id, events).History))
+	}
+}
+
+// BriefOn returns a log as the subject of a brief.
+func BriefOn(id string, events []*conversation.Event) relay.Input {
+	return relay.Input{Snapshot: conversation.NewLog(events).Snapshot(), SessionID: id}
+}
+
+// A Successor is the agent that a relay starts.
+type Successor struct {
+	// Envelope and Window are what its requests will have.
+	Envelope
+	Window int
+	// OwnLog is set if its log does not begin with the relayed session's.
+	OwnLog bool
+}
+
+// Brief writes the continuation prompt for a relay of the stored session. The
+// demand may be nil.
+func (s *Session) Brief(ctx context.Context, st *store.Store, p relay.Policy, c relay.Crossing, to Successor, model compact.Model, demand *compact.Demand) (relay.Brief, error) {
+	in, err := LoadBrief(ctx, st, s.id)
+	if err != nil {
+		return relay.Brief{}, err
+	}
+	in.Reason, in.Model, in.Demand = c.String(), model, demand
+	in.Limits = compact.Limits{Window: to.Window, Fixed: to.System + to.allTools()}
+	in.Readable, in.OwnLog = len(to.HistoryTools) > 0, to.OwnLog
+	brief, err := p.Brief(ctx, in)
+	s.group.Report("brief", s.id, brief.Attempt)
+	return brief, err
+}
