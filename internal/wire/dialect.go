@@ -144,14 +144,16 @@ type Outgoing struct {
 type Answer interface {
 	// Begin starts a round, and forgets one that has sent nothing.
 	Begin()
-	// Frame takes the next frame of a streamed round. It holds frames back until
-	// the model has said something, so that a round which fails at once can be
-	// repeated. An error frame gives a *StreamError.
+	// Frame takes the next frame of a streamed round. It holds back up to MaxHeld
+	// bytes until the model has said something, so that a round which fails at
+	// once can be repeated. An error frame gives a *StreamError.
 	Frame(f Frame) (string, error)
 	// Whole takes a round that was not streamed.
 	Whole(body string) (string, error)
 	// Say takes a round of our own.
 	Say(text string, usage compact.Usage) string
+	// Output returns the round's text, reasoning and call arguments so far.
+	Output() string
 	// End closes the round, and returns it.
 	End() Round
 	// Echo returns the whole answer as the client will send it back.
@@ -169,8 +171,8 @@ type Round struct {
 	// Message is the reply as the model must see it again.
 	*conversation.Message
 	Usage compact.Usage
-	// Complete is set if the server ended the reply, and Capped if it did so at
-	// the output limit.
+	// Complete is set if the reply has an end, even if it is empty. Capped is
+	// set if the output limit ended it.
 	Complete, Capped bool
 }
 

@@ -220,6 +220,9 @@ func (p *Pieces) Empty() bool { return len(p.escaped) == 0 }
 // Raw returns the JSON string.
 func (p *Pieces) Raw() string { return `"` + string(p.escaped) + `"` }
 
+// Text returns the decoded text.
+func (p *Pieces) Text() string { return Unquote(p.Raw()) }
+
 // Compact removes layout and needless escapes from valid JSON, as a chat
 // template would.
 func Compact(raw string) string {

@@ -1,35 +1,94 @@
 package wire
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/handoff/handoff/internal/tokens"
 )
 
+const (
+	// MaxBody bounds a request or a reply, in bytes. It gives a stream of 128k
+	// tokens 512 bytes for each.
+	MaxBody = 64 << 20
+	// maxOutput bounds a reply's output, which is copied several times over.
+	maxOutput = 8 << 20
+	// MaxHeld bounds the frames that an Answer holds back.
+	MaxHeld = 1 << 20
+)
+
+// ErrReplyTooLarge is the error for a reply that is over a limit in bytes.
+var ErrReplyTooLarge = fmt.Errorf("the server's reply is over the limit of %d MB, or %d MB of text", MaxBody>>20, maxOutput>>20)
+
+var errPastLimit = errors.New("the reply is past its token limit")
+
+// A Limit guards against a server that ignores the output cap.
+type Limit struct {
+	// Tokens is the cap that the server was given. If 0, only bytes are limited.
+	Tokens int
+}
+
+func (l Limit) check(output string) error {
+	const slack = 64
+	switch {
+	// The estimate may be twice the model's own count.
+	case l.Tokens > 0 && tokens.Estimate(output) > 2*l.Tokens+slack:
+		return errPastLimit
+	case len(output) > maxOutput:
+		return ErrReplyTooLarge
+	}
+	return nil
+}
+
 // ReadRound feeds a server's successful response to an answer, and passes what
-// the answer gives back to send. After an error the round holds what did arrive.
-func ReadRound(resp *http.Response, answer Answer, send func(string)) (Round, error) {
+// the answer gives back to send. A reply that runs past limit is read no
+// further, and is Complete and Capped.
+//
+// After an error the round holds what did arrive. Without an error, a round
+// that is not Complete means that the server sent no reply at all.
+func ReadRound(resp *http.Response, answer Answer, limit Limit, send func(string)) (Round, error) {
+	feed := feedWhole
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		feed = limit.feedStream
+	}
 	answer.Begin()
-	err := feed(resp, answer, send)
+	err := feed(http.MaxBytesReader(nil, resp.Body, MaxBody), answer, send)
+	if err == nil {
+		err = limit.check(answer.Output())
+	}
 	round := answer.End()
-	// A server that has counted the prompt was not refusing it with an empty stream.
-	if err == nil && !round.Complete && (!round.Empty() || round.Usage.Prompt > 0) {
-		err = io.ErrUnexpectedEOF
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case tooLarge:
+		err = ErrReplyTooLarge
+	case errors.Is(err, errPastLimit):
+		round.Complete, round.Capped, err = true, true, nil
+	case err == nil && !round.Complete && (!round.Empty() || round.Usage.Prompt > 0):
+		err = io.ErrUnexpectedEOF // a server that counted the prompt had begun to reply
 	}
 	return round, err
 }
 
-func feed(resp *http.Response, answer Answer, send func(string)) error {
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, MaxBody))
-		if err != nil || len(body) == 0 {
-			return err
-		}
-		out, err := answer.Whole(string(body))
-		send(out)
+func feedWhole(r io.Reader, answer Answer, send func(string)) error {
+	body, err := io.ReadAll(r)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return err
 	}
-	for frame, err := range Frames(resp.Body) {
+	out, err := answer.Whole(string(body))
+	send(out)
+	return err
+}
+
+func (l Limit) feedStream(r io.Reader, answer Answer, send func(string)) error {
+	read, nextCheck := 0, 0
+	if l.Tokens == 0 {
+		nextCheck = maxOutput
+	}
+	for frame, err := range Frames(r) {
 		if err != nil {
 			return err
 		}
@@ -38,6 +97,13 @@ func feed(resp *http.Response, answer Answer, send func(string)) error {
 			return err
 		}
 		send(out)
+		// A check reads all the output, so checks grow rarer as the stream grows.
+		if read += len(frame.Raw); read > nextCheck {
+			if err := l.check(answer.Output()); err != nil {
+				return err
+			}
+			nextCheck = read + read/16
+		}
 	}
 	return nil
 }

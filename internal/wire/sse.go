@@ -8,9 +8,6 @@ import (
 	"strings"
 )
 
-// MaxBody bounds a request, a reply that is not streamed, and one frame of a stream.
-const MaxBody = 64 << 20
-
 // A Frame is one server-sent event, or a comment.
 type Frame struct {
 	// Raw is the frame as it came, with its closing blank line.
@@ -19,11 +16,10 @@ type Frame struct {
 }
 
 // Frames reads an event stream. A last frame without its blank line counts
-// only if its data is whole.
+// only if its data is whole. The caller must bound r.
 func Frames(r io.Reader) iter.Seq2[Frame, error] {
 	return func(yield func(Frame, error) bool) {
-		lines := bufio.NewScanner(r)
-		lines.Buffer(make([]byte, 0, 4096), MaxBody)
+		lines := bufio.NewReader(r)
 		var raw strings.Builder
 		var name string
 		var data []string
@@ -33,21 +29,24 @@ func Frames(r io.Reader) iter.Seq2[Frame, error] {
 			name, data = "", data[:0]
 			return frame.Raw == "\n" || yield(frame, nil)
 		}
-		for first := true; lines.Scan(); first = false {
-			line := strings.TrimRight(lines.Text(), "\r")
+		for first, more := true, true; more; first = false {
+			line, err := lines.ReadString('\n')
+			if more = err == nil; !more && !errors.Is(err, io.EOF) {
+				yield(Frame{}, err)
+				return
+			}
+			line = strings.TrimRight(line, "\r\n")
 			if first {
 				line = strings.TrimPrefix(line, "\ufeff")
 			}
 			if line == "" {
-				if !flush() {
+				if more && !flush() {
 					return
 				}
 				continue
 			}
-			if raw.WriteString(line + "\n"); raw.Len() > MaxBody {
-				yield(Frame{}, bufio.ErrTooLong)
-				return
-			}
+			raw.WriteString(line)
+			raw.WriteByte('\n')
 			field, value, _ := strings.Cut(line, ":")
 			switch value = strings.TrimPrefix(value, " "); field {
 			case "event":
@@ -58,15 +57,11 @@ func Frames(r io.Reader) iter.Seq2[Frame, error] {
 				name, data = field, append(data, `{"error":`+value+"}")
 			}
 		}
-		last := strings.Join(data, "\n")
-		switch {
-		case lines.Err() != nil:
-			yield(Frame{}, lines.Err())
-		case last != "" && last != "[DONE]" && Check(last) != nil:
+		if last := strings.Join(data, "\n"); last != "" && last != "[DONE]" && Check(last) != nil {
 			yield(Frame{}, errors.New("the stream ended inside an event"))
-		default:
-			flush()
+			return
 		}
+		flush()
 	}
 }
 

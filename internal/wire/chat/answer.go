@@ -53,8 +53,8 @@ var errNotChat = errors.New("the server's reply is not a chat completion")
 
 func (r *answer) Frame(f wire.Frame) (string, error) {
 	switch f.Data {
-	case "[DONE]":
-		r.round.done = true
+	case "[DONE]": // alone, it is no reply
+		r.round.done = r.round.begun
 		return "", nil
 	case "": // a keep-alive; before the first word, ours do that job
 		if r.spoke && r.request.Stream {
@@ -73,7 +73,8 @@ func (r *answer) Frame(f wire.Frame) (string, error) {
 	default:
 		r.held = append(r.held, heldChunk{chunk: changed})
 	}
-	if !r.spoke {
+	r.round.bytes += len(f.Raw)
+	if r.spoke = r.spoke || r.round.bytes > wire.MaxHeld; !r.spoke {
 		return "", nil
 	}
 	return r.release(), nil
@@ -111,6 +112,7 @@ func (r *answer) continued(chunk wire.Object) wire.Object {
 func (r *answer) take(chunk wire.Object) (changed wire.Object, keep bool) {
 	r.round.addUsage(chunk)
 	choices := chunk.Array("choices")
+	r.round.begun = r.round.begun || len(choices) > 0 || r.round.usage.Prompt > 0
 	if len(choices) == 0 {
 		return nil, chunk.Get("usage") == "" || r.wantsUsage && !r.round.onlyHidden()
 	}
@@ -178,6 +180,17 @@ func (r *answer) Say(text string, usage compact.Usage) string {
 func spellUsage(u compact.Usage) string {
 	return fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d}}`,
 		u.Prompt, u.Output, u.Prompt+u.Output, u.Cached)
+}
+
+func (r *answer) Output() string {
+	texts := []string{r.round.text.Text(), r.round.reasoning.Text()}
+	for _, c := range r.round.calls {
+		texts = append(texts, c.arguments.Text())
+	}
+	if c := r.round.legacy; c != nil {
+		texts = append(texts, c.arguments.Text())
+	}
+	return strings.Join(texts, "")
 }
 
 func (r *answer) End() wire.Round {

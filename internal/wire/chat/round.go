@@ -18,7 +18,8 @@ type round struct {
 	calls           []*call
 	legacy          *call // a function_call
 	finish          string
-	done            bool
+	begun, done     bool
+	bytes           int // of its frames
 	usage           compact.Usage
 	// body and whole are a reply that was not streamed, and its message.
 	body, whole wire.Object

@@ -97,7 +97,7 @@ func (f fixture) exchange(t testing.TB, stream bool) *exchange {
 func (e *exchange) send(s string) { e.sent.WriteString(s) }
 
 func (e *exchange) read(contentType, body string) (wire.Round, error) {
-	return wire.ReadRound(&http.Response{Header: http.Header{"Content-Type": {contentType}}, Body: io.NopCloser(strings.NewReader(body))}, e, e.send)
+	return wire.ReadRound(&http.Response{Header: http.Header{"Content-Type": {contentType}}, Body: io.NopCloser(strings.NewReader(body))}, e, wire.Limit{}, e.send)
 }
 
 func (e *exchange) readFrames(frames ...string) (wire.Round, error) {

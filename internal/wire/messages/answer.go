@@ -69,8 +69,8 @@ func (r *answer) Frame(f wire.Frame) (string, error) {
 	case "message_delta":
 		r.round.ending = event
 		r.round.addUsage(event.Object("usage"))
-	case "message_stop":
-		r.round.done = true
+	case "message_stop": // alone, it is no reply
+		r.round.done = r.round.head != nil || len(r.round.blocks) > 0
 	case "":
 		return "", errNotMessage
 	case "error":
@@ -121,7 +121,7 @@ func (r *answer) show(b *block) {
 func (r *answer) openBlock(b *block) {
 	r.start()
 	for _, earlier := range r.shown {
-		if !slices.Contains(r.round.blocks, earlier) {
+		if earlier.open && !slices.Contains(r.round.blocks, earlier) {
 			r.closeBlock(earlier)
 		}
 	}
@@ -202,6 +202,14 @@ func (r *answer) Say(text string, usage compact.Usage) string {
 	m := r.head().With("content", wire.Array(textType.Parts(wire.Marshal(text))...)).With("stop_reason", `"end_turn"`).With("usage", counts)
 	out, _ := r.Whole(m.String()) // ours is well formed
 	return out
+}
+
+func (r *answer) Output() string {
+	var output strings.Builder
+	for _, b := range r.round.blocks {
+		output.WriteString(b.body.Text())
+	}
+	return output.String()
 }
 
 func (r *answer) End() wire.Round {

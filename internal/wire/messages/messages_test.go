@@ -159,7 +159,7 @@ func TestASystemMessageForOneTurnGetsNoMarker(t *testing.T) {
 func TestAStreamThatEndsAfterItsOpeningIsNoReply(t *testing.T) {
 	opening := wire.EventText("message_start", wire.Members(`{"message":{"content":[],"usage":{"input_tokens":900}}}`))
 	resp := &http.Response{Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: io.NopCloser(strings.NewReader(opening))}
-	if _, err := wire.ReadRound(resp, dialect.NewAnswer(parse(t, ""), nil), func(string) {}); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, err := wire.ReadRound(resp, dialect.NewAnswer(parse(t, ""), nil), wire.Limit{}, func(string) {}); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -136,8 +136,8 @@ func (b *block) String() string {
 	case channels == nil:
 	case channels[0] != inputChannel:
 		whole = whole.With(channels[0].member, b.body.Raw())
-	case isObject(wire.Unquote(b.body.Raw())):
-		whole = whole.With("input", wire.Unquote(b.body.Raw()))
+	case isObject(b.body.Text()):
+		whole = whole.With("input", b.body.Text())
 	default: // it has none, or was cut short
 		whole = whole.With("input", "{}")
 	}

@@ -147,8 +147,10 @@ func (r *answer) pass(e event) {
 		return
 	}
 	r.round.held = append(r.round.held, e)
-	// Text with no item is speech too.
+	// A delta counts as speech even if it names no item.
 	if r.round.spoke || e.item != nil && !e.item.silent() || e.fields.Text("delta") != "" {
+		r.release()
+	} else if r.round.heldBytes += len(e.fields.String()); r.round.heldBytes > wire.MaxHeld {
 		r.release()
 	}
 }
@@ -235,6 +237,15 @@ func (r *answer) Say(text string, usage compact.Usage) string {
 		usage.Prompt, usage.Cached, usage.Output, usage.Prompt+usage.Output)
 	r.complete(r.response().With("status", `"completed"`).With("output", said).With("usage", counts))
 	return r.flush()
+}
+
+func (r *answer) Output() string {
+	var output strings.Builder
+	for _, it := range r.round.items {
+		m := message(it.String())
+		output.WriteString(m.Reasoning + m.FullText())
+	}
+	return output.String()
 }
 
 func (r *answer) End() wire.Round {

@@ -10,11 +10,12 @@ import (
 
 // A round assembles one reply of the model from its events.
 type round struct {
-	response wire.Object // as the newest event had it
-	items    []*item
-	done     bool
-	spoke    bool // to the client
-	held     []event
+	response  wire.Object // as the newest event had it
+	items     []*item
+	done      bool
+	spoke     bool // to the client
+	held      []event
+	heldBytes int
 	// body is a reply that was not streamed.
 	body string
 }
@@ -79,7 +80,7 @@ func (it *item) String() string {
 	if it.done || it.deltas.Empty() {
 		return fields.String()
 	}
-	switch text := wire.Unquote(it.deltas.Raw()); kindOf(fields) {
+	switch text := it.deltas.Text(); kindOf(fields) {
 	case replied:
 		fields = fields.With("content", wire.Array(outputText.Part(text)))
 	case reasoned:
