@@ -21,8 +21,8 @@ type Dialect interface {
 	// may be empty.
 	Authorize(h http.Header, key string)
 
-	// Parse reads a request body. Its errors quote no conversation text. With a
-	// Memo, the request shares no memory with body, which the caller may reuse.
+	// Parse reads a request body. Its errors quote no conversation text. The request
+	// shares no memory with body, which the caller may reuse. The memo may be nil.
 	Parse(body string, memo *Memo) (*Request, error)
 	// Blank returns a request for a model, with no system text, tools or controls.
 	Blank(model string) *Request
@@ -77,6 +77,11 @@ type Request struct {
 	Messages []*conversation.Message
 	// Compound is the items of the list that hold several of the messages.
 	Compound []*Item
+
+	// memo knows the items in list and fields for as long as the request lives.
+	memo   *Memo
+	list   *list
+	fields []*Item
 }
 
 // SystemTokens returns the estimated size of the system text.

@@ -228,5 +228,8 @@ func (p *Pieces) Text() string { return Unquote(p.Raw()) }
 func Compact(raw string) string {
 	value := jsontext.Value(raw)
 	_ = value.Format(lenient) // what is not valid stays as it is
+	if string(value) == raw {
+		return raw // and no copy of it
+	}
 	return string(value)
 }

@@ -2,6 +2,7 @@ package wire_test
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -18,6 +19,7 @@ func TestAListSplitsAlikeWhateverTheMemoHasSeen(t *testing.T) {
 	choices := []string{`{}`, `{"a":1}`, `{"a":2}`, `{"a":1,"b":{}}`, `{"a":"},{"}`, `{"":{}}`}
 	random := rand.New(rand.NewPCG(1, 2))
 	var memo wire.Memo
+	held := make([]*wire.Request, 7)
 	for n := range 2000 {
 		var want, got []string
 		for range random.IntN(5) {
@@ -33,42 +35,7 @@ func TestAListSplitsAlikeWhateverTheMemoHasSeen(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Fatalf("(-want +got):\n%s", diff)
 		}
-		if n%7 == 0 {
-			memo.Age()
-		}
+		held[n%len(held)] = r
 	}
-}
-
-func TestARepeatedHistoryIsReadOnce(t *testing.T) {
-	reads := 0
-	read := wire.ItemReader(func(string) ([]*conversation.Message, error) {
-		reads++
-		return nil, nil
-	})
-	var memo wire.Memo
-	split := func(list string) []*wire.Item {
-		_, items, err := wire.Layout{List: "list", Read: read}.Split(`{"list":[`+list+`]}`, &memo)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return items
-	}
-	for range 5 {
-		split(`{"a":1},{"b":2},{"c":3}`)
-		memo.Age()
-	}
-	// Items that were found through their neighbours have stayed young all the same.
-	items := split(`{"c":3},{"b":2}`)
-	if reads != 3 {
-		t.Errorf("3 items were read %d times", reads)
-	}
-	for _, run := range [][]*wire.Item{items, items[1:], items} {
-		var raws []string
-		for _, item := range run {
-			raws = append(raws, item.Raw)
-		}
-		if whole, err := memo.Join(run, read); err != nil || whole.Raw != wire.Array(raws...) {
-			t.Errorf("%s were joined as %s, %v", raws, whole.Raw, err)
-		}
-	}
+	runtime.KeepAlive(held)
 }

@@ -1,179 +1,147 @@
 package wire
 
 import (
+	"hash/maphash"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/handoff/handoff/internal/conversation"
 )
 
-// memoBytes bounds the raw JSON of one generation of a Memo.
-const memoBytes = 128 << 20
-
-// A Memo remembers what raw JSON meant, so that the work on a request follows
-// what is new in it. A Memo serves one dialect. The zero Memo is ready for
-// concurrent use, and a nil one remembers nothing.
+// A Memo knows what raw JSON means for as long as some Request holds it, so that
+// only what is new in a request is parsed. It keeps nothing alive itself.
+// A Memo serves one dialect. The zero Memo is ready for concurrent use.
 type Memo struct {
-	items generations[*Item]
-	tools generations[*ToolList]
+	items, joined, tools table
 }
 
-// An Item is an element of a request's list, and the events that it holds.
+// An Item is a piece of a request, and the messages that it holds.
 type Item struct {
 	Raw      string
 	Messages []*conversation.Message
-	// next is the item that last came after this one.
-	next atomic.Pointer[Item]
-	// seen is the generation in which the item was last used.
-	seen atomic.Int64
-	// ends is the run that the item was last at the end of.
-	ends atomic.Pointer[run]
-}
 
-// leave lets go of other items, unless the item has been used in that generation.
-// Else one item in use could keep a whole forgotten conversation.
-func (it *Item) leave(unless int64) {
-	if it.seen.Load() < unless {
-		it.next.Store(nil)
-		it.ends.Store(nil)
-	}
-}
-
-// A run is neighbouring items, and what they mean as one array.
-type run struct {
+	tools *ToolList // if it is a request's tools
+	// A joined item has parts, which share its Raw, and whose whole it is.
 	parts []*Item
 	whole *Item
+	// list and index say where the item last stood. They only feed guesses, so
+	// they need not agree.
+	list  atomic.Pointer[weak.Pointer[list]]
+	index atomic.Int64
 }
 
 // An ItemReader checks and reads an item. The string is safe to keep.
 type ItemReader func(raw string) ([]*conversation.Message, error)
 
-// Item returns what read makes of raw, which is an object or an array.
-func (m *Memo) Item(raw string, read ItemReader) (*Item, error) {
-	item := func(raw string) (*Item, error) {
-		messages, err := read(raw)
-		return &Item{Raw: raw, Messages: messages}, err
+// A list is the items of one request, in order.
+type list struct{ items []*Item }
+
+// publish makes l the list by which its items' successors are guessed. After
+// that, l must not change.
+func (l *list) publish() {
+	ref := weak.Make(l)
+	for i, item := range l.items {
+		item.list.Store(&ref)
+		item.index.Store(int64(i))
 	}
-	if m == nil {
-		return item(strings.Clone(raw))
-	}
-	found, err := m.items.get(raw, item)
-	if err == nil {
-		found.seen.Store(m.items.number.Load())
-	}
-	return found, err
 }
 
-// following returns the item that s starts with, if it is the last to have
-// followed previous. That takes one comparison, and no scan or hash.
-func (m *Memo) following(previous *Item, s string) *Item {
-	item := previous.next.Load()
-	if m == nil || item == nil || !strings.HasPrefix(s, item.Raw) {
+// following returns the items that last came after it, if their request is alive.
+func (it *Item) following() []*Item {
+	ref := it.list.Load()
+	if ref == nil {
 		return nil
 	}
-	if now := m.items.number.Load(); item.seen.Swap(now) != now {
-		m.items.put(item.Raw, item)
+	l, next := ref.Value(), int(it.index.Load())+1
+	if l == nil || next > len(l.items) {
+		return nil
 	}
-	return item
+	return l.items[next:]
 }
 
-// Join is like Item, for an array of one or more items.
-func (m *Memo) Join(parts []*Item, read ItemReader) (*Item, error) {
-	last := parts[len(parts)-1]
-	if known := last.ends.Load(); known != nil && slices.Equal(known.parts, parts) {
-		return known.whole, nil
+// item returns what read makes of raw. It does not keep raw.
+func (m *Memo) item(raw string, read ItemReader) (*Item, error) {
+	return m.items.get(raw, func(item *Item) (err error) {
+		item.Messages, err = read(item.Raw)
+		return err
+	})
+}
+
+// join returns what read makes of an array of one or more items. It replaces
+// them with the result's parts, so that their text is held once.
+func (m *Memo) join(parts []*Item, read ItemReader) (*Item, error) {
+	if whole := parts[0].whole; whole != nil && slices.Equal(whole.parts, parts) {
+		return whole, nil
 	}
 	raws := make([]string, len(parts))
 	for i, part := range parts {
 		raws[i] = part.Raw
 	}
-	whole, err := m.Item(Array(raws...), read)
-	if err == nil {
-		last.ends.Store(&run{slices.Clone(parts), whole})
-	}
-	return whole, err
-}
-
-// Tools is like Item, for a request's tools.
-func (m *Memo) Tools(raw string, read func(raw string) (*ToolList, error)) (*ToolList, error) {
-	if m == nil {
-		return read(strings.Clone(raw))
-	}
-	return m.tools.get(raw, read)
-}
-
-// Age forgets what has not been used since the last call.
-func (m *Memo) Age() {
-	if m != nil {
-		m.items.age()
-		m.tools.age()
-	}
-}
-
-type generations[V any] struct {
-	number atomic.Int64 // of the young one
-
-	mu         sync.Mutex
-	young, old map[string]memoEntry[V]
-	bytes      int
-}
-
-type memoEntry[V any] struct {
-	raw   string // the map's own copy of the key
-	value V
-}
-
-func (g *generations[V]) get(raw string, read func(string) (V, error)) (V, error) {
-	g.mu.Lock()
-	entry, young := g.young[raw]
-	known := young
-	if !young {
-		entry, known = g.old[raw]
-	}
-	g.mu.Unlock()
-	if !known {
-		var err error
-		entry.raw = strings.Clone(raw)
-		if entry.value, err = read(entry.raw); err != nil {
-			return entry.value, err
+	whole, err := m.joined.get(Array(raws...), func(whole *Item) (err error) {
+		for _, raw := range Elements(whole.Raw) {
+			whole.parts = append(whole.parts, &Item{Raw: raw, whole: whole})
 		}
+		whole.Messages, err = read(whole.Raw)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	if !young {
-		g.put(entry.raw, entry.value)
+	for i, part := range whole.parts {
+		parts[i] = part
+		m.items.put(part)
 	}
-	return entry.value, nil
+	return whole, nil
 }
 
-// put makes an entry young. It keeps raw.
-func (g *generations[V]) put(raw string, value V) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if _, young := g.young[raw]; young {
+// A table finds live items by their Raw.
+type table struct {
+	mu    sync.Mutex
+	items map[uint64]weak.Pointer[Item]
+}
+
+var seed = maphash.MakeSeed()
+
+// get returns the item for raw. A new one has a copy of raw, and fill completes it.
+func (t *table) get(raw string, fill func(*Item) error) (*Item, error) {
+	key := maphash.String(seed, raw)
+	t.mu.Lock()
+	ref := t.items[key]
+	t.mu.Unlock()
+	if item := ref.Value(); item != nil && item.Raw == raw {
+		return item, nil
+	}
+	item := &Item{Raw: strings.Clone(raw)}
+	if err := fill(item); err != nil {
+		return nil, err
+	}
+	t.put(item)
+	return item, nil
+}
+
+// put enters an item until it is collected, or another takes its key.
+func (t *table) put(item *Item) {
+	key, ref := maphash.String(seed, item.Raw), weak.Make(item)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.items[key] == ref {
 		return
 	}
-	if g.bytes+len(raw) > memoBytes {
-		g.turn()
+	if t.items == nil {
+		t.items = map[uint64]weak.Pointer[Item]{}
 	}
-	if g.young == nil {
-		g.young = map[string]memoEntry[V]{}
-	}
-	g.young[raw], g.bytes = memoEntry[V]{raw, value}, g.bytes+len(raw)
+	t.items[key] = ref
+	runtime.AddCleanup(item, t.sweep, key)
 }
 
-func (g *generations[V]) age() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.turn()
-}
-
-func (g *generations[V]) turn() {
-	for _, entry := range g.old {
-		if item, ok := any(entry.value).(*Item); ok {
-			item.leave(g.number.Load())
-		}
+func (t *table) sweep(key uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.items[key].Value() == nil {
+		delete(t.items, key)
 	}
-	g.old, g.young, g.bytes = g.young, nil, 0
-	g.number.Add(1)
 }

@@ -2,6 +2,7 @@ package dialects_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -27,6 +28,7 @@ func BenchmarkKnownHistory(b *testing.B) {
 		body := c.Body()
 		b.Run(d.Name(), func(b *testing.B) {
 			var memo wire.Memo
+			var latest *wire.Request // as a session holds it
 			b.SetBytes(int64(len(body)))
 			b.ReportAllocs()
 			for b.Loop() {
@@ -35,6 +37,8 @@ func BenchmarkKnownHistory(b *testing.B) {
 					b.Fatal(err)
 				}
 				d.Encode(r, wire.Outgoing{Turn: true, Messages: r.Messages})
+				runtime.KeepAlive(latest)
+				latest = r
 			}
 		})
 	}

@@ -234,6 +234,7 @@ func TestParseKeepsMessagesButNotTheBody(t *testing.T) {
 			if !slices.Equal(first.Messages, second.Messages) || !slices.Equal(first.System, second.System) || first.Tools != second.Tools {
 				t.Error("the second request was read anew")
 			}
+			runtime.KeepAlive(first)
 		}
 	})
 }

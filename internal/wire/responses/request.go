@@ -3,7 +3,6 @@ package responses
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -32,14 +31,16 @@ func (Dialect) ErrorBody(status int, code, message string) string {
 	return wire.OpenAIError(status, code, message)
 }
 
+var layout = wire.Layout{List: "input", Read: readAlone, Join: readChecked, System: "instructions"}
+
 // Parse implements wire.Dialect.
 func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
-	r, items, err := wire.Layout{List: "input", Read: readAlone, System: "instructions"}.Split(body, memo)
+	r, items, err := layout.Split(body, memo)
 	if err != nil {
 		return nil, err
 	}
 	r.Opaque = len(r.Fields.Has("previous_response_id", "conversation")) > 0 || r.Fields.Get("background") == "true"
-	if err := readInput(r, items, memo); err != nil {
+	if err := readInput(r, items); err != nil {
 		return nil, wire.Explain(body, err)
 	}
 	r.OutputCap = r.Fields.Count("max_output_tokens")
@@ -51,44 +52,22 @@ func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
 
 const userOpening = `{"role":"user","content":`
 
-func readInput(r *wire.Request, items []*wire.Item, memo *wire.Memo) error {
+func readInput(r *wire.Request, items []*wire.Item) error {
 	input := r.Fields.Get("input")
 	switch {
 	case input == "" && (r.Opaque || r.Fields.Get("prompt") != ""):
 		r.Opaque = true
 		return nil
 	case wire.IsString(input):
-		item, err := memo.Item(userOpening+input+"}", readAlone)
-		if err == nil {
-			r.Add(item.Messages[0])
-			r.Fields = r.Fields.With("input", item.Raw[len(userOpening):][:len(input)])
-		}
-		return err
+		return layout.ReadField(r, "input", conversation.User)
 	case items == nil:
 		return errors.New(`"input" must be a string or an array`)
 	}
-	var parts []*wire.Item // of a reply, which is read as one
-	addReply := func() {
-		if len(parts) > 0 {
-			reply, _ := memo.Join(parts, readChecked)
-			r.Add(reply.Messages[0])
-		}
-		parts = parts[:0]
+	for _, item := range items {
+		m := item.Messages[0]
+		r.Add(m)
+		r.Opaque = r.Opaque || m.Role == conversation.User && m.Text == "" && !isRun(m.Raw) && kindOf(wire.Members(m.Raw)) == serverHeld
 	}
-	for i, item := range items {
-		if isRun(item.Raw) { // the memo has taken it for a reply
-			return fmt.Errorf("input[%d]: %w", i, errNotItem)
-		}
-		if len(item.Messages) == 0 {
-			parts = append(parts, item)
-		}
-		for _, m := range item.Messages {
-			addReply()
-			r.Add(m)
-			r.Opaque = r.Opaque || m.Role == conversation.User && m.Text == "" && kindOf(wire.Members(m.Raw)) == serverHeld
-		}
-	}
-	addReply()
 	return nil
 }
 
