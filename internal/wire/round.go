@@ -12,17 +12,18 @@ import (
 )
 
 const (
-	// MaxBody bounds a request or a reply, in bytes. It gives a stream of 128k
-	// tokens 512 bytes for each.
+	// MaxBody bounds a request, and a stream with its framing. It allows 512
+	// bytes for each token of a 128k-token reply.
 	MaxBody = 64 << 20
-	// maxOutput bounds a reply's output, which is copied several times over.
-	maxOutput = 8 << 20
+	// maxReply bounds what is copied several times over: a reply that is not
+	// streamed, one frame, and the output of a stream.
+	maxReply = 16 << 20
 	// MaxHeld bounds the frames that an Answer holds back.
 	MaxHeld = 1 << 20
 )
 
 // ErrReplyTooLarge is the error for a reply that is over a limit in bytes.
-var ErrReplyTooLarge = fmt.Errorf("the server's reply is over the limit of %d MB, or %d MB of text", MaxBody>>20, maxOutput>>20)
+var ErrReplyTooLarge = fmt.Errorf("the server's reply is over the limit of %d MB (%d MB with a stream's framing)", maxReply>>20, MaxBody>>20)
 
 var errPastLimit = errors.New("the reply is past its token limit")
 
@@ -38,7 +39,7 @@ func (l Limit) check(output string) error {
 	// The estimate may be twice the model's own count.
 	case l.Tokens > 0 && tokens.Estimate(output) > 2*l.Tokens+slack:
 		return errPastLimit
-	case len(output) > maxOutput:
+	case len(output) > maxReply:
 		return ErrReplyTooLarge
 	}
 	return nil
@@ -51,12 +52,12 @@ func (l Limit) check(output string) error {
 // After an error the round holds what did arrive. Without an error, a round
 // that is not Complete means that the server sent no reply at all.
 func ReadRound(resp *http.Response, answer Answer, limit Limit, send func(string)) (Round, error) {
-	feed := feedWhole
+	feed, most := feedWhole, int64(maxReply)
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		feed = limit.feedStream
+		feed, most = limit.feedStream, MaxBody
 	}
 	answer.Begin()
-	err := feed(http.MaxBytesReader(nil, resp.Body, MaxBody), answer, send)
+	err := feed(http.MaxBytesReader(nil, resp.Body, most), answer, send)
 	if err == nil {
 		err = limit.check(answer.Output())
 	}
@@ -86,7 +87,7 @@ func feedWhole(r io.Reader, answer Answer, send func(string)) error {
 func (l Limit) feedStream(r io.Reader, answer Answer, send func(string)) error {
 	read, nextCheck := 0, 0
 	if l.Tokens == 0 {
-		nextCheck = maxOutput
+		nextCheck = maxReply
 	}
 	for frame, err := range Frames(r) {
 		if err != nil {

@@ -35,6 +35,10 @@ func Frames(r io.Reader) iter.Seq2[Frame, error] {
 				yield(Frame{}, err)
 				return
 			}
+			if raw.Len()+len(line) > maxReply {
+				yield(Frame{}, ErrReplyTooLarge)
+				return
+			}
 			line = strings.TrimRight(line, "\r\n")
 			if first {
 				line = strings.TrimPrefix(line, "\ufeff")

@@ -130,11 +130,12 @@ func TestAnEndlessReplyIsTooLarge(t *testing.T) {
 	long := strings.Repeat("word ", 1<<10)
 	eachDialect(t, func(t *testing.T, f fixture) {
 		before, frame, _ := f.around(reply{text: long + long}, long)
-		check(t, f, eventStream, before, frame, 10<<20)
+		check(t, f, eventStream, before, frame, 20<<20)
 	})
 	f := fixtureFor(chat.Dialect{})
-	check(t, f, "application/json", "", long, wire.MaxBody+1)
-	for _, repeated := range []string{long, "data: " + long + "\n", ": " + long + "\n\n"} {
+	check(t, f, "application/json", "", long, 17<<20)
+	check(t, f, eventStream, "", "data: "+long+"\n", 17<<20)
+	for _, repeated := range []string{long, ": " + long + "\n\n"} {
 		check(t, f, eventStream, "", repeated, wire.MaxBody+1)
 	}
 }
