@@ -61,8 +61,8 @@ func (r *Reading) addText(text string) {
 	}
 }
 
-// Joined returns the text that was read. A model's parts are pieces of one
-// text, which clients resend apart or run together.
+// Joined returns the text that was read. A model's parts get no separator,
+// since clients may resend them as one part, and both forms must read alike.
 func (r *Reading) Joined() string {
 	if r.Role == conversation.Assistant {
 		return strings.Join(r.texts, "")
@@ -120,8 +120,8 @@ func (t TextType) Surround(before, content, after string) string {
 	return Array(parts...)
 }
 
-// Shorten returns a content value that has short's text where its own first
-// was, and no more attachments than short. Other parts stay.
+// Shorten replaces the text parts of a content value with short's text, and
+// keeps at most short.Images attachments. Other parts stay.
 func (t TextType) Shorten(content string, short conversation.Content) string {
 	parts := Elements(content)
 	if parts == nil {

@@ -43,7 +43,7 @@ type Dialect interface {
 	Respell(original *conversation.Message, short conversation.Content) *conversation.Message
 
 	// NewAnswer starts the answer to r. Calls of the hidden tools are kept out of it.
-	// If a server does not say that it cut a reply short, r.OutputCap tells.
+	// It uses r.OutputCap to detect a reply that the server cut short without saying so.
 	NewAnswer(r *Request, hidden []Tool) Answer
 	// ErrorBody spells an error of our own.
 	ErrorBody(status int, code, message string) string
@@ -67,8 +67,8 @@ type Request struct {
 	Opaque bool
 	// SessionHint is the client's session id, if the body has one.
 	SessionHint string
-	// StaleReplies counts the leading replies, among those sent in this request's
-	// place, whose signed reasoning the server has refused. The host sets it.
+	// StaleReplies is how many of the first outgoing replies must lose their signed
+	// reasoning, because the server has refused it. The host sets it.
 	StaleReplies int
 
 	// System is the leading system and developer text.
@@ -118,7 +118,7 @@ type Tool struct {
 type Outgoing struct {
 	// Messages follow the system text. One without a Raw form is ours. If that
 	// is a user message, it joins a user message next to it or a tool result
-	// before it, since strict templates refuse one turn after the other.
+	// before it, since strict templates insist that roles alternate.
 	Messages []*conversation.Message
 	// Carried counts the leading messages that are older than the newest handoff.
 	// Reasoning in them may be signed against a history that is gone.
@@ -130,24 +130,25 @@ type Outgoing struct {
 	// Headroom is the most output that the window has room for, or 0 if unknown.
 	// A dialect may exceed OutputCap up to it, to keep a thinking budget as it is.
 	Headroom int
-	// Turn asks for what the gateway must know of any reply, such as usage.
-	// Without it or Summary, nothing is added to the request.
+	// Turn marks a request that serves a client's turn. The dialect asks for
+	// usage, and mends what servers would refuse. Without Turn or Summary, it
+	// does neither.
 	Turn bool
 	// Summary makes this a streamed request for free text.
 	Summary bool
-	// NoCalls forbids tool calls, at some servers' cost of the cache.
+	// NoCalls forbids tool calls. Some servers then lose their cache.
 	NoCalls bool
 	// NoThinking turns reasoning off.
 	NoThinking bool
-	// SelfHosted servers render a chat template. They take arguments for it,
-	// which others refuse, and it may refuse a user's text after a tool result.
+	// SelfHosted is set if the server renders a chat template. Only such servers
+	// take template arguments, and they may refuse user text after a tool result.
 	SelfHosted bool
 }
 
-// An Answer turns one or more rounds of a model's replies into one answer for
-// the client. Its methods return the bytes to send now, which may be none.
+// An Answer merges the rounds of one turn into the single reply that the client
+// sees. Its methods return the bytes to send now, which may be none.
 type Answer interface {
-	// Begin starts a round, and forgets one that has sent nothing.
+	// Begin starts a round. It discards an unfinished one that has sent nothing.
 	Begin()
 	// Frame takes the next frame of a streamed round. It holds back up to MaxHeld
 	// bytes until the model has said something, so that a round which fails at
@@ -155,7 +156,7 @@ type Answer interface {
 	Frame(f Frame) (string, error)
 	// Whole takes a round that was not streamed.
 	Whole(body string) (string, error)
-	// Say takes a round of our own.
+	// Say adds a round that Handoff wrote itself.
 	Say(text string, usage compact.Usage) string
 	// Output returns the round's text, reasoning and call arguments so far.
 	Output() string

@@ -15,7 +15,7 @@ import (
 // MaxDepth bounds the nesting of a request.
 const MaxDepth = 256
 
-// What servers accept, we pass on.
+// lenient accepts the flawed JSON that model servers accept.
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Unmarshal decodes raw JSON. Its errors say where the fault is, but quote

@@ -8,7 +8,7 @@ import "github.com/handoff/handoff/internal/conversation"
 func Spell(d Dialect, messages []*conversation.Message, surround func(before, raw, after string) string) []string {
 	raws := make([]string, 0, len(messages))
 	var last *conversation.Message
-	waiting := "" // our text, while the last of raws holds nothing else
+	waiting := "" // the text of the last raw message, if all of it is ours
 	for _, m := range messages {
 		raw, joined := Spelled(d, m).Raw, ""
 		ours := m.Raw == "" && m.Role == conversation.User

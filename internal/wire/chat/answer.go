@@ -15,9 +15,9 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// An answer forwards frames byte for byte, unless they hold a hidden call, the
-// end of a hidden round, or usage that only the gateway asked for, or unless
-// they continue an answer that began without them.
+// An answer forwards frames byte for byte where it can. It removes hidden calls,
+// the end of a hidden round and usage that the client did not ask for, and gives
+// the frames of later rounds the id of the first.
 type answer struct {
 	request    *wire.Request
 	hidden     []wire.Tool
@@ -45,19 +45,19 @@ func (Dialect) NewAnswer(r *wire.Request, hidden []wire.Tool) wire.Answer {
 	return &answer{request: r, hidden: hidden, wantsUsage: wantsUsage, round: new(round)}
 }
 
-func (r *answer) Begin() {
-	r.round, r.spoke, r.continues, r.held, r.finished = new(round), false, r.started, nil, false
+func (a *answer) Begin() {
+	a.round, a.spoke, a.continues, a.held, a.finished = new(round), false, a.started, nil, false
 }
 
 var errNotChat = errors.New("the server's reply is not a chat completion")
 
-func (r *answer) Frame(f wire.Frame) (string, error) {
+func (a *answer) Frame(f wire.Frame) (string, error) {
 	switch f.Data {
 	case "[DONE]": // alone, it is no reply
-		r.round.done = r.round.begun
+		a.round.done = a.round.begun
 		return "", nil
-	case "": // a keep-alive; before the first word, ours do that job
-		if r.spoke && r.request.Stream {
+	case "": // a keep-alive; until the model speaks, Heartbeat stands in for it
+		if a.spoke && a.request.Stream {
 			return f.Raw, nil
 		}
 		return "", nil
@@ -66,55 +66,55 @@ func (r *answer) Frame(f wire.Frame) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	switch changed, keep := r.take(chunk); {
-	case !keep || !r.request.Stream:
+	switch changed, keep := a.take(chunk); {
+	case !keep || !a.request.Stream:
 	case changed == nil:
-		r.held = append(r.held, heldChunk{chunk, f.Raw})
+		a.held = append(a.held, heldChunk{chunk, f.Raw})
 	default:
-		r.held = append(r.held, heldChunk{chunk: changed})
+		a.held = append(a.held, heldChunk{chunk: changed})
 	}
-	r.round.bytes += len(f.Raw)
-	if r.spoke = r.spoke || r.round.bytes > wire.MaxHeld; !r.spoke {
+	a.round.bytes += len(f.Raw)
+	if a.spoke = a.spoke || a.round.bytes > wire.MaxHeld; !a.spoke {
 		return "", nil
 	}
-	return r.release(), nil
+	return a.release(), nil
 }
 
-func (r *answer) release() string {
+func (a *answer) release() string {
 	var out strings.Builder
-	for _, h := range r.held {
+	for _, h := range a.held {
 		switch {
-		case r.continues:
-			out.WriteString(wire.FrameText("", r.continued(h.chunk).String()))
+		case a.continues:
+			out.WriteString(wire.FrameText("", a.continued(h.chunk).String()))
 		case h.frame == "":
 			out.WriteString(wire.FrameText("", h.chunk.String()))
 		default:
 			out.WriteString(h.frame)
 		}
-		r.started, r.id = true, cmp.Or(r.id, h.chunk.Text("id"))
+		a.started, a.id = true, cmp.Or(a.id, h.chunk.Text("id"))
 	}
-	r.held = r.held[:0]
+	a.held = a.held[:0]
 	return out.String()
 }
 
 // continued fits a chunk to those before it. SDKs drop chunks of another id,
 // and some append a second role to the first.
-func (r *answer) continued(chunk wire.Object) wire.Object {
+func (a *answer) continued(chunk wire.Object) wire.Object {
 	if choices := chunk.Array("choices"); len(choices) == 1 {
 		choice := wire.Members(choices[0])
 		chunk = chunk.With("choices", wire.Array(choice.With("delta", choice.Object("delta").Without("role").String()).String()))
 	}
-	return chunk.With("id", wire.Marshal(r.id))
+	return chunk.With("id", wire.Marshal(a.id))
 }
 
 // take adds a chunk to the round. It returns the chunk as the client is to see
 // it, or nil if that is as it came, and whether the client is to see it at all.
-func (r *answer) take(chunk wire.Object) (changed wire.Object, keep bool) {
-	r.round.addUsage(chunk)
+func (a *answer) take(chunk wire.Object) (changed wire.Object, keep bool) {
+	a.round.addUsage(chunk)
 	choices := chunk.Array("choices")
-	r.round.begun = r.round.begun || len(choices) > 0 || r.round.usage.Prompt > 0
+	a.round.begun = a.round.begun || len(choices) > 0 || a.round.usage.Prompt > 0
 	if len(choices) == 0 {
-		return nil, chunk.Get("usage") == "" || r.wantsUsage && !r.round.onlyHidden()
+		return nil, chunk.Get("usage") == "" || a.wantsUsage && !a.round.onlyHidden()
 	}
 	choice := wire.Members(choices[0])
 	if index := choice.Get("index"); index != "" && index != "0" {
@@ -124,28 +124,28 @@ func (r *answer) take(chunk wire.Object) (changed wire.Object, keep bool) {
 	var shown []string
 	for _, raw := range delta.Array("tool_calls") {
 		piece := wire.Members(raw)
-		if c := r.round.addCall(piece, r.hidden); !c.hidden {
-			shown = append(shown, piece.With("index", strconv.Itoa(slices.Index(r.round.visible(), c))).String())
+		if c := a.round.addCall(piece, a.hidden); !c.hidden {
+			shown = append(shown, piece.With("index", strconv.Itoa(slices.Index(a.round.visible(), c))).String())
 		}
 	}
-	r.spoke = r.round.addDelta(delta) || r.spoke || len(shown) > 0
+	a.spoke = a.round.addDelta(delta) || a.spoke || len(shown) > 0
 	if finish := choice.Text("finish_reason"); finish != "" {
-		r.round.finish, r.finished = finish, !r.round.onlyHidden()
+		a.round.finish, a.finished = finish, !a.round.onlyHidden()
 	}
-	if len(r.round.visible()) == len(r.round.calls) {
+	if len(a.round.visible()) == len(a.round.calls) {
 		return nil, true
 	}
 	if delta = delta.Without("tool_calls"); len(shown) > 0 {
 		delta = delta.With("tool_calls", wire.Array(shown...))
 	}
-	if choice = choice.With("delta", delta.String()); r.round.onlyHidden() {
+	if choice = choice.With("delta", delta.String()); a.round.onlyHidden() {
 		choice, chunk = choice.With("finish_reason", "null"), chunk.Without("usage")
 	}
 	choices[0] = choice.String()
 	return chunk.With("choices", wire.Array(choices...)), true
 }
 
-func (r *answer) Whole(body string) (string, error) {
+func (a *answer) Whole(body string) (string, error) {
 	chunk, err := wire.ReadEvent(body, errNotChat)
 	if err != nil {
 		return "", err
@@ -166,14 +166,14 @@ func (r *answer) Whole(body string) (string, error) {
 	}
 	choice = choice.Without("message").With("index", "0").With("delta", delta.String())
 	streamed := chunk.With("object", `"chat.completion.chunk"`).With("choices", wire.Array(choice.String())).String()
-	r.round.body, r.round.whole, r.round.done = chunk, m, true
-	return r.Frame(wire.Frame{Raw: wire.FrameText("", streamed), Data: streamed})
+	a.round.body, a.round.whole, a.round.done = chunk, m, true
+	return a.Frame(wire.Frame{Raw: wire.FrameText("", streamed), Data: streamed})
 }
 
-func (r *answer) Say(text string, usage compact.Usage) string {
-	r.Begin()
+func (a *answer) Say(text string, usage compact.Usage) string {
+	a.Begin()
 	choice := fmt.Sprintf(`[{"index":0,"message":{"role":"assistant","content":%s},"finish_reason":"stop"}]`, wire.Marshal(text))
-	out, _ := r.Whole(r.head("chat.completion").With("choices", choice).With("usage", spellUsage(usage)).String()) // ours is well formed
+	out, _ := a.Whole(a.head("chat.completion").With("choices", choice).With("usage", spellUsage(usage)).String()) // ours is well formed
 	return out
 }
 
@@ -182,100 +182,100 @@ func spellUsage(u compact.Usage) string {
 		u.Prompt, u.Output, u.Prompt+u.Output, u.Cached)
 }
 
-func (r *answer) Output() string {
-	texts := []string{r.round.text.Text(), r.round.reasoning.Text()}
-	for _, c := range r.round.calls {
+func (a *answer) Output() string {
+	texts := []string{a.round.text.Text(), a.round.reasoning.Text()}
+	for _, c := range a.round.calls {
 		texts = append(texts, c.arguments.Text())
 	}
-	if c := r.round.legacy; c != nil {
+	if c := a.round.legacy; c != nil {
 		texts = append(texts, c.arguments.Text())
 	}
 	return strings.Join(texts, "")
 }
 
-func (r *answer) End() wire.Round {
-	round := r.round
+func (a *answer) End() wire.Round {
+	round := a.round
 	complete := round.done || round.finish != ""
-	if complete || r.request.Stream {
-		r.text.Add(round.text.Raw())
-		r.reasoning.Add(round.reasoning.Raw())
+	if complete || a.request.Stream {
+		a.text.Add(round.text.Raw())
+		a.reasoning.Add(round.reasoning.Raw())
 	}
 	m := fromObject(round.message(&round.text, &round.reasoning, round.calls))
 	m.Images = max(m.Images, round.images)
 	return wire.Round{Message: m, Usage: round.usage, Complete: complete, Capped: round.finish == "length"}
 }
 
-func (r *answer) Echo() *conversation.Message { return fromObject(r.echo()) }
+func (a *answer) Echo() *conversation.Message { return fromObject(a.echo()) }
 
-func (r *answer) echo() wire.Object { return r.round.message(&r.text, &r.reasoning, r.round.visible()) }
+func (a *answer) echo() wire.Object { return a.round.message(&a.text, &a.reasoning, a.round.visible()) }
 
-func (r *answer) Finish() string {
-	if !r.request.Stream {
-		return r.wholeAnswer()
+func (a *answer) Finish() string {
+	if !a.request.Stream {
+		return a.wholeAnswer()
 	}
-	out := r.release()
-	if !r.finished {
-		out += r.frame(nil, r.finishReason())
+	out := a.release()
+	if !a.finished {
+		out += a.frame(nil, a.finishReason())
 	}
-	if r.wantsUsage && r.round.onlyHidden() {
-		out += wire.FrameText("", r.head("chat.completion.chunk").With("choices", "[]").With("usage", spellUsage(r.round.usage)).String())
+	if a.wantsUsage && a.round.onlyHidden() {
+		out += wire.FrameText("", a.head("chat.completion.chunk").With("choices", "[]").With("usage", spellUsage(a.round.usage)).String())
 	}
 	return out + "data: [DONE]\n\n"
 }
 
-func (r *answer) finishReason() string {
+func (a *answer) finishReason() string {
 	switch {
-	case r.finished || r.round.finish == "length":
-		return wire.Marshal(r.round.finish)
-	case len(r.round.visible()) > 0:
+	case a.finished || a.round.finish == "length":
+		return wire.Marshal(a.round.finish)
+	case len(a.round.visible()) > 0:
 		return `"tool_calls"`
 	default:
 		return `"stop"`
 	}
 }
 
-func (r *answer) wholeAnswer() string {
-	body := r.round.body
+func (a *answer) wholeAnswer() string {
+	body := a.round.body
 	if body == nil { // the server streamed, unasked
-		body = r.head("chat.completion").With("usage", spellUsage(r.round.usage))
-	} else if r.text.Raw() == r.round.text.Raw() && len(r.round.visible()) == len(r.round.calls) {
+		body = a.head("chat.completion").With("usage", spellUsage(a.round.usage))
+	} else if a.text.Raw() == a.round.text.Raw() && len(a.round.visible()) == len(a.round.calls) {
 		return body.String()
 	}
-	return body.With("choices", fmt.Sprintf(`[{"index":0,"message":%s,"finish_reason":%s}]`, r.echo(), r.finishReason())).String()
+	return body.With("choices", fmt.Sprintf(`[{"index":0,"message":%s,"finish_reason":%s}]`, a.echo(), a.finishReason())).String()
 }
 
 // Heartbeat is an empty delta: some clients do not count comments as traffic.
-func (r *answer) Heartbeat() string {
+func (a *answer) Heartbeat() string {
 	switch {
-	case !r.request.Stream:
+	case !a.request.Stream:
 		return ""
-	case r.finished && r.spoke: // no delta may follow the finish reason
+	case a.finished && a.spoke: // no delta may follow the finish reason
 		return ": keep-alive\n\n"
 	}
-	r.continues = r.continues || !r.started
-	return r.frame(wire.Object{{Name: "content", Value: `""`}}, "null")
+	a.continues = a.continues || !a.started
+	return a.frame(wire.Object{{Name: "content", Value: `""`}}, "null")
 }
 
-func (r *answer) Fail(body string) string {
+func (a *answer) Fail(body string) string {
 	return wire.FrameText("", `{"error":`+wire.ReadError(body).String()+"}")
 }
 
-func (r *answer) frame(delta wire.Object, finish string) string {
-	if !r.started {
-		r.started, delta = true, delta.With("role", `"assistant"`)
+func (a *answer) frame(delta wire.Object, finish string) string {
+	if !a.started {
+		a.started, delta = true, delta.With("role", `"assistant"`)
 	}
 	choices := fmt.Sprintf(`[{"index":0,"delta":%s,"finish_reason":%s}]`, delta, finish)
-	return wire.FrameText("", r.head("chat.completion.chunk").With("choices", choices).String())
+	return wire.FrameText("", a.head("chat.completion.chunk").With("choices", choices).String())
 }
 
-func (r *answer) head(kind string) wire.Object {
-	if r.id == "" {
-		r.id = "chatcmpl-" + rand.Text()
+func (a *answer) head(kind string) wire.Object {
+	if a.id == "" {
+		a.id = "chatcmpl-" + rand.Text()
 	}
 	return wire.Object{
-		{Name: "id", Value: wire.Marshal(r.id)},
+		{Name: "id", Value: wire.Marshal(a.id)},
 		{Name: "object", Value: wire.Marshal(kind)},
 		{Name: "created", Value: strconv.FormatInt(time.Now().Unix(), 10)},
-		{Name: "model", Value: wire.Marshal(r.request.Model)},
+		{Name: "model", Value: wire.Marshal(a.request.Model)},
 	}
 }

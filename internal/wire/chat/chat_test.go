@@ -41,7 +41,7 @@ func TestControls(t *testing.T) {
 	}
 }
 
-func relayed(t *testing.T, answer wire.Answer, chunks ...string) (sent string) {
+func forwarded(t *testing.T, answer wire.Answer, chunks ...string) (sent string) {
 	t.Helper()
 	answer.Begin()
 	for _, chunk := range chunks {
@@ -57,7 +57,7 @@ func relayed(t *testing.T, answer wire.Answer, chunks ...string) (sent string) {
 func TestAPlainStreamPassesAsItCameLessTheUsageWeAskedFor(t *testing.T) {
 	const chunk = `{ "id": "a", "choices": [ {"delta": {"content": "\u0048i"}, "finish_reason": "stop"} ] }`
 	answer := dialect.NewAnswer(parse(t, `"stream":true`), nil)
-	sent := relayed(t, answer, chunk, `{"id":"a","choices":[],"usage":{"prompt_tokens":9},"timings":{"cache_n":4}}`, "[DONE]")
+	sent := forwarded(t, answer, chunk, `{"id":"a","choices":[],"usage":{"prompt_tokens":9},"timings":{"cache_n":4}}`, "[DONE]")
 	if usage := answer.End().Usage; usage.Prompt != 9 || usage.Cached != 4 {
 		t.Errorf("usage: %+v", usage)
 	}
@@ -72,7 +72,7 @@ func TestCallsOfOtherShapesAreAssembled(t *testing.T) {
 		{`{"tool_calls":[{"index":0,"type":"custom","custom":{"name":"f","input":"a"}}]}`, `{"tool_calls":[{"index":0,"custom":{"input":"b"}}]}`},
 	} {
 		answer := dialect.NewAnswer(parse(t, `"stream":true`), nil)
-		relayed(t, answer, `{"choices":[{"delta":`+deltas[0]+"}]}", `{"choices":[{"delta":`+deltas[1]+"}]}")
+		forwarded(t, answer, `{"choices":[{"delta":`+deltas[0]+"}]}", `{"choices":[{"delta":`+deltas[1]+"}]}")
 		if got := answer.End(); got.FullText() != "f ab" {
 			t.Errorf("got %s", got.Raw)
 		}

@@ -12,12 +12,12 @@ import (
 	"github.com/handoff/handoff/internal/wire/responses"
 )
 
-func FuzzParseChat(f *testing.F)      { fuzzParse(f, fixtureFor(chat.Dialect{})) }
-func FuzzParseMessages(f *testing.F)  { fuzzParse(f, fixtureFor(messages.Dialect{})) }
-func FuzzParseResponses(f *testing.F) { fuzzParse(f, fixtureFor(responses.Dialect{})) }
-func FuzzRelayChat(f *testing.F)      { fuzzRelay(f, fixtureFor(chat.Dialect{})) }
-func FuzzRelayMessages(f *testing.F)  { fuzzRelay(f, fixtureFor(messages.Dialect{})) }
-func FuzzRelayResponses(f *testing.F) { fuzzRelay(f, fixtureFor(responses.Dialect{})) }
+func FuzzParseChat(f *testing.F)       { fuzzParse(f, fixtureFor(chat.Dialect{})) }
+func FuzzParseMessages(f *testing.F)   { fuzzParse(f, fixtureFor(messages.Dialect{})) }
+func FuzzParseResponses(f *testing.F)  { fuzzParse(f, fixtureFor(responses.Dialect{})) }
+func FuzzAnswerChat(f *testing.F)      { fuzzAnswer(f, fixtureFor(chat.Dialect{})) }
+func FuzzAnswerMessages(f *testing.F)  { fuzzAnswer(f, fixtureFor(messages.Dialect{})) }
+func FuzzAnswerResponses(f *testing.F) { fuzzAnswer(f, fixtureFor(responses.Dialect{})) }
 
 func mustBeJSON(t *testing.T, raw string) {
 	t.Helper()
@@ -55,7 +55,7 @@ func fuzzParse(f *testing.F, d fixture) {
 }
 
 // Whatever a server sends, the client gets JSON and the store gets a message it can read.
-func fuzzRelay(f *testing.F, d fixture) {
+func fuzzAnswer(f *testing.F, d fixture) {
 	for _, name := range transcripts(f, d) {
 		given, _, _ := strings.Cut(d.file(f, name), expectedMark)
 		f.Add(given, true)

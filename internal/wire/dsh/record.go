@@ -26,8 +26,8 @@ type Header struct {
 	Origin        string `json:"origin"`
 }
 
-// A Record is one entry of a log. Its sourceEventSeqs are left unread: they mix
-// what it shadows with what it was made from, and SurfaceOp says the former.
+// A Record is one entry of a log. SurfaceOp says what it shadows. Its
+// sourceEventSeqs are not read, since they also list what it was made from.
 type Record struct {
 	Type      string           `json:"type"`
 	Seq       conversation.Seq `json:"seq"`

@@ -33,18 +33,18 @@ func (Dialect) NewAnswer(r *wire.Request, hidden []wire.Tool) wire.Answer {
 	return &answer{request: r, hidden: hidden, round: new(round)}
 }
 
-func (r *answer) Begin() {
-	if !r.request.Stream && !r.complete() {
-		r.shown = slices.DeleteFunc(r.shown, func(b *block) bool { return slices.Contains(r.round.blocks, b) })
+func (a *answer) Begin() {
+	if !a.request.Stream && !a.complete() {
+		a.shown = slices.DeleteFunc(a.shown, func(b *block) bool { return slices.Contains(a.round.blocks, b) })
 	}
-	r.round = new(round)
+	a.round = new(round)
 }
 
-func (r *answer) complete() bool { return r.round.done || r.round.stopReason() != "" }
+func (a *answer) complete() bool { return a.round.done || a.round.stopReason() != "" }
 
 var errNotMessage = errors.New("the server's reply is not a message")
 
-func (r *answer) Frame(f wire.Frame) (string, error) {
+func (a *answer) Frame(f wire.Frame) (string, error) {
 	if f.Data == "" || f.Data == "[DONE]" { // a comment, or a habit from another dialect
 		return "", nil
 	}
@@ -52,44 +52,44 @@ func (r *answer) Frame(f wire.Frame) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	b := r.round.find(event.Get("index"))
+	b := a.round.find(event.Get("index"))
 	switch kind := cmp.Or(event.Text("type"), f.Name); kind {
 	case "message_start":
-		r.round.head = event.Object("message")
-		r.round.addUsage(r.round.head.Object("usage"))
+		a.round.head = event.Object("message")
+		a.round.addUsage(a.round.head.Object("usage"))
 	case "content_block_start":
-		r.startBlock(event.Get("index"), event.Object("content_block"))
+		a.startBlock(event.Get("index"), event.Object("content_block"))
 	case "content_block_delta":
 		if b == nil {
 			return "", errNotMessage
 		}
-		r.addDelta(b, event)
+		a.addDelta(b, event)
 	case "content_block_stop":
-		r.closeBlock(b)
+		a.closeBlock(b)
 	case "message_delta":
-		r.round.ending = event
-		r.round.addUsage(event.Object("usage"))
+		a.round.ending = event
+		a.round.addUsage(event.Object("usage"))
 	case "message_stop": // alone, it is no reply
-		r.round.done = r.round.head != nil || len(r.round.blocks) > 0
+		a.round.done = a.round.head != nil || len(a.round.blocks) > 0
 	case "":
 		return "", errNotMessage
 	case "error":
 		return "", &wire.StreamError{Body: f.Data}
 	default:
-		if r.started {
-			r.out.WriteString(f.Raw)
+		if a.started {
+			a.out.WriteString(f.Raw)
 		}
 	}
-	return r.flush(), nil
+	return a.flush(), nil
 }
 
-func (r *answer) startBlock(index string, start wire.Object) *block {
+func (a *answer) startBlock(index string, start wire.Object) *block {
 	b, deltas := newBlock(index, start)
-	b.hidden = b.kind == "tool_use" && wire.Hides(r.hidden, start.Text("name"))
-	r.round.blocks = append(r.round.blocks, b)
-	r.show(b)
+	b.hidden = b.kind == "tool_use" && wire.Hides(a.hidden, start.Text("name"))
+	a.round.blocks = append(a.round.blocks, b)
+	a.show(b)
 	for _, delta := range deltas {
-		r.addDelta(b, deltaEvent(delta))
+		a.addDelta(b, deltaEvent(delta))
 	}
 	return b
 }
@@ -98,42 +98,42 @@ func deltaEvent(delta wire.Object) wire.Object {
 	return wire.Members(`{"index":0}`).With("delta", delta.String())
 }
 
-func (r *answer) addDelta(b *block, event wire.Object) {
+func (a *answer) addDelta(b *block, event wire.Object) {
 	b.add(event.Object("delta"))
-	if r.show(b); b.open {
-		r.send("content_block_delta", event.With("index", strconv.Itoa(b.position)))
+	if a.show(b); b.open {
+		a.send("content_block_delta", event.With("index", strconv.Itoa(b.position)))
 	}
 }
 
 // show opens a block for the client, once it has something to say.
-func (r *answer) show(b *block) {
+func (a *answer) show(b *block) {
 	if b.shown || b.hidden || b.silent() {
 		return
 	}
-	if f := r.filler; f != nil && f.open && b.kind == "text" && b.start.Array("citations") == nil {
+	if f := a.filler; f != nil && f.open && b.kind == "text" && b.start.Array("citations") == nil {
 		b.shown, b.open, b.position, f.open = true, true, f.position, false
-		r.shown[b.position] = b
+		a.shown[b.position] = b
 		return
 	}
-	r.openBlock(b)
+	a.openBlock(b)
 }
 
-func (r *answer) openBlock(b *block) {
-	r.start()
-	for _, earlier := range r.shown {
-		if earlier.open && !slices.Contains(r.round.blocks, earlier) {
-			r.closeBlock(earlier)
+func (a *answer) openBlock(b *block) {
+	a.start()
+	for _, earlier := range a.shown {
+		if earlier.open && !slices.Contains(a.round.blocks, earlier) {
+			a.closeBlock(earlier)
 		}
 	}
-	b.shown, b.open, b.position = true, true, len(r.shown)
-	r.shown = append(r.shown, b)
-	r.send("content_block_start", b.indexed().With("content_block", b.start.String()))
+	b.shown, b.open, b.position = true, true, len(a.shown)
+	a.shown = append(a.shown, b)
+	a.send("content_block_start", b.indexed().With("content_block", b.start.String()))
 }
 
-func (r *answer) closeBlock(b *block) {
+func (a *answer) closeBlock(b *block) {
 	if b != nil && b.open {
 		b.open = false
-		r.send("content_block_stop", b.indexed())
+		a.send("content_block_stop", b.indexed())
 	}
 }
 
@@ -141,45 +141,45 @@ func (b *block) indexed() wire.Object {
 	return wire.Object{{Name: "index", Value: strconv.Itoa(b.position)}}
 }
 
-func (r *answer) start() {
-	if !r.started {
-		r.started = true
-		r.send("message_start", wire.Object{{Name: "message", Value: r.head().With("content", "[]").String()}})
+func (a *answer) start() {
+	if !a.started {
+		a.started = true
+		a.send("message_start", wire.Object{{Name: "message", Value: a.head().With("content", "[]").String()}})
 	}
 }
 
 // head returns the round's message as it starts, or one of ours.
-func (r *answer) head() wire.Object {
-	head := r.round.head
+func (a *answer) head() wire.Object {
+	head := a.round.head
 	if head == nil {
 		head = wire.Members(fmt.Sprintf(`{"id":"msg_%s","type":"message","role":"assistant","model":%s,"content":[]}`,
-			rand.Text(), wire.Marshal(r.request.Model)))
+			rand.Text(), wire.Marshal(a.request.Model)))
 	}
-	return head.With("stop_reason", "null").With("stop_sequence", "null").With("usage", r.usage())
+	return head.With("stop_reason", "null").With("stop_sequence", "null").With("usage", a.usage())
 }
 
 // usage has every count, so that it replaces all of an earlier round's.
-func (r *answer) usage() string {
-	usage := r.round.usage
+func (a *answer) usage() string {
+	usage := a.round.usage
 	for _, name := range []string{"input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"} {
 		usage = usage.With(name, cmp.Or(usage.Get(name), "0"))
 	}
 	return usage.String()
 }
 
-func (r *answer) send(kind string, event wire.Object) {
-	r.out.WriteString(wire.EventText(kind, event))
+func (a *answer) send(kind string, event wire.Object) {
+	a.out.WriteString(wire.EventText(kind, event))
 }
 
-func (r *answer) flush() string {
-	defer r.out.Reset()
-	if !r.request.Stream {
+func (a *answer) flush() string {
+	defer a.out.Reset()
+	if !a.request.Stream {
 		return ""
 	}
-	return r.out.String()
+	return a.out.String()
 }
 
-func (r *answer) Whole(body string) (string, error) {
+func (a *answer) Whole(body string) (string, error) {
 	m, err := wire.ReadEvent(body, errNotMessage)
 	if err != nil {
 		return "", err
@@ -188,36 +188,36 @@ func (r *answer) Whole(body string) (string, error) {
 		return "", errNotMessage
 	}
 	ending := wire.Object{{Name: "delta", Value: m.Only("stop_reason", "stop_sequence", "stop_details").String()}}
-	*r.round = round{head: m, ending: ending, done: true, body: body}
-	r.round.addUsage(m.Object("usage"))
+	*a.round = round{head: m, ending: ending, done: true, body: body}
+	a.round.addUsage(m.Object("usage"))
 	for i, raw := range m.Array("content") {
-		r.closeBlock(r.startBlock(strconv.Itoa(i), wire.Members(raw)))
+		a.closeBlock(a.startBlock(strconv.Itoa(i), wire.Members(raw)))
 	}
-	return r.flush(), nil
+	return a.flush(), nil
 }
 
-func (r *answer) Say(text string, usage compact.Usage) string {
-	r.Begin()
+func (a *answer) Say(text string, usage compact.Usage) string {
+	a.Begin()
 	counts := fmt.Sprintf(`{"input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":%d}`, usage.Prompt-usage.Cached, usage.Cached, usage.Output)
-	m := r.head().With("content", wire.Array(textType.Parts(wire.Marshal(text))...)).With("stop_reason", `"end_turn"`).With("usage", counts)
-	out, _ := r.Whole(m.String()) // ours is well formed
+	m := a.head().With("content", wire.Array(textType.Parts(wire.Marshal(text))...)).With("stop_reason", `"end_turn"`).With("usage", counts)
+	out, _ := a.Whole(m.String()) // ours is well formed
 	return out
 }
 
-func (r *answer) Output() string {
+func (a *answer) Output() string {
 	var output strings.Builder
-	for _, b := range r.round.blocks {
+	for _, b := range a.round.blocks {
 		output.WriteString(b.body.Text())
 	}
 	return output.String()
 }
 
-func (r *answer) End() wire.Round {
-	reason := r.round.stopReason()
+func (a *answer) End() wire.Round {
+	reason := a.round.stopReason()
 	return wire.Round{
-		Message:  reply(r.round.blocks),
-		Usage:    r.round.counts(),
-		Complete: r.complete(),
+		Message:  reply(a.round.blocks),
+		Usage:    a.round.counts(),
+		Complete: a.complete(),
 		Capped:   reason == "max_tokens" || reason == "model_context_window_exceeded",
 	}
 }
@@ -226,36 +226,36 @@ func reply(blocks []*block) *conversation.Message {
 	return message(`{"role":"assistant","content":` + content(blocks) + "}")
 }
 
-func (r *answer) Echo() *conversation.Message { return reply(r.shown) }
+func (a *answer) Echo() *conversation.Message { return reply(a.shown) }
 
-func (r *answer) Finish() string {
-	delta := r.round.ending.Object("delta")
-	delta = delta.With("stop_reason", wire.Marshal(r.stopReason())).With("stop_sequence", cmp.Or(delta.Get("stop_sequence"), "null"))
-	if !r.request.Stream {
-		if r.round.body != "" && slices.Equal(r.shown, r.round.blocks) {
-			return r.round.body
+func (a *answer) Finish() string {
+	delta := a.round.ending.Object("delta")
+	delta = delta.With("stop_reason", wire.Marshal(a.stopReason())).With("stop_sequence", cmp.Or(delta.Get("stop_sequence"), "null"))
+	if !a.request.Stream {
+		if a.round.body != "" && slices.Equal(a.shown, a.round.blocks) {
+			return a.round.body
 		}
-		m := r.head().With("content", content(r.shown))
+		m := a.head().With("content", content(a.shown))
 		for _, member := range delta {
 			m = m.With(member.Name, member.Value)
 		}
 		return m.String()
 	}
-	r.start()
-	for _, b := range r.shown {
-		r.closeBlock(b)
+	a.start()
+	for _, b := range a.shown {
+		a.closeBlock(b)
 	}
-	r.send("message_delta", r.round.ending.With("delta", delta.String()).With("usage", r.usage()))
-	r.send("message_stop", nil)
-	return r.flush()
+	a.send("message_delta", a.round.ending.With("delta", delta.String()).With("usage", a.usage()))
+	a.send("message_stop", nil)
+	return a.flush()
 }
 
 // stopReason is the round's, unless that speaks of calls the client cannot see.
-func (r *answer) stopReason() string {
-	switch reason := r.round.stopReason(); {
+func (a *answer) stopReason() string {
+	switch reason := a.round.stopReason(); {
 	case reason != "" && reason != "tool_use":
 		return reason
-	case slices.ContainsFunc(r.shown, func(b *block) bool { return b.kind == "tool_use" }):
+	case slices.ContainsFunc(a.shown, func(b *block) bool { return b.kind == "tool_use" }):
 		return "tool_use"
 	default:
 		return "end_turn"
@@ -264,24 +264,24 @@ func (r *answer) stopReason() string {
 
 // Heartbeat is an empty delta in an open block. Claude Code gives up after ten
 // minutes of pings or comments.
-func (r *answer) Heartbeat() string {
-	if !r.request.Stream {
+func (a *answer) Heartbeat() string {
+	if !a.request.Stream {
 		return ""
 	}
-	if n := len(r.shown); n == 0 || !r.shown[n-1].open {
-		r.filler, _ = newBlock("", wire.Members(textType.Part("")))
-		r.openBlock(r.filler)
+	if n := len(a.shown); n == 0 || !a.shown[n-1].open {
+		a.filler, _ = newBlock("", wire.Members(textType.Part("")))
+		a.openBlock(a.filler)
 	}
-	b := r.shown[len(r.shown)-1]
+	b := a.shown[len(a.shown)-1]
 	if channels := b.channels(); channels != nil {
-		r.addDelta(b, deltaEvent(channels[0].spell(`""`)))
+		a.addDelta(b, deltaEvent(channels[0].spell(`""`)))
 	} else {
-		r.send("ping", nil)
+		a.send("ping", nil)
 	}
-	return r.flush()
+	return a.flush()
 }
 
-func (r *answer) Fail(body string) string {
+func (a *answer) Fail(body string) string {
 	e := wire.ReadError(body)
 	if kind := e.Text("type"); kind == "" || kind == "error" {
 		e = e.With("type", wire.Marshal(errorType(cmp.Or(e.Count("code"), http.StatusBadGateway))))

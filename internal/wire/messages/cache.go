@@ -96,7 +96,7 @@ func lastMarker(lists ...[]*conversation.Message) string {
 }
 
 // endsAsSent reports whether out ends as the client's list does, as far back
-// as its newest marker. The client has then chosen well for us.
+// as its newest marker. If so, the client's markers need no help.
 func endsAsSent(r *wire.Request, out wire.Outgoing) bool {
 	for back := 1; back <= min(len(r.Messages), len(out.Messages)); back++ {
 		sent := r.Messages[len(r.Messages)-back].Raw
@@ -136,7 +136,7 @@ func addMarkers(pieces []piece, marker string, summary bool) (marked []int) {
 // "" if none can.
 func mark(raw, marker string) string {
 	e := splitEvent(raw)
-	if e.turn.Text("clear_at") == "next_user_message" { // a system message for one turn takes no marker
+	if e.entry.Text("clear_at") == "next_user_message" { // a system message for one turn takes no marker
 		return ""
 	}
 	blocks := e.blocks()

@@ -10,15 +10,16 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// A user turn holds an event for each tool result, and then one for its other
-// blocks. The Raw form of a turn's first event is a message; that of the others
-// is a bare array of blocks. So turns can be rebuilt as the client sent them.
+// An entry is an element of a request's "messages". A user entry holds an event
+// for each tool result, and then one for its other blocks. The Raw form of its
+// first event is an entry, and that of the others is a bare array of blocks, so
+// that entries can be rebuilt as the client sent them.
 
 const textType wire.TextType = "text"
 
 // An event is a Raw form, split.
 type event struct {
-	turn    wire.Object // nil if the event does not open a turn
+	entry   wire.Object // nil if the event does not open an entry
 	content string
 }
 
@@ -26,8 +27,8 @@ func splitEvent(raw string) event {
 	if isBare(raw) {
 		return event{content: raw}
 	}
-	turn := wire.Members(raw)
-	return event{turn, turn.Get("content")}
+	entry := wire.Members(raw)
+	return event{entry, entry.Get("content")}
 }
 
 func isBare(raw string) bool { return strings.HasPrefix(raw, "[") }
@@ -36,21 +37,21 @@ func (e event) blocks() []string { return textType.Parts(e.content) }
 
 // with returns the Raw form with other content.
 func (e event) with(content string) string {
-	if e.turn == nil {
+	if e.entry == nil {
 		return content
 	}
-	return e.turn.With("content", content).String()
+	return e.entry.With("content", content).String()
 }
 
 func blockType(raw string) string { return wire.Members(raw).Text("type") }
 
-// readTurn reads an element of a request's messages.
-func readTurn(raw string) ([]*conversation.Message, error) {
+// readEntry reads an element of a request's messages.
+func readEntry(raw string) ([]*conversation.Message, error) {
 	if err := wire.Check(raw); err != nil {
 		return nil, err
 	}
 	e := splitEvent(raw)
-	if e.turn.Text("role") == "" || !wire.IsString(e.content) && !isBare(e.content) {
+	if e.entry.Text("role") == "" || !wire.IsString(e.content) && !isBare(e.content) {
 		return nil, errors.New(`a message must be an object with a "role", and a string or array as "content"`)
 	}
 	parts := e.parts()
@@ -65,7 +66,7 @@ func readTurn(raw string) ([]*conversation.Message, error) {
 	return events, nil
 }
 
-// parts returns the blocks of each event in a user turn.
+// parts returns the blocks of each event in a user entry.
 func (e event) parts() []string {
 	if e.role() != conversation.User {
 		return nil
@@ -85,7 +86,7 @@ func (e event) parts() []string {
 }
 
 func (e event) role() conversation.Role {
-	switch e.turn.Text("role") {
+	switch e.entry.Text("role") {
 	case "assistant":
 		return conversation.Assistant
 	case "system":
@@ -97,22 +98,22 @@ func (e event) role() conversation.Role {
 
 // Read implements wire.Dialect.
 func (Dialect) Read(raw string) (*conversation.Message, error) {
-	turn := raw
+	entry := raw
 	if isBare(raw) {
-		turn = userTurn(raw)
+		entry = userEntry(raw)
 	}
-	events, err := readTurn(turn)
+	events, err := readEntry(entry)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(events) > 1:
-		return nil, fmt.Errorf("the turn holds %d events, not one", len(events))
+		return nil, fmt.Errorf("the message holds %d events, not one", len(events))
 	}
 	events[0].Raw = raw
 	return events[0], nil
 }
 
-func userTurn(content string) string { return `{"role":"user","content":` + content + "}" }
+func userEntry(content string) string { return `{"role":"user","content":` + content + "}" }
 
 // message reads a Raw form that is known to be valid.
 func message(raw string) *conversation.Message {
@@ -184,7 +185,7 @@ func isObject(raw string) bool {
 }
 
 // Respell implements wire.Dialect. Signed thinking stays whole. Cache markers
-// go: the client moves them, and an excerpt is for good.
+// are removed, since the client moves them and an excerpt never changes.
 func (d Dialect) Respell(original *conversation.Message, short conversation.Content) *conversation.Message {
 	if original.Dialect != Name {
 		return d.Write(short)

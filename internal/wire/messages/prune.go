@@ -10,19 +10,19 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// A pruning names the blocks of an assistant turn that the API would refuse.
+// A pruning names the blocks of an assistant entry that the API would refuse.
 type pruning struct {
 	// signed thinking is bound to a history that is no longer sent. The
 	// request's thinking settings can stay: the API documents that a tool loop
 	// which has lost its thinking block goes on without thinking, and without error.
 	signed bool
-	// emptyText is what a heartbeat leaves.
+	// emptyText blocks are left by heartbeats.
 	emptyText bool
 	// unpaired has the ids of server tools whose use or result stands alone.
 	unpaired map[string]bool
 }
 
-// apply returns the turn without those blocks, or "" if nothing remains.
+// apply returns the entry without those blocks, or "" if nothing remains.
 func (p pruning) apply(raw string) string {
 	if len(p.unpaired) == 0 && (!p.signed || !strings.Contains(raw, `thinking"`)) && (!p.emptyText || !strings.Contains(raw, `""`)) {
 		return raw

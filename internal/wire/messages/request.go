@@ -61,17 +61,17 @@ func errorType(status int) string {
 
 // Parse implements wire.Dialect.
 func (Dialect) Parse(body string, memo *wire.Memo) (*wire.Request, error) {
-	r, turns, err := wire.Layout{List: "messages", Read: readTurn, System: "system"}.Split(body, memo)
+	r, entries, err := wire.Layout{List: "messages", Read: readEntry, System: "system"}.Split(body, memo)
 	if err != nil {
 		return nil, err
 	}
-	if turns == nil {
+	if entries == nil {
 		return nil, wire.Explain(body, errors.New(`"messages" must be an array`))
 	}
-	for _, turn := range turns {
-		r.Messages = append(r.Messages, turn.Messages...)
-		if len(turn.Messages) > 1 {
-			r.Compound = append(r.Compound, turn)
+	for _, entry := range entries {
+		r.Messages = append(r.Messages, entry.Messages...)
+		if len(entry.Messages) > 1 {
+			r.Compound = append(r.Compound, entry)
 		}
 	}
 	r.OutputCap = r.Fields.Count("max_tokens")
@@ -117,5 +117,5 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	}
 	events := outgoing(out, r.StaleReplies)
 	placeMarkers(events, r, out)
-	return fields.Splice("messages", joinTurns(events, r.Compound))
+	return fields.Splice("messages", joinEntries(events, r.Compound))
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// The Raw form of a reply is a run: an array of its items, so that nothing can
-// part reasoning from its successor. That of any other event is its one item.
+// The Raw form of a reply is a run: an array of its items, which keeps reasoning
+// with the item that follows it. The Raw form of any other event is one item.
 
 const (
 	inputText  wire.TextType = "input_text"
@@ -149,7 +149,7 @@ func message(raw string) *conversation.Message {
 	}
 	m := r.Message(Name, raw)
 	m.Clean = len(items) > 0 && wire.Members(items[len(items)-1]).Text("type") != "reasoning"
-	// Unknown items will join the reply that follows them, and so cease to be an event.
+	// A run of unknown items is volatile: in the next request it is part of a reply.
 	m.Volatile = m.Volatile || isRun(raw) && m.Role == conversation.User
 	return m
 }

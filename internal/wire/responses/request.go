@@ -97,7 +97,7 @@ func systemItems(r *wire.Request) []*conversation.Message {
 	return r.System[len(r.Fields.Has("instructions")):]
 }
 
-// Ours have optional arguments, which strict mode would make the model fill in.
+// toolFormat turns strict mode off, since that makes optional arguments required.
 const toolFormat = `{"type":"function","name":%s,"description":%s,"parameters":%s,"strict":false}`
 
 // leastCap is the smallest max_output_tokens that the API takes.

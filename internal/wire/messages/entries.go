@@ -14,8 +14,8 @@ type piece struct {
 	role conversation.Role
 	// ours is set for text that Handoff wrote for this request.
 	ours bool
-	// joins is set if the piece continues a turn of its role even though it once
-	// opened one.
+	// joins is set if the piece follows one that was dropped, and so must join
+	// an entry of its role in place of opening one.
 	joins bool
 	// clean is set if the piece is known to have no cache marker or empty text.
 	clean bool
@@ -61,20 +61,20 @@ func extendResult(raw, text string) string {
 }
 
 // systemAfterOpening moves the system messages that a handoff has left at the
-// head of the list to where the API takes them: after a user turn.
+// head of the list to where the API takes them: after a user entry.
 func systemAfterOpening(pieces []piece) []piece {
 	user := slices.IndexFunc(pieces, func(p piece) bool { return p.role != conversation.System })
 	if user <= 0 {
 		return pieces
 	}
 	end := user
-	for end < len(pieces) && pieces[end].turnRole() == conversation.User {
+	for end < len(pieces) && pieces[end].entryRole() == conversation.User {
 		end++
 	}
 	return slices.Concat(pieces[user:end], pieces[:user], pieces[end:])
 }
 
-func (p piece) turnRole() conversation.Role {
+func (p piece) entryRole() conversation.Role {
 	if p.role == conversation.Tool {
 		return conversation.User
 	}
@@ -85,38 +85,38 @@ func (p piece) is(m *conversation.Message) bool { return p.raw == m.Raw }
 
 func (p piece) opens() bool { return !p.ours && !p.joins && !isBare(p.raw) }
 
-// joinTurns joins neighbours of one role, except where the client itself sent
-// two turns in a row. A turn that is still as the client sent it is not rebuilt.
-func joinTurns(pieces []piece, sent []*wire.Item) []string {
-	turns, opens := make([]string, 0, len(pieces)), make(map[*conversation.Message]*wire.Item, len(sent))
-	for _, turn := range sent {
-		opens[turn.Messages[0]] = turn
+// joinEntries joins neighbours of one role, except where the client itself sent
+// two entries in a row. An entry that is still as the client sent it is not rebuilt.
+func joinEntries(pieces []piece, sent []*wire.Item) []string {
+	entries, opens := make([]string, 0, len(pieces)), make(map[*conversation.Message]*wire.Item, len(sent))
+	for _, entry := range sent {
+		opens[entry.Messages[0]] = entry
 	}
 	for len(pieces) > 0 {
 		n, opened := 1, pieces[0].opens()
-		for ; n < len(pieces) && pieces[n].turnRole() == pieces[0].turnRole() && (!opened || !pieces[n].opens()); n++ {
+		for ; n < len(pieces) && pieces[n].entryRole() == pieces[0].entryRole() && (!opened || !pieces[n].opens()); n++ {
 			opened = opened || pieces[n].opens()
 		}
-		if turn := opens[pieces[0].from]; turn != nil && slices.EqualFunc(pieces[:n], turn.Messages, piece.is) {
-			turns = append(turns, turn.Raw)
+		if entry := opens[pieces[0].from]; entry != nil && slices.EqualFunc(pieces[:n], entry.Messages, piece.is) {
+			entries = append(entries, entry.Raw)
 		} else {
-			turns = append(turns, joinTurn(pieces[:n]))
+			entries = append(entries, joinEntry(pieces[:n]))
 		}
 		pieces = pieces[n:]
 	}
-	return turns
+	return entries
 }
 
-func joinTurn(pieces []piece) string {
+func joinEntry(pieces []piece) string {
 	if len(pieces) == 1 && !isBare(pieces[0].raw) {
 		return pieces[0].raw
 	}
-	var turn wire.Object
+	var entry wire.Object
 	var results, others []string
 	for _, p := range pieces {
 		e := splitEvent(p.raw)
-		if turn == nil {
-			turn = e.turn
+		if entry == nil {
+			entry = e.entry
 		}
 		if p.role == conversation.Tool {
 			results = append(results, e.blocks()...)
@@ -124,8 +124,8 @@ func joinTurn(pieces []piece) string {
 			others = append(others, e.blocks()...)
 		}
 	}
-	if turn == nil {
-		turn = wire.Members(userTurn("[]"))
+	if entry == nil {
+		entry = wire.Members(userEntry("[]"))
 	}
-	return turn.Splice("content", append(results, others...)).String()
+	return entry.Splice("content", append(results, others...)).String()
 }
