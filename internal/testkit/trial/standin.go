@@ -88,7 +88,7 @@ func (s *standIn) keepSummary(request []byte) func(*http.Response) error {
 		resp.Body = &watchedBody{Reader: io.TeeReader(stream, seen), close: func() error {
 			whole := &http.Response{StatusCode: resp.StatusCode, Header: resp.Header, Body: io.NopCloser(bytes.NewReader(seen.Bytes()))}
 			text := seen.String() // unless it is a finished reply
-			if round, err := wire.ReadRound(whole, s.dialect.NewAnswer(s.dialect.Blank(""), nil), func(string) {}); err == nil {
+			if round, err := wire.ReadRound(whole, s.dialect.NewAnswer(s.dialect.Blank(""), nil), wire.Limit{}, func(string) {}); err == nil {
 				if text = round.FullText(); round.Reasoning != "" {
 					text = "<think>\n" + round.Reasoning + "\n</think>\n" + text
 				}
