@@ -45,5 +45,5 @@ func (t *turn) count(ctx context.Context) (int, error) {
 	log.Number(edits...)
 	log.Append(edits...)
 	t.place = &place{view: view{Snapshot: log.Snapshot()}, transcript: append(m.Shared, added...)}
-	return draft.Count(ctx, t.request(ctx)), nil
+	return draft.Count(ctx, t.request()), nil
 }

@@ -25,6 +25,9 @@ func upstreamProblem(err error) *problem {
 	if errors.Is(err, upstream.ErrIdle) {
 		return &problem{http.StatusGatewayTimeout, "upstream_timeout", err.Error()}
 	}
+	if errors.Is(err, wire.ErrReplyTooLarge) {
+		return &problem{http.StatusBadGateway, "upstream_failed", err.Error()}
+	}
 	return &problem{http.StatusBadGateway, "upstream_failed", "the model server did not answer: " + err.Error()}
 }
 

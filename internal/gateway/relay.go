@@ -53,9 +53,12 @@ func (t *turn) judge(e *conversation.Event, completed bool, judged *relay.State)
 
 // beginBrief returns a session's briefing for a crossing, and starts it if need
 // be. A failure is logged and stored, and goes no further.
-func (t *turn) beginBrief(ctx context.Context, s *live, state relay.State, transcript []*conversation.Event) (b *briefing) {
+func (t *turn) beginBrief(ctx context.Context, s *live, state relay.State) (b *briefing) {
 	g, policy, target := t.gateway, t.config.Relay, t.target
-	to := session.Successor{Envelope: t.envelope(ctx, transcript), Window: target.Window(ctx)}
+	to := session.Successor{Envelope: session.EnvelopeOf(target.Upstream.Name(), target.Request), Window: target.Window(ctx)}
+	if t.hidden != nil {
+		to.HistoryTools = to.Offer(to.Window, nil)
+	}
 	crossing := policy.Measure(state, s.Size())
 	s.locked(func() {
 		if b = s.briefing; b != nil && b.after == state.Due {
@@ -113,7 +116,7 @@ func (t *turn) awaitSuccessor(ctx context.Context, m *match) (*succession, error
 	if m == nil || !m.continues || len(m.Displaced) > 0 || len(m.New) == 0 || m.info.Relay.Due == 0 || m.info.Relay.Due != m.Last() || t.config.Relay.DryRun {
 		return nil, nil
 	}
-	b := t.beginBrief(ctx, m.session, m.info.Relay, m.Shared)
+	b := t.beginBrief(ctx, m.session, m.info.Relay)
 	if err := b.demand.Await(ctx, b.done); err != nil || b.brief == nil {
 		return nil, err
 	}

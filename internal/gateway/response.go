@@ -117,7 +117,7 @@ func (r *response) copyRound(resp *http.Response) (wire.Round, error) {
 		defer r.mu.Lock()
 		return body.Read(p)
 	}))
-	return wire.ReadRound(resp, r.answer, r.write)
+	return wire.ReadRound(resp, r.answer, wire.Limit{}, r.write)
 }
 
 type readerFunc func([]byte) (int, error)

@@ -116,21 +116,13 @@ func (t *turn) enter(ctx context.Context) (err error) {
 	return err
 }
 
-// envelope describes the request, with the history tools that it is to have.
-func (t *turn) envelope(ctx context.Context, transcript []*conversation.Event) session.Envelope {
-	e := session.EnvelopeOf(t.target.Upstream.Name(), t.target.Request)
-	if t.hidden != nil {
-		e.HistoryTools = e.Offer(t.target.Window(ctx), transcript)
-	}
-	return e
-}
-
 // request describes the turn's place to its session.
-func (t *turn) request(ctx context.Context) session.Request {
-	e := t.envelope(ctx, t.transcript)
+func (t *turn) request() session.Request {
+	server := t.target.Upstream
 	return session.Request{
-		Envelope: e, Route: t.route(t.view.Surface), Policy: t.config.Policy(e.Provider, e.Model),
-		Log: t.view.Snapshot, Transcript: t.transcript, Manual: t.manual, SelfHosted: t.target.Upstream.SelfHosted(),
+		Envelope: session.EnvelopeOf(server.Name(), t.target.Request), AddsTools: t.hidden != nil,
+		Route: t.route(t.view.Surface), SelfHosted: server.SelfHosted(), Policy: t.config.Policy(server.Name(), t.target.Request.Model),
+		Log: t.view.Snapshot, Transcript: t.transcript, Manual: t.manual,
 	}
 }
 
@@ -154,7 +146,7 @@ func (t *turn) route(surface conversation.Surface) route.Target {
 func (t *turn) prepare(ctx context.Context) (*session.Prompt, error) {
 	for races := 1; ; races++ {
 		t.out.setSession(t.session.ID())
-		prompt, err := t.session.Prepare(ctx, t.request(ctx))
+		prompt, err := t.session.Prepare(ctx, t.request())
 		if err != nil {
 			return nil, err
 		}
@@ -239,10 +231,10 @@ func (t *turn) store(ctx context.Context, change store.Change, last, completed b
 	case err != nil || !kept || !goesOn:
 		return err
 	case judged.Due != 0:
-		t.beginBrief(ctx, t.session, judged, t.transcript)
+		t.beginBrief(ctx, t.session, judged)
 		return nil
 	}
-	return t.session.Anticipate(ctx, t.request(ctx))
+	return t.session.Anticipate(ctx, t.request())
 }
 
 // replyEvent returns the answer as the client will send it back.

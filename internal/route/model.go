@@ -2,6 +2,7 @@ package route
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/handoff/handoff/internal/compact"
@@ -79,11 +80,13 @@ func (m *Model) Complete(ctx context.Context, call compact.Call) (compact.Reply,
 		answered := false
 		round, err = t.post(ctx, out, func(resp *http.Response) (wire.Round, error) {
 			answered = true
-			return wire.ReadRound(resp, t.Dialect.NewAnswer(t.Request, nil), func(string) {})
+			return wire.ReadRound(resp, t.Dialect.NewAnswer(t.Request, nil), wire.Limit{Tokens: call.MaxTokens}, func(string) {})
 		})
 		switch refusal := AsRefusal(err); {
 		case refusal != nil:
 			return m.failure(refusal)
+		case errors.Is(err, wire.ErrReplyTooLarge):
+			return err
 		case err != nil && answered:
 			return &compact.TransientError{Err: compact.ErrStream}
 		case err != nil:

@@ -59,10 +59,11 @@ func (s *Session) Observe(ctx context.Context, p *Prompt, reply Reply) (overflow
 		// A far higher count is a total over several calls.
 		believable = s.calibrate(&k, p.Record.Estimate, counted) || counted <= size*3/2
 	}
-	if p.Record.Usage = reply.Usage; !believable {
-		p.Record.Usage.Prompt = 0 // a resumed session must not calibrate on it either
+	p.Record.Usage = reply.Usage
+	if !believable && meterOf(p.Record) != (tokens.Meter{}) {
+		p.Record.Usage.Prompt = 0 // or a resumed session would calibrate on it
 	}
-	k.last = p.Record
+	k.last, k.clientTools = p.Record, r.Tools
 	s.learn(k)
 	return overflowed
 }

@@ -33,6 +33,7 @@ type Prompt struct {
 // window is known, only a manual request is changed.
 func (s *Session) Prepare(ctx context.Context, r Request) (*Prompt, error) {
 	window := r.Route.Window(ctx)
+	r = s.withTools(r, window)
 	in, err := s.input(r, window)
 	if err != nil {
 		return nil, err
@@ -48,6 +49,8 @@ func (s *Session) Prepare(ctx context.Context, r Request) (*Prompt, error) {
 			return nil, err
 		}
 	}
+	r = r.reconsiderTools(window, plan)
+	in.Tools = r.allTools()
 	p := newPrompt(r, window, in, plan)
 	if window > 0 && r.Policy.Auto {
 		s.group.announce(r.Model, p.Plan.Budget)
@@ -104,7 +107,8 @@ func (s *Session) countFirstRequest(ctx context.Context, r Request, in *compact.
 
 // Anticipate starts a summary if the step after r's last reply is likely to need one.
 func (s *Session) Anticipate(ctx context.Context, r Request) error {
-	in, err := s.input(r, r.Route.Window(ctx))
+	window := r.Route.Window(ctx)
+	in, err := s.input(s.withTools(r, window), window)
 	if err == nil && in.Window > 0 {
 		s.compactor.Anticipate(in)
 	}
@@ -113,7 +117,9 @@ func (s *Session) Anticipate(ctx context.Context, r Request) error {
 
 // Count returns the size that r would have when sent. It asks no model to write.
 func (s *Session) Count(ctx context.Context, r Request) int {
-	in := r.input(r.Route.Window(ctx), s.knows(r.Model).meter)
+	window := r.Route.Window(ctx)
+	r = s.withTools(r, window)
+	in := r.input(window, s.knows(r.Model).meter)
 	size, counted := r.Route.Count(ctx, r.outgoing(in))
 	if !counted {
 		size = in.Meter.Tokens(in.Estimate())

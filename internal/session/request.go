@@ -71,6 +71,9 @@ type Request struct {
 	Transcript []*conversation.Event
 	// Manual asks for a handoff now, due or not.
 	Manual bool
+	// AddsTools has the session choose the HistoryTools, for a host that can
+	// still add them once the request is prepared.
+	AddsTools bool
 	// SelfHosted is set if the server may cut a long prompt in silence.
 	SelfHosted bool
 	// Usable, if not nil, returns how much of a window the host lets this input

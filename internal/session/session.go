@@ -52,7 +52,10 @@ type Session struct {
 // knowledge is what a session's requests have shown of one model.
 type knowledge struct {
 	// last is the latest request that the model answered.
-	last  store.Request
+	last store.Request
+	// clientTools is the size of its tools, or 0 if that is not known.
+	clientTools int
+
 	model string
 	meter tokens.Meter
 	// counted is set once the meter rests on this session's own prompts. Before,
@@ -71,9 +74,11 @@ func (s *Session) ID() string { return s.id }
 
 // Resume starts from the record of an earlier request.
 func (s *Session) Resume(last store.Request) {
-	meter := tokens.Meter{}.Observe(last.Estimate, last.Usage.Prompt)
+	meter := meterOf(last)
 	s.learn(knowledge{last: last, model: last.Model, meter: meter, counted: meter.Reported > 0})
 }
+
+func meterOf(r store.Request) tokens.Meter { return tokens.Meter{}.Observe(r.Estimate, r.Usage.Prompt) }
 
 // Last returns the record of the latest request that was answered, which may be zero.
 func (s *Session) Last() store.Request {
@@ -94,10 +99,11 @@ func (s *Session) Size() int {
 func (s *Session) knows(model string) knowledge {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.known.model != model || s.known.meter == (tokens.Meter{}) {
-		return knowledge{last: s.known.last, model: model, meter: s.group.models.meter(model)}
+	k := s.known
+	if k.model != model || k.meter == (tokens.Meter{}) {
+		k.model, k.meter, k.counted = model, s.group.models.meter(model), false
 	}
-	return s.known
+	return k
 }
 
 func (s *Session) learn(k knowledge) {

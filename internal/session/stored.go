@@ -12,7 +12,6 @@ import (
 	"github.com/handoff/handoff/internal/history"
 	"github.com/handoff/handoff/internal/relay"
 	"github.com/handoff/handoff/internal/store"
-	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/wire"
 )
 
@@ -71,7 +70,7 @@ func LoadPreview(ctx context.Context, st *store.Store, id string) (p Preview, er
 			r.HistoryTools, p.Tools = append(r.HistoryTools, tool), append(p.Tools, tool.Name)
 		}
 	}
-	in := r.input(last.Window, tokens.Meter{}.Observe(last.Estimate, last.Usage.Prompt))
+	in := r.input(last.Window, meterOf(last))
 	p.Limits = in.Budget().Limits
 	for _, m := range latest.Body.System {
 		p.Instructions = append(p.Instructions, m.Text)
