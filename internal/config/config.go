@@ -58,19 +58,24 @@ func Default() *Config {
 
 // Load reads the file at path. A missing file gives [Default], unless mustExist.
 func Load(path string, mustExist bool) (*Config, error) {
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) && !mustExist {
-		return Default(), nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("config: %w", err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	data, err := readFile(path, mustExist)
 	if err != nil {
 		return nil, fmt.Errorf("config: %w", err)
 	}
 	return Parse(path, data)
+}
+
+// readFile reads enough of a file for Parse to tell if it is too large. A missing
+// file counts as empty, unless mustExist.
+func readFile(path string, mustExist bool) ([]byte, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) && !mustExist {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
 }
 
 // Parse reads YAML or JSON over the defaults. The first fault is returned as

@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"log/slog"
-	"os"
 	"reflect"
 	"sync"
 )
@@ -59,7 +55,7 @@ func (l *Live) State() State {
 }
 
 func (l *Live) refresh() {
-	data, err := readIfThere(l.path)
+	data, err := readFile(l.path, false)
 	if err != nil {
 		l.fail("", err)
 		return
@@ -103,15 +99,4 @@ func (l *Live) parse(data []byte) (State, error) {
 		err = fmt.Errorf("%w (a change to upstreams needs a restart)", err)
 	}
 	return state, err
-}
-
-func readIfThere(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
 }

@@ -64,21 +64,6 @@ func (s *Store) Size(ctx context.Context, id string) (size Size, err error) {
 	return size, err
 }
 
-// RequestPage returns up to n of a session's calls, oldest first, after skipping some.
-func (s *Store) RequestPage(ctx context.Context, id string, skip, n int) (page []Request, err error) {
-	err = s.db.reader(ctx).each(`SELECT seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output FROM requests
-		WHERE id IN (SELECT id FROM requests WHERE session = (SELECT key FROM sessions WHERE id = ?) ORDER BY id LIMIT ? OFFSET ?) ORDER BY id`,
-		args(id, n, skip), func(rows *sql.Rows) error {
-			var r Request
-			var millis int64
-			err := rows.Scan(&r.Seq, &millis, &r.Provider, &r.Model, &r.HistoryTools, &r.Window, &r.Trigger, &r.Estimate, &r.Usage.Prompt, &r.Usage.Cached, &r.Usage.Output)
-			r.Time = time.UnixMilli(millis)
-			page = append(page, r)
-			return err
-		})
-	return page, err
-}
-
 // AttemptsWithin returns the last n summary calls that ended while a session's
 // head was within span, oldest first.
 func (s *Store) AttemptsWithin(ctx context.Context, id string, span conversation.Span, n int) (all []compact.Attempt, err error) {

@@ -20,16 +20,7 @@ type stretch struct {
 	last conversation.Seq
 }
 
-// lineage returns the stretches of a session's log, oldest first.
-func (c conn) lineage(id string) ([]stretch, error) {
-	key, _, err := c.key(id)
-	if err != nil {
-		return nil, err
-	}
-	return c.ancestry(key)
-}
-
-// ancestry is lineage, by a session's key.
+// ancestry returns the stretches of a session's log, oldest first.
 func (c conn) ancestry(key int64) ([]stretch, error) {
 	stretches := []stretch{{key, math.MaxInt64}}
 	for {
@@ -48,7 +39,11 @@ func (c conn) ancestry(key int64) ([]stretch, error) {
 // viewLog runs f on one consistent state of a session's log.
 func (s *Store) viewLog(ctx context.Context, id string, f func(tx conn, log []stretch) error) error {
 	return s.db.view(ctx, func(tx conn) error {
-		log, err := tx.lineage(id)
+		key, _, err := tx.key(id)
+		if err != nil {
+			return err
+		}
+		log, err := tx.ancestry(key)
 		if err != nil {
 			return err
 		}
@@ -57,18 +52,8 @@ func (s *Store) viewLog(ctx context.Context, id string, f func(tx conn, log []st
 }
 
 // Events returns a session's whole log, with what it inherited.
-func (s *Store) Events(ctx context.Context, id string) (events []*conversation.Event, err error) {
-	err = s.viewLog(ctx, id, func(tx conn, log []stretch) error {
-		for _, part := range log {
-			own, err := s.events(tx, "WHERE e.session = ? AND e.seq <= ? ORDER BY e.seq", part.key, part.last)
-			if err != nil {
-				return err
-			}
-			events = append(events, own...)
-		}
-		return nil
-	})
-	return events, err
+func (s *Store) Events(ctx context.Context, id string) ([]*conversation.Event, error) {
+	return s.From(ctx, id, math.MinInt64, math.MaxInt)
 }
 
 var errUnreadable = errors.New("cannot be read")

@@ -44,7 +44,7 @@ func (s *Store) withIndex(ctx context.Context, f func(db *database) error) error
 		return ctx.Err()
 	}
 	attempt := func(discard bool) error {
-		if discard || !s.index.inPlace() {
+		if discard || s.index.db == nil || !s.index.sameFile() {
 			// The log's write lock keeps processes from replacing the file at once.
 			if err := s.db.write(ctx, func(conn) error { return s.index.open(ctx, discard) }); err != nil {
 				return err
@@ -65,9 +65,7 @@ func unusable(err error) bool {
 		hasCode(err, sqlite3.SQLITE_ERROR) // such as a missing table
 }
 
-// inPlace reports whether the index is open, and nobody has removed its file since.
-func (x *indexFile) inPlace() bool { return x.db != nil && x.sameFile() }
-
+// sameFile reports whether the path still leads to the file that was opened.
 func (x *indexFile) sameFile() bool {
 	now, err := os.Stat(x.path)
 	return err == nil && x.opened != nil && os.SameFile(now, x.opened)

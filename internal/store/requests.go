@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -32,18 +31,32 @@ func (c conn) insertRequest(key int64, r *Request) error {
 		r.Seq, r.Time.UnixMilli(), r.Provider, r.Model, r.HistoryTools, r.Window, r.Trigger, r.Estimate, r.Usage.Prompt, r.Usage.Cached, r.Usage.Output, key)
 }
 
+func (c conn) requests(clauses string, values ...any) (found []Request, err error) {
+	const columns = "SELECT seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output FROM requests "
+	err = c.each(columns+clauses, values, func(rows *sql.Rows) error {
+		var r Request
+		var millis int64
+		err := rows.Scan(&r.Seq, &millis, &r.Provider, &r.Model, &r.HistoryTools, &r.Window, &r.Trigger, &r.Estimate, &r.Usage.Prompt, &r.Usage.Cached, &r.Usage.Output)
+		r.Time = time.UnixMilli(millis)
+		found = append(found, r)
+		return err
+	})
+	return found, err
+}
+
 // LastRequest returns a session's latest call, or nil.
 func (s *Store) LastRequest(ctx context.Context, id string) (*Request, error) {
-	var r Request
-	var millis int64
-	err := s.db.reader(ctx).one(`SELECT seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output
-		FROM requests WHERE session = (SELECT key FROM sessions WHERE id = ?) ORDER BY id DESC LIMIT 1`, args(id),
-		&r.Seq, &millis, &r.Provider, &r.Model, &r.HistoryTools, &r.Window, &r.Trigger, &r.Estimate, &r.Usage.Prompt, &r.Usage.Cached, &r.Usage.Output)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
+	found, err := s.db.reader(ctx).requests("WHERE session = (SELECT key FROM sessions WHERE id = ?) ORDER BY id DESC LIMIT 1", id)
+	if err != nil || len(found) == 0 {
+		return nil, err
 	}
-	r.Time = time.UnixMilli(millis)
-	return &r, err
+	return &found[0], nil
+}
+
+// RequestPage returns up to n of a session's calls, oldest first, after skipping some.
+func (s *Store) RequestPage(ctx context.Context, id string, skip, n int) ([]Request, error) {
+	return s.db.reader(ctx).requests(`WHERE id IN (
+		SELECT id FROM requests WHERE session = (SELECT key FROM sessions WHERE id = ?) ORDER BY id LIMIT ? OFFSET ?) ORDER BY id`, id, n, skip)
 }
 
 // RecordAttempt keeps the diagnostics of a summary call.

@@ -57,16 +57,15 @@ func Open(ctx context.Context, dir string, read Reader) (*Store, error) {
 	return &Store{db: db, index: newIndexFile(dir), read: read}, nil
 }
 
-// Rest frees the connections and caches that are not in use. They come back on demand.
-func (s *Store) Rest() error {
-	s.index.inUse <- struct{}{}
-	defer func() { <-s.index.inUse }()
-	return errors.Join(s.index.close(), s.db.pool.drain())
-}
+// Rest frees idle connections and caches. The store stays usable.
+func (s *Store) Rest() error { return s.release(s.db.pool.drain) }
 
-// Close closes the store, once any search or CatchUp has ended.
-func (s *Store) Close() error {
+// Close closes the store.
+func (s *Store) Close() error { return s.release(s.db.close) }
+
+// release waits for any search or CatchUp to end, closes the index, and calls releaseLog.
+func (s *Store) release(releaseLog func() error) error {
 	s.index.inUse <- struct{}{}
 	defer func() { <-s.index.inUse }()
-	return errors.Join(s.index.close(), s.db.close())
+	return errors.Join(s.index.close(), releaseLog())
 }
