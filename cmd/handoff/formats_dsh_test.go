@@ -21,9 +21,8 @@ const dshLog = `[
 {"type":"user/message","seq":7,"surfaceOp":{"op":"replace","start":0,"end":4},
   "data":{"id":"m7","role":"user","source":{"kind":"plugin","plugin":"compact"},"content":[{"type":"text","text":"# Context Handoff\nThe quince waits."}]}}]`
 
-// openInDSH opens the session in a sidecar, as the bundle would, and feeds it
-// records. It returns the id of the newest message that was stored before.
-func (s *stage) openInDSH(records string) string {
+// sidecar starts `handoff sidecar`, and connects to it as the bundle would.
+func (s *stage) sidecar() (conn *jsonrpc2.Conn, hangUp func()) {
 	cmd := s.command("sidecar")
 	in, err := cmd.StdinPipe()
 	s.check(err)
@@ -35,12 +34,21 @@ func (s *stage) openInDSH(records string) string {
 		io.WriteCloser
 	}{out, in}
 	ignore := func(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) { return struct{}{}, nil }
-	conn := jsonrpc2.NewConn(s.Context(), jsonrpc2.NewPlainObjectStream(stream), jsonrpc2.HandlerWithError(ignore))
+	conn = jsonrpc2.NewConn(s.Context(), jsonrpc2.NewPlainObjectStream(stream), jsonrpc2.HandlerWithError(ignore))
+	return conn, func() {
+		s.check(conn.Close())
+		s.check(cmd.Wait())
+	}
+}
+
+// openInDSH opens the session in a sidecar, as the bundle would, and feeds it
+// records. It returns the id of the newest message that was stored before.
+func (s *stage) openInDSH(records string) string {
+	conn, hangUp := s.sidecar()
+	defer hangUp()
 	var opened struct{ MessageID string }
 	s.check(conn.Call(s.Context(), "open", json.RawMessage(`{"header":{"id":"`+dshSession+`","cwd":"/garden"}}`), &opened))
 	s.check(conn.Call(s.Context(), "feed", json.RawMessage(`{"session":"`+dshSession+`","records":`+records+`}`), nil))
-	s.check(conn.Close())
-	s.check(cmd.Wait())
 	return opened.MessageID
 }
 
