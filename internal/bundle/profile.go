@@ -20,7 +20,7 @@ import (
 // Name is the bundle's package name.
 const Name = "handoff-dsh"
 
-// A Profile is one of DSH's.
+// A Profile is a named DSH profile.
 type Profile struct {
 	Name string
 	// Output receives what DSH and its package manager print.
@@ -37,7 +37,7 @@ func (p Profile) Install(ctx context.Context, dir string, binary Binary) error {
 	if err := Pack(&tarball, nil, binary); err != nil {
 		return err
 	}
-	// The package manager takes an unchanged path for unchanged content.
+	// The name holds a hash, since the package manager skips a path that it already has.
 	sum := sha256.Sum256(tarball.Bytes())
 	path, err := filepath.Abs(filepath.Join(dir, fmt.Sprintf("%s-%x.tgz", Name, sum[:6])))
 	if err != nil {

@@ -35,19 +35,19 @@ func (c *Config) Policy(provider, model string) compact.Policy {
 // Call it after [Config.SetUpstream].
 func (c *Config) CheckRoutes() error {
 	// The base comes first, so a provider that is inherited is blamed where it is written.
-	if err := c.checkRoute("compaction", c.Compaction.Base); err != nil {
+	if err := c.checkProvider("compaction.summarizationProvider", c.Compaction.Base.SummarizationProvider); err != nil {
 		return err
 	}
 	for i, m := range c.Compaction.ModelPolicies {
-		if err := c.checkRoute(index("compaction.modelPolicies", i), m.Policy); err != nil {
+		key := join(index("compaction.modelPolicies", i), "summarizationProvider")
+		if err := c.checkProvider(key, m.Policy.SummarizationProvider); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// IdleProviders returns the settings that a gateway can start with but never
-// use, because of the provider that they name.
+// IdleProviders reports the settings that have no effect in a gateway, because of the provider that they name.
 func (c *Config) IdleProviders() (faults []error) {
 	for i, m := range c.Compaction.ModelPolicies {
 		if m.Provider != DefaultUpstream {
@@ -59,10 +59,6 @@ func (c *Config) IdleProviders() (faults []error) {
 		faults = append(faults, err)
 	}
 	return faults
-}
-
-func (c *Config) checkRoute(scope string, p compact.Policy) error {
-	return c.checkProvider(join(scope, "summarizationProvider"), p.SummarizationProvider)
 }
 
 func (c *Config) checkProvider(key, name string) error {
@@ -163,7 +159,7 @@ func settle(n *node, p *compact.Policy) error {
 		return culprit.errorf("retainRatio (%v) must be below thresholdRatio (%v)", p.RetainRatio, p.ThresholdRatio)
 	}
 
-	// Half a route must not pair up with an inherited half.
+	// A provider and its model are set together, so that neither is paired with an inherited one.
 	provider, model := n.given("summarizationProvider"), n.given("summarizationModel")
 	if (provider == nil) != (model == nil) || (p.SummarizationProvider == "") != (p.SummarizationModel == "") {
 		return cmp.Or(provider, model).errorf("give both summarizationProvider and summarizationModel, or neither")

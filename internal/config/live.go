@@ -22,7 +22,7 @@ type Live struct {
 	state State
 }
 
-// A State is what a config file has come to.
+// A State is the outcome of the latest reading of a config file.
 type State struct {
 	// Config is the last good settings. It must not be changed.
 	Config *Config

@@ -103,7 +103,7 @@ func (l *Live) edit(b Budget) ([]byte, *Config, error) {
 func replaceFile(path string, data []byte) error {
 	mode := fs.FileMode(0o600)
 	if info, err := os.Stat(path); err == nil {
-		if mode = info.Mode().Perm(); mode&0o200 == 0 { // renaming would not mind
+		if mode = info.Mode().Perm(); mode&0o200 == 0 { // a rename would replace a read-only file
 			return &fs.PathError{Op: "write", Path: path, Err: fs.ErrPermission}
 		}
 		if path, err = filepath.EvalSymlinks(path); err != nil {

@@ -44,7 +44,7 @@ func (t yamlText) with(name, value string) yamlText {
 	return t
 }
 
-// renamed gives a key another name or, if that is taken, no value.
+// renamed renames a key. If the new name exists, it sets the old key to null instead.
 func (t yamlText) renamed(from, to string) yamlText {
 	_, _, section := t.outline()
 	switch old := entryOf(section, from); {

@@ -26,11 +26,10 @@ const (
 // An Upstream is a model server.
 type Upstream struct {
 	URL string
-	// Dialect and APIKeyEnv serve calls that no client request stands behind.
+	// Dialect and APIKeyEnv apply to calls that cannot take them from a client's request.
 	Dialect   string
 	APIKeyEnv string
-	// Local says that the server cannot take a summary beside a turn.
-	// Nil leaves it to be judged from the address.
+	// Local says that the server cannot write a summary while it serves a turn. If it is nil, the address decides.
 	Local *bool
 	// Windows holds the context windows that were given, by model name.
 	Windows map[string]int

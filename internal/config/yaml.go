@@ -89,7 +89,7 @@ func syntaxError(file, text string, err error) error {
 		return &Error{File: file, Problem: "invalid YAML: " + err.Error()}
 	}
 	e := &Error{File: file, Line: cause.GetToken().Position.Line, Problem: "invalid YAML: " + cause.GetMessage()}
-	// Name the causes that cannot be seen. The parser may blame the line before.
+	// Point out invisible causes. The parser may report the line before the one at fault.
 	for i, line := range strings.Split(text, "\n") {
 		switch {
 		case i+1 != e.Line && i != e.Line:
@@ -126,7 +126,7 @@ func (b *builder) fill(n *node, v ast.Node) error {
 			}
 		}
 	case *ast.AnchorNode:
-		// Named only once complete, so that nothing can contain itself.
+		// The anchor is defined only after its value, so that no value can contain itself.
 		err := b.fill(n, v.Value)
 		b.anchors[v.Name.GetToken().Value] = n
 		return err

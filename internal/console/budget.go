@@ -35,7 +35,7 @@ type budgetPage struct {
 	wanted *config.Budget
 }
 
-// budget shows the settings in force or, given the form's fields, what they would come to.
+// budget shows the settings in force, or a preview of those in the form.
 func (c *Console) budget(w http.ResponseWriter, r *http.Request) error {
 	p, err := c.budgetPage(r)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	turnsPerChart = 120
+	barsPerChart = 120
 	// leastSlots keeps the first few bars from filling the chart.
 	leastSlots = 24
 )
@@ -32,13 +32,13 @@ type bar struct {
 	Height, CachedHeight share
 }
 
-// A level is a limit that held for some turns.
+// A level is a limit that held for some calls.
 type level struct {
 	Tokens      int
 	From, To, Y share
 }
 
-// A marker stands between two turns.
+// A marker stands between two calls.
 type marker struct {
 	X      share
 	Link   string
@@ -46,25 +46,25 @@ type marker struct {
 }
 
 func (c *Console) chart(r *http.Request, s heading, handoffs []conversation.Seq) (chart, error) {
-	ch := chart{Pager: newPager(r, "turns", s.Requests, turnsPerChart)}
-	// The turn before the first tells which handoffs belong to an earlier page.
+	ch := chart{Pager: newPager(r, "turns", s.Requests, barsPerChart)}
+	// The call before the first tells which handoffs belong to an earlier page.
 	skipped := s.Requests - ch.Pager.end
 	lead := min(skipped, 1)
-	turns, err := c.Store.RequestPage(r.Context(), s.ID, skipped-lead, lead+ch.Pager.end-ch.Pager.first)
-	if err != nil || len(turns) <= lead {
+	calls, err := c.Store.RequestPage(r.Context(), s.ID, skipped-lead, lead+ch.Pager.end-ch.Pager.first)
+	if err != nil || len(calls) <= lead {
 		return ch, err
 	}
 	before := store.Request{Seq: s.ParentSeq}
 	if lead > 0 {
-		before, turns = turns[0], turns[1:]
+		before, calls = calls[0], calls[1:]
 	}
-	slots := max(len(turns), leastSlots)
-	ch.draw(turns, skipped, slots)
+	slots := max(len(calls), leastSlots)
+	ch.draw(calls, skipped, slots)
 
-	// mark places something before the first turn that followed it.
+	// mark places something before the first call that followed it.
 	mark := func(markers *[]marker, m marker, followed func(store.Request) bool) {
-		at := sort.Search(len(turns), func(i int) bool { return followed(turns[i]) })
-		if !followed(before) && (at < len(turns) || ch.Pager.Number == 1) {
+		at := sort.Search(len(calls), func(i int) bool { return followed(calls[i]) })
+		if !followed(before) && (at < len(calls) || ch.Pager.Number == 1) {
 			m.X = shareOf(at, slots)
 			*markers = append(*markers, m)
 		}
@@ -76,7 +76,7 @@ func (c *Console) chart(r *http.Request, s heading, handoffs []conversation.Seq)
 	if s.Relation == store.Relay && skipped == 0 {
 		ch.Relays = append(ch.Relays, marker{Link: sessionPath(s.Parent, "overview")})
 	}
-	for _, child := range s.Offspring {
+	for _, child := range s.NewestChildren {
 		if child.Relation == store.Relay {
 			mark(&ch.Relays, marker{Link: sessionPath(child.ID, "overview")}, func(t store.Request) bool { return t.Time.After(child.Created) })
 		}
@@ -84,12 +84,12 @@ func (c *Console) chart(r *http.Request, s heading, handoffs []conversation.Seq)
 	return ch, nil
 }
 
-func (ch *chart) draw(turns []store.Request, skipped, slots int) {
+func (ch *chart) draw(calls []store.Request, skipped, slots int) {
 	top, slot := 0, shareOf(1, slots)
-	for _, t := range turns {
+	for _, t := range calls {
 		top = max(top, t.Window, promptSize(t))
 	}
-	for i, t := range turns {
+	for i, t := range calls {
 		x, size := shareOf(i, slots), promptSize(t)
 		cached := min(t.Usage.Cached, size)
 		ch.Bars = append(ch.Bars, bar{
@@ -103,7 +103,7 @@ func (ch *chart) draw(turns []store.Request, skipped, slots int) {
 }
 
 // extend starts a new level, unless the limit is unknown or has hardly moved:
-// calibration shifts the trigger a little at every turn.
+// calibration shifts the trigger a little at every call.
 func extend(levels []level, next level) []level {
 	if next.Tokens == 0 {
 		return levels

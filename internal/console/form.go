@@ -26,7 +26,7 @@ func (in *input) tokens(allowZero bool) int {
 	return int(n)
 }
 
-// ratio reads a percentage. One under 1 was probably meant as a ratio.
+// ratio reads a percentage from 1 to 100. It refuses 0.8, which was probably meant as 80.
 func (in *input) ratio() float64 {
 	digits := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(in.Value), "%"))
 	r, err := strconv.ParseFloat(digits+"e-2", 64) // dividing by 100 would add a rounding error

@@ -17,11 +17,10 @@ const (
 	maxChildren     = 12
 )
 
-// A heading is what all of a session's pages start from.
+// A heading is the data at the top of each of a session's pages.
 type heading struct {
 	outline
-	// Offspring is the newest of its children.
-	Offspring []store.Session
+	NewestChildren []store.Session
 }
 
 func (c *Console) heading(r *http.Request) (h heading, err error) {
@@ -33,7 +32,7 @@ func (c *Console) heading(r *http.Request) (h heading, err error) {
 	if h.outline, err = c.outline(ctx, s); err != nil {
 		return h, err
 	}
-	h.Offspring, err = c.Store.Offspring(ctx, id, maxChildren)
+	h.NewestChildren, err = c.Store.NewestChildren(ctx, id, maxChildren)
 	return h, err
 }
 
@@ -96,8 +95,8 @@ func (c *Console) handoff(ctx context.Context, id string, seqs []conversation.Se
 	if h.Event, err = c.event(ctx, id, seq); err != nil {
 		return h, err
 	}
-	surface, _ := edits.Visibility(h.Event.Seq, h.Event.Kind)
-	h.Number, h.InForce = len(seqs), surface == conversation.Current
+	visibility, _ := edits.Visibility(h.Seq, h.Kind)
+	h.Number, h.InForce = len(seqs), visibility == conversation.Current
 	h.Attempts, err = c.Store.AttemptsWithin(ctx, id, conversation.Span{First: newest(seqs[:len(seqs)-1]), Last: seq - 1}, maxAttempts)
 	return h, err
 }

@@ -117,7 +117,7 @@ type pager struct {
 	first, end int
 }
 
-// newPager takes a missing or impossible page number for the nearest one.
+// newPager reads the page number, and uses the nearest valid one if it is missing or out of range.
 func newPager(r *http.Request, key string, items, size int) pager {
 	n, _ := strconv.Atoi(r.FormValue(key))
 	pages := max(1, (items+size-1)/size)

@@ -64,7 +64,7 @@ func readable(arguments string) string {
 		return arguments
 	}
 	var lines []string
-	for d.PeekKind() == '"' { // being valid, it gives no errors
+	for d.PeekKind() == '"' { // the JSON is valid, so reading cannot fail
 		name, _ := d.ReadToken()
 		line := name.String() + ": "
 		value, _ := d.ReadValue()

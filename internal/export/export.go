@@ -33,7 +33,7 @@ func Session(ctx context.Context, st *store.Store, id string) ([]byte, error) {
 	return []byte(d.Encode(request, out).String()), nil
 }
 
-// Open reads a stored envelope. A session without one is taken for Chat Completions.
+// Open parses a stored envelope. A session without one is treated as Chat Completions.
 func Open(envelope *store.Envelope) (wire.Dialect, *wire.Request, error) {
 	if envelope == nil {
 		return chat.Dialect{}, chat.Dialect{}.Blank(""), nil
@@ -46,7 +46,7 @@ func Open(envelope *store.Envelope) (wire.Dialect, *wire.Request, error) {
 	return d, request, err
 }
 
-// In returns m as d spells it: m itself, if it came in that dialect.
+// In converts m to the dialect d. It returns m itself if m is in that dialect.
 func In(d wire.Dialect, m *conversation.Message) *conversation.Message {
 	if m.Dialect == d.Name() {
 		return m

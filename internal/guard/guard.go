@@ -80,7 +80,7 @@ func fromAnotherSite(r *http.Request) bool {
 	return (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Dest") != "document"
 }
 
-// refuse answers in a shape from which the clients of every dialect show the message.
+// refuse writes an error in a form that the clients of every dialect can show.
 func refuse(w http.ResponseWriter, status int, kind, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)

@@ -30,7 +30,7 @@ func (t *token) is(text string) bool {
 	return subtle.ConstantTimeCompare(t[:], sum[:]) == 1
 }
 
-// take returns a copy of r without the token, wherever that was, and whether it was there.
+// take returns a copy of r with the token removed from its path and headers, and reports whether r had it.
 func (t *token) take(r *http.Request) (_ *http.Request, found bool) {
 	r = r.Clone(r.Context())
 	if rest, ok := strings.CutPrefix(r.URL.Path, "/t/"); ok {

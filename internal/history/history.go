@@ -47,24 +47,24 @@ func (r Ref) String() string {
 
 const minuteFormat = "2006-01-02T15:04Z07:00"
 
-// A Brief is an event in one line.
-type Brief struct {
+// A Gist is an event in one line.
+type Gist struct {
 	Ref
 	Line string `json:"line"`
 }
 
-// briefTokens is the size of a Brief's line.
-const briefTokens = 30
+// gistTokens is the size of a Gist's line.
+const gistTokens = 30
 
-func briefs(session string, edits conversation.Edits, events ...*conversation.Event) []Brief {
-	list := make([]Brief, len(events))
+func gists(session string, edits conversation.Edits, events ...*conversation.Event) []Gist {
+	list := make([]Gist, len(events))
 	for i, e := range events {
-		list[i] = Brief{refTo(session, e, edits), document.Line(e.FullText(), briefTokens)}
+		list[i] = Gist{refTo(session, e, edits), document.Line(e.FullText(), gistTokens)}
 	}
 	return list
 }
 
-func (b Brief) String() string { return b.Ref.String() + ": " + cmp.Or(b.Line, "(no text)") }
+func (g Gist) String() string { return g.Ref.String() + ": " + cmp.Or(g.Line, "(no text)") }
 
 // event returns the event with exactly that seq.
 func (t *Tools) event(ctx context.Context, session string, seq conversation.Seq) (*conversation.Event, error) {

@@ -37,15 +37,15 @@ type Page struct {
 	// Images counts the attachments, which a page does not show.
 	Images int `json:"images,omitzero"`
 	// Failed is set on the result of a tool that reported an error.
-	Failed bool    `json:"failed,omitzero"`
-	Before []Brief `json:"before,omitempty"`
-	After  []Brief `json:"after,omitempty"`
+	Failed bool   `json:"failed,omitzero"`
+	Before []Gist `json:"before,omitempty"`
+	After  []Gist `json:"after,omitempty"`
 }
 
 const (
-	// neighbourTokens is what a Brief takes on a page.
-	neighbourTokens = briefTokens + 35
-	// leastPage keeps paging going in the smallest of rooms.
+	// neighbourTokens is what a Gist takes on a page.
+	neighbourTokens = gistTokens + 35
+	// leastPage is the fewest tokens of text on a page, so that paging advances however small the room.
 	leastPage = 32
 )
 
@@ -84,7 +84,7 @@ func (t *Tools) Read(ctx context.Context, r Read) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	p.Before, p.After = briefs(r.Session, edits, earlier...), briefs(r.Session, edits, later...)
+	p.Before, p.After = gists(r.Session, edits, earlier...), gists(r.Session, edits, later...)
 
 	if r.Tokens > 0 {
 		p.End = p.Length - 1 // for the longest notes that the page can have

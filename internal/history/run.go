@@ -24,7 +24,7 @@ type Caller struct {
 	Owner     string
 	// AnyOwner admits every owner's sessions.
 	AnyOwner bool
-	// Before, if not 0, is where the step that asks begins in Session.
+	// Before, if not 0, is the first seq of the step that makes the call. A search of Session stops short of it.
 	Before conversation.Seq
 	// Tokens is about how many a result may take. 0 means a default.
 	Tokens int
@@ -50,7 +50,7 @@ const (
 	searchTokens = 1500
 )
 
-// errNoSession is all that a caller learns of a session that is not theirs.
+// errNoSession is the same for a missing session and for another owner's, so that ids cannot be probed.
 var errNoSession = errors.New("no such session: omit session_id, or take one from " + lookup.SessionSearch)
 
 // Run answers a model's call of one of the tools. A failure is a result too,
@@ -148,7 +148,7 @@ func (c call) searchSessions(ctx context.Context) (string, error) {
 	if len(sessions) == 0 {
 		return "", c.errEmptyWorkspace()
 	}
-	// With Before at 0 none of the caller's events count, not even through a fork.
+	// Before is 0, so all of the caller's events are left out, even where a fork inherits them.
 	s.Scope = store.Scope{Asker: c.Session}
 	for _, session := range sessions {
 		byParent := len(parents) == 0 && !roots || slices.Contains(parents, session.Parent) || roots && session.Parent == ""

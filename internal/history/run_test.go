@@ -48,7 +48,7 @@ func story(t *testing.T) *fixture {
 		edit(conversation.KindHandoff, 1, 4, "first ocelot handoff"),
 		reply("a wrong ocelot"),
 		edit(conversation.KindRetraction, 7, 7, ""),
-		as(conversation.KindClientOnly, reply("ocelot aside")),
+		as(conversation.KindClientOnly, reply("ocelot title")),
 		edit(conversation.KindHandoff, 1, 4, "second ocelot handoff"),
 		user("the last ocelot"),
 	)

@@ -110,8 +110,8 @@ func (t *Tools) Search(ctx context.Context, s Search) ([]Hit, error) {
 	return hits, nil
 }
 
-// choose returns the best events that pass the filter. Most of a large session
-// may have a common word, so it keeps a short list and does not sort them all.
+// choose returns the best events that pass the filter. It keeps a short sorted list, since a
+// common word can match most of a large session.
 func (s Search) choose(ctx context.Context, ranking *store.Ranking, edits editCache) ([]index.Scored, error) {
 	var best []index.Scored
 	limit := cmp.Or(max(s.Limit, 0), DefaultLimit)

@@ -92,7 +92,7 @@ func (s *snipper) snip(view lookup.View) Snippet {
 
 func (s span) overlaps(other span) bool { return s.start < other.end && other.start < s.end }
 
-// scan finds the query's words in text, and scores the passage that each ends.
+// scan finds the query's words in text, and returns a scored passage that ends at each.
 func (s *snipper) scan(text string) (matches []match, passages []passage) {
 	var (
 		recent []terms.Term

@@ -13,14 +13,14 @@ import (
 
 // A Trace is how one event relates to others.
 type Trace struct {
-	Brief
+	Gist
 	// ReplacedBy is the edit that replaced the event, then those that replaced that.
 	ReplacedBy []Replacement `json:"replacedBy"`
 	// Replaces is set if the event is itself a handoff, excerpt or retraction.
 	Replaces *Replacement `json:"replaces,omitempty"`
 	// Call is set on a tool result, and Results on a call.
-	Call    *Brief  `json:"call,omitempty"`
-	Results []Brief `json:"results,omitempty"`
+	Call    *Gist  `json:"call,omitempty"`
+	Results []Gist `json:"results,omitempty"`
 }
 
 // A Replacement is an edit, and the seqs that it stands for.
@@ -48,7 +48,7 @@ func (t *Tools) Trace(ctx context.Context, session string, seq conversation.Seq)
 	if err != nil {
 		return Trace{}, err
 	}
-	trace := Trace{Brief: briefs(session, edits, e)[0]}
+	trace := Trace{Gist: gists(session, edits, e)[0]}
 	for _, edit := range edits.Over(seq) {
 		trace.ReplacedBy = append(trace.ReplacedBy, Replacement{edit.Seq, edit.Kind, edit.Replaces.First, edit.Replaces.Last})
 	}
@@ -58,12 +58,12 @@ func (t *Tools) Trace(ctx context.Context, session string, seq conversation.Seq)
 	case e.Role == conversation.Tool:
 		call, err := t.store.CallOf(ctx, session, e)
 		if call != nil {
-			trace.Call = &briefs(session, edits, call)[0]
+			trace.Call = &gists(session, edits, call)[0]
 		}
 		return trace, err
 	case len(e.Calls) > 0:
 		later, err := t.store.From(ctx, session, seq+1, len(e.Calls)+resultReach)
-		trace.Results = briefs(session, edits, resultsOf(e.Calls, later)...)
+		trace.Results = gists(session, edits, resultsOf(e.Calls, later)...)
 		return trace, err
 	}
 	return trace, nil
@@ -83,12 +83,12 @@ func resultsOf(calls []conversation.Call, later []*conversation.Event) (results 
 
 func (t Trace) String() string {
 	var b strings.Builder
-	b.WriteString(t.Brief.String())
+	b.WriteString(t.Gist.String())
 	if t.Replaces != nil {
 		fmt.Fprintf(&b, "\nReplaces seq %d-%d.", t.Replaces.First, t.Replaces.Last)
 	}
 	if t.Call != nil {
-		writeList(&b, "Call", []Brief{*t.Call})
+		writeList(&b, "Call", []Gist{*t.Call})
 	}
 	writeList(&b, "Results", t.Results)
 	// Each handoff replaces the one before, so only the ends of the chain matter.
@@ -111,7 +111,7 @@ type Family struct {
 	Descendants []store.Session `json:"descendants"`
 }
 
-// FamilyOf finds a session's relatives among others. A line ends at one that is not among them.
+// FamilyOf finds a session's relatives among others. It does not look past a session that others lacks.
 func FamilyOf(session store.Session, others []store.Session) Family {
 	byID, children := map[string]store.Session{}, map[string][]store.Session{}
 	for _, s := range others {
@@ -168,5 +168,5 @@ func describe(s store.Session) string {
 			about += fmt.Sprintf(" after seq %d", s.ParentSeq)
 		}
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s (%s) %s", s.ID, about, document.Line(s.Title, briefTokens)))
+	return strings.TrimSpace(fmt.Sprintf("%s (%s) %s", s.ID, about, document.Line(s.Title, gistTokens)))
 }

@@ -15,13 +15,13 @@ import (
 type bodyReader struct {
 	*transcript
 	dec *jsontext.Decoder
-	// allowance is renewed at each message, so it bounds what is held at once.
-	allowance *limitedReader
+	// limited bounds each message.
+	limited *limitedReader
 }
 
 func readBody(t *transcript, text io.Reader) error {
-	b := bodyReader{transcript: t, allowance: &limitedReader{text, maxRecord, errRecordSize}}
-	b.dec = newDecoder(b.allowance)
+	b := bodyReader{transcript: t, limited: &limitedReader{text, maxRecord, errRecordSize}}
+	b.dec = newDecoder(b.limited)
 	read := b.readObject
 	if b.dec.PeekKind() == '[' {
 		read = b.readMessages
@@ -90,8 +90,8 @@ func (b bodyReader) readMessages() error {
 		if err != nil {
 			return err
 		}
-		b.allowance.left = maxRecord
-		// Without its layout, a message is the same however the file was saved.
+		b.limited.left = maxRecord
+		// Drop white space, so that a message is the same however the file was indented.
 		m, err := b.dialect.Read(wire.Compact(string(raw)))
 		if err == nil {
 			err = checkParts(m.Raw)

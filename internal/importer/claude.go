@@ -46,7 +46,7 @@ func (c *claudeReader) record(record wire.Object) error {
 	if c.events == 0 { // some versions open a session's own log with a nameless subagent's warm-up
 		c.subagent = sidechain && record.Text("agentId") != ""
 	}
-	c.tick(record.Text("timestamp"))
+	c.noteTime(record.Text("timestamp"))
 	c.describe(record)
 
 	kind := conversation.KindMessage

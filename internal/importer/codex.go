@@ -12,7 +12,7 @@ import (
 // readCodex reads a Codex rollout, whose items are those of the Responses API.
 func readCodex(t *transcript, text io.Reader) error {
 	return t.eachRecord(text, func(record wire.Object) error {
-		t.tick(record.Text("timestamp"))
+		t.noteTime(record.Text("timestamp"))
 		switch record.Text("type") {
 		case "session_meta":
 			if t.session.ID == "" { // a fork's log repeats its parent's after its own

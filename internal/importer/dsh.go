@@ -22,7 +22,7 @@ import (
 // newestDSHFormat is the latest whose shapes package dsh is known to read.
 const newestDSHFormat = 4
 
-// An id is printed as the first word of a line, and typed back as an argument.
+// An id must be one plain word: it is printed in lists, and typed as an argument.
 func usableID(id string) bool {
 	return id != "" && utf8.RuneCountInString(id) <= 200 && !strings.ContainsFunc(id, func(r rune) bool { return unicode.In(r, unicode.C, unicode.Z) })
 }
@@ -70,7 +70,7 @@ func (d *dshReader) record(record wire.Object) error {
 	// Seqs run without gaps, so a log that leaves them out still implies them.
 	seq := d.next
 	if written := cmp.Or(record.Get("seq"), record.Get("seq0")); written != "" {
-		n, err := strconv.ParseInt(written, 10, 54) // as JavaScript's integers
+		n, err := strconv.ParseInt(written, 10, 54) // JavaScript's safe integers
 		if seq = conversation.Seq(n); err != nil || seq < d.next {
 			return fmt.Errorf("the seq must be a whole number, %d or more", d.next)
 		}
@@ -99,7 +99,7 @@ func (d *dshReader) record(record wire.Object) error {
 	return d.addNumbered(e)
 }
 
-// setClock refuses a time that JSON cannot spell, which would fail every list that it is in.
+// setClock refuses a time that JSON cannot encode, since that would break `sessions --json`.
 func (d *dshReader) setClock(millis int64) error {
 	if millis >= time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli() {
 		return errors.New("the time must be in milliseconds since 1970")

@@ -64,14 +64,14 @@ func open(path string) (*file, error) {
 
 func (f *file) close() { _ = f.handle.Close() } // it was only read
 
-// read passes the file's events to emit, and returns what else it says.
+// read passes the file's events to emit, and returns the rest of what the file holds.
 func (f *file) read(ctx context.Context, emit func(*conversation.Event) error) (*transcript, error) {
 	dialect, err := dialects.Named(f.format.dialect)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
 	t := &transcript{file: f, dialect: dialect, clock: f.info.ModTime(), fields: dialect.Blank("").Fields}
-	// What stops the receiver is no fault of the line at hand.
+	// An error from emit or ctx is reported without a line number.
 	var stopped error
 	t.emit = func(e *conversation.Event) error {
 		if stopped = ctx.Err(); stopped == nil {
@@ -89,9 +89,9 @@ func (f *file) read(ctx context.Context, emit func(*conversation.Event) error) (
 	return t, nil
 }
 
-// rehearse reads the file to its end, and returns a way to go through its events
-// afterwards: from memory if they are few, and otherwise by reading it again.
-func (f *file) rehearse(ctx context.Context) (t *transcript, replay func(func(*conversation.Event) error) error, err error) {
+// validate reads the whole file, so that a fault is found before anything is stored. replay then
+// emits its events: from memory if they are few, and otherwise by reading it again.
+func (f *file) validate(ctx context.Context) (t *transcript, replay func(func(*conversation.Event) error) error, err error) {
 	var kept []*conversation.Event
 	size := 0
 	t, err = f.read(ctx, func(e *conversation.Event) error {
@@ -156,7 +156,7 @@ func (n *newlineCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// A limitedReader fails with err after left bytes, where io's would feign an end.
+// A limitedReader returns err after left bytes, where an io.LimitedReader would return io.EOF.
 type limitedReader struct {
 	r    io.Reader
 	left int64

@@ -17,7 +17,7 @@ var (
 // A candidate is a path that may hold a conversation.
 type candidate struct {
 	path string
-	// named is set if the user gave this very path, and so expects one in it.
+	// named is set if the user gave this path, not its folder. It is then an error if it holds no conversation.
 	named bool
 	err   error
 }

@@ -27,7 +27,7 @@ func codexFormat() *format  { return &format{"codex", "responses", "input", read
 
 var errUnrelated = errors.New("not a Chat Completions body or message array, nor a log of DSH, Claude Code or Codex")
 
-// errGarbled is for a file that goes wrong before it shows what it is.
+// errGarbled means that a file is malformed before its format can be told.
 var errGarbled = fmt.Errorf("damaged, or %w", errUnrelated)
 
 // Logs open with a few records that say little, and their first line may be damaged.

@@ -19,9 +19,9 @@ type Importer struct {
 	// Workspace, if not empty, is that of every new session. Otherwise a session
 	// has the directory that its file names, or the current one.
 	Workspace string
-	// Progress hears each time that a batch of a file's events has been stored.
+	// Progress is called after each batch of a file's events is stored.
 	Progress func(path string, done, total int)
-	// Done hears what became of each file.
+	// Done is called with the result of each file.
 	Done func(Result)
 }
 
@@ -31,7 +31,7 @@ type Result struct {
 	// Session is the one that holds the file's events. It is zero if Err is set,
 	// and for a file in a folder that holds no conversation.
 	Session store.Session
-	// Events counts the file's, and Added those that the store did not have.
+	// Events counts the file's events, and Added those that were new to the store.
 	Events, Added int
 	Warnings      []string
 	// Err names the file.
@@ -40,9 +40,8 @@ type Result struct {
 
 var errEmpty = errors.New("it holds no messages")
 
-// Import copies the files, and those in the folders. A file that fails does not
-// stop the others: its error is in its Result. The search index gets a head
-// start meanwhile, and the store's CatchUp finishes it.
+// Import copies the files, and those in the folders. A file that fails does not stop the others:
+// its error is in its Result. Call the store's CatchUp afterwards to complete the search index.
 func (im *Importer) Import(ctx context.Context, paths []string) error {
 	grown, stop := indexMeanwhile(ctx, im.Store)
 	defer stop()
@@ -76,14 +75,14 @@ func (im *Importer) Import(ctx context.Context, paths []string) error {
 	return nil
 }
 
-// indexMeanwhile brings the index up to date whenever it hears that the log has grown.
+// indexMeanwhile updates the search index each time that the log grows.
 func indexMeanwhile(ctx context.Context, st *store.Store) (grown, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	behind := make(chan struct{}, 1)
 	var indexing sync.WaitGroup
 	indexing.Go(func() {
 		for range behind {
-			_ = st.CatchUp(ctx) // the next one meets the same fault, and reports it
+			_ = st.CatchUp(ctx) // the caller's final CatchUp reports any fault
 		}
 	})
 	grown = func() {
@@ -107,7 +106,7 @@ func (im *Importer) importFile(ctx context.Context, r *Result, grown func()) (st
 		return store.Session{}, err
 	}
 	defer f.close()
-	t, replay, err := f.rehearse(ctx)
+	t, replay, err := f.validate(ctx)
 	if err != nil {
 		return store.Session{}, err
 	}
@@ -118,7 +117,7 @@ func (im *Importer) importFile(ctx context.Context, r *Result, grown func()) (st
 	m := &merge{
 		store: im.Store, described: described, id: described.ID,
 		envelope: store.Envelope{Dialect: t.dialect.Name(), Body: t.dialect.Envelope(t.request)},
-		stored: func(done int) {
+		progress: func(done int) {
 			grown()
 			im.Progress(f.path, done, t.events)
 		},
@@ -140,14 +139,14 @@ func (im *Importer) importFile(ctx context.Context, r *Result, grown func()) (st
 	return described, nil
 }
 
-// describe completes what a file says of its session. One that has no id is
-// known by its name and first message, which outlast moving and compressing it.
+// describe fills in what a file does not say of its session. A missing id is derived from the
+// file's name and first message, so that moving or compressing the file does not change it.
 func (im *Importer) describe(t *transcript) store.Session {
 	s := t.session
 	s.Workspace = store.Workspace(cmp.Or(im.Workspace, s.Workspace, "."))
 	if s.ID == "" {
 		name := extension.ReplaceAllString(filepath.Base(t.file.path), "")
-		s.ID = deriveID(strings.ToLower(name), string(t.opening[:]), store.Workspace(im.Workspace))
+		s.ID = deriveID(strings.ToLower(name), string(t.firstHash[:]), store.Workspace(im.Workspace))
 	}
 	return s
 }

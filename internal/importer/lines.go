@@ -10,26 +10,26 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// eachRecord passes each line of a log to take. A crash or a running agent
-// leaves the last one torn, so that alone is forgiven.
+// eachRecord passes each line of a log to take. An incomplete last line, as a crash or a running
+// agent leaves, is skipped with a warning.
 func (t *transcript) eachRecord(text io.Reader, take func(record wire.Object) error) error {
-	allowance := &limitedReader{r: text, err: errRecordSize}
-	lines := bufio.NewReaderSize(allowance, 64<<10)
-	var fault error // of line torn, for as long as that may be the last
-	torn := 0
+	limited := &limitedReader{r: text, err: errRecordSize}
+	lines := bufio.NewReaderSize(limited, 64<<10)
+	var fault error // forgiven unless another record follows
+	faultLine := 0
 	for n := 1; ; n++ {
-		allowance.left = maxRecord
+		limited.left = maxRecord
 		line, end := lines.ReadString('\n')
 		if end != nil && !errors.Is(end, io.EOF) && !cutShort(end) {
 			return fmt.Errorf("line %d: %w", n, end)
 		}
 		if line = strings.TrimSpace(line); line != "" {
 			if fault != nil {
-				return fmt.Errorf("line %d: %w", torn, fault)
+				return fmt.Errorf("line %d: %w", faultLine, fault)
 			}
 			if fault = wire.Check(line); fault != nil {
-				// A line that was finished, and is not the start of any JSON, was not torn.
-				if torn = n; end == nil && !cutShort(newDecoder(strings.NewReader(line)).SkipValue()) {
+				// A whole line that is not even the start of a JSON value is damaged, not incomplete.
+				if faultLine = n; end == nil && !cutShort(newDecoder(strings.NewReader(line)).SkipValue()) {
 					return fmt.Errorf("line %d: %w", n, fault)
 				}
 			} else if err := takeLine(line, take); err != nil {
@@ -40,7 +40,7 @@ func (t *transcript) eachRecord(text io.Reader, take func(record wire.Object) er
 		case end == nil:
 			continue
 		case fault != nil:
-			t.warnf("line %d: skipped the torn last line", torn)
+			t.warnf("line %d: skipped the torn last line", faultLine)
 		case cutShort(end):
 			t.warnf("line %d: skipped the torn last frame", n)
 		}

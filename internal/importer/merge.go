@@ -17,14 +17,14 @@ const (
 	pageEvents = 128
 )
 
-// A merge follows a file's events through the store for as long as the two
-// agree, and appends the rest. Where they disagree it turns into a fork, whose
-// id comes from the disagreement, so that the next run takes the same turn.
+// A merge compares a file's events with a stored session, and appends those that are new. At a
+// difference it goes on in a fork, whose id is derived from the differing event, so that a later
+// import finds the same fork.
 type merge struct {
 	store     *store.Store
 	described store.Session
 	envelope  store.Envelope
-	stored    func(done int)
+	progress  func(done int)
 
 	id     string // of the session being followed
 	parent string // of a fork: the session that was followed before
@@ -69,7 +69,7 @@ func (m *merge) next(ctx context.Context) (e *conversation.Event, err error) {
 	if len(m.page) == 0 {
 		from := m.head + 1
 		if m.shared == 0 {
-			from = 0 // DSH counts from there
+			from = 0 // DSH's seqs start at 0
 		}
 		m.page, err = m.store.From(ctx, m.id, from, pageEvents)
 	}
@@ -82,7 +82,7 @@ func (m *merge) next(ctx context.Context) (e *conversation.Event, err error) {
 func (m *merge) newSession() *store.Session {
 	s := m.described
 	s.Parent, s.Relation = "", ""
-	if m.id != s.ID { // only the session with DSH's id is DSH's to continue
+	if m.id != s.ID { // DSH continues only the session that has its id, never a fork
 		s.ID, s.Source = m.id, store.SourceImport
 	}
 	if m.shared > 0 {
@@ -100,7 +100,7 @@ func (m *merge) flush(ctx context.Context) error {
 	}
 	m.added, m.head = m.added+len(m.batch), m.batch[len(m.batch)-1].Seq
 	m.create, m.batch, m.bytes = nil, nil, 0
-	m.stored(m.shared + m.added)
+	m.progress(m.shared + m.added)
 	return nil
 }
 

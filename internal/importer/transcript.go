@@ -31,15 +31,15 @@ type transcript struct {
 	request  *wire.Request
 	warnings []string
 
-	events      int
-	opening     conversation.Hash // of the first event
-	clock       time.Time         // of the latest record that has a time
-	systemBytes int
-	otherTitle  string // for a session in which no person speaks
+	events        int
+	firstHash     conversation.Hash
+	clock         time.Time // of the latest record that has a time
+	systemBytes   int
+	fallbackTitle string // for a session in which no person speaks
 }
 
-// tick notes a record's time, if it has one.
-func (t *transcript) tick(stamp string) {
+// noteTime notes a record's time, if it has one.
+func (t *transcript) noteTime(stamp string) {
 	if at, err := time.Parse(time.RFC3339, stamp); err == nil {
 		t.clock = at
 	}
@@ -61,15 +61,15 @@ func (t *transcript) add(e *conversation.Event) error {
 func (t *transcript) addNumbered(e *conversation.Event) error {
 	e.Time = t.clock
 	if t.events++; t.events == 1 {
-		t.opening = e.Hash
+		t.firstHash = e.Hash
 		if t.session.Created.IsZero() {
 			t.session.Created = e.Time
 		}
 	}
 	if t.session.Title == "" && e.Origin == conversation.FromHuman {
 		t.session.Title = document.Title([]*conversation.Message{e.Message})
-	} else if t.otherTitle == "" && e.Role == conversation.User {
-		t.otherTitle = document.Title([]*conversation.Message{{Words: e.Text}})
+	} else if t.fallbackTitle == "" && e.Role == conversation.User {
+		t.fallbackTitle = document.Title([]*conversation.Message{{Words: e.Text}})
 	}
 	return t.emit(e)
 }
@@ -106,7 +106,7 @@ func (t *transcript) warnf(format string, args ...any) {
 }
 
 func (t *transcript) finish() (err error) {
-	t.session.Title = cmp.Or(t.session.Title, t.otherTitle)
+	t.session.Title = cmp.Or(t.session.Title, t.fallbackTitle)
 	t.session.Source = cmp.Or(t.session.Source, store.SourceImport)
 	list := t.file.format.list
 	t.request, err = t.dialect.Parse(t.fields.With(list, "[]").Splice(list, t.system).String(), nil)

@@ -23,7 +23,7 @@ func claudeCode(s *setup) error {
 	}
 	anthropic := s.Upstream == "api.anthropic.com"
 	if !anthropic {
-		// The line varies, and opens the prompt: no other server's cache can skip it.
+		// The attribution line varies and opens the prompt, which defeats other servers' caches.
 		variables["CLAUDE_CODE_ATTRIBUTION_HEADER"] = "0"
 	}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {

@@ -107,8 +107,8 @@ func (s *setup) openAIURL() string { return s.Gateway + "/v1" }
 
 func (s *setup) openAIKey() string { return cmp.Or(s.Key, s.get("OPENAI_API_KEY"), noKey) }
 
-// bypassProxy keeps the conversation from a proxy, which could not reach the
-// gateway anyway. Programs differ on which spelling they read.
+// bypassProxy exempts the gateway from the user's proxy, which must not see the conversation. It
+// sets both NO_PROXY and no_proxy, since programs differ on which they read.
 func (s *setup) bypassProxy() {
 	upper, lower := s.get("NO_PROXY"), s.get("no_proxy")
 	withLoopback := func(hosts string) string {

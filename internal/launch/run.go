@@ -14,7 +14,7 @@ import (
 // on, so they do nothing here. SIGTERM and SIGHUP are passed on.
 func Run(cmd *exec.Cmd) (status int, err error) {
 	fromKeyboard, toPassOn := make(chan os.Signal, 1), make(chan os.Signal, 2)
-	signal.Notify(fromKeyboard, os.Interrupt, syscall.SIGQUIT) // the agent would inherit signal.Ignore
+	signal.Notify(fromKeyboard, os.Interrupt, syscall.SIGQUIT) // not signal.Ignore, which the agent would inherit
 	defer signal.Stop(fromKeyboard)
 	signal.Notify(toPassOn, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup

@@ -17,23 +17,21 @@ import (
 type Change struct {
 	// Create, if set, is the session itself, which does not exist yet.
 	Create *Session
-	// Head is the seq that the writer takes for the newest. If it is not, the
-	// change is refused with ErrStale.
+	// Head is the newest seq that the writer has seen. If the session has another, Append returns ErrStale.
 	Head conversation.Seq
 	// Events are numbered and dated, and follow Head.
 	Events []*conversation.Event
-	// Echo is a stored reply in the spelling in which the client sent it back.
-	// It replaces the spelling that we assembled from the stream; the event, its
-	// seq and its hash stay the same.
+	// Echo, if set, is a stored reply as the client sent it back. Its raw form replaces the one
+	// assembled from the stream; its seq and hash stay.
 	Echo *conversation.Event
 	// Envelope, if set, is what the session's requests carry from now on.
 	Envelope *Envelope
 	// Request, if set, records a call of the model.
 	Request *Request
-	// Compacted settles a request for compaction.
+	// Compacted clears the session's CompactRequested.
 	Compacted bool
-	// Relay, if set, sees the session's state once Request is billed. ParentRelay
-	// is for the parent of Create, so that a crossing is settled by its child's birth.
+	// Relay, if set, updates the session's relay state, after Request is billed. ParentRelay updates
+	// that of Create's parent, in the transaction that creates the child.
 	Relay, ParentRelay RelayUpdate
 }
 
@@ -101,13 +99,14 @@ func (c conn) change(key int64, change Change) error {
 		head, updated.UnixMilli(), change.Compacted, billed, key)
 }
 
+// insertEvent stores e. Its prefix hash goes in the column named anchor.
 func (c conn) insertEvent(key int64, e *conversation.Event) error {
-	var first, last, anchor any
+	var first, last, prefixHash any
 	if e.IsEdit() {
 		first, last = e.Replaces.First, e.Replaces.Last
 	}
 	if e.PrefixHash != 0 {
-		anchor = e.PrefixHash
+		prefixHash = e.PrefixHash
 	}
 	raw := []byte(e.Raw)
 	if e.Dialect == "" {
@@ -117,7 +116,7 @@ func (c conn) insertEvent(key int64, e *conversation.Event) error {
 		}
 	}
 	err := c.exec(`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, key, e.Seq, e.Kind, e.Origin, e.Time.UnixMilli(), first, last, anchor, e.Hash[:], e.Dialect, raw)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, key, e.Seq, e.Kind, e.Origin, e.Time.UnixMilli(), first, last, prefixHash, e.Hash[:], e.Dialect, raw)
 	if cp := e.Checkpoint; cp != nil && err == nil {
 		err = c.exec("INSERT INTO checkpoints (session, seq, through, window, mechanical, before, after, summary) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 			key, e.Seq, cp.Through, cp.Window, cp.Mechanical, cp.Before, cp.After, cp.Summary)

@@ -41,8 +41,8 @@ func (s *Store) SessionPage(ctx context.Context, workspace *string, skip, n int)
 		ORDER BY s.updated DESC, s.key DESC`, workspace, n, skip)
 }
 
-// Offspring returns a session's newest n children, the newest first.
-func (s *Store) Offspring(ctx context.Context, id string, n int) ([]Session, error) {
+// NewestChildren returns a session's newest n children, the newest first.
+func (s *Store) NewestChildren(ctx context.Context, id string, n int) ([]Session, error) {
 	return s.db.reader(ctx).sessions("WHERE s.parent = (SELECT key FROM sessions WHERE id = ?) ORDER BY s.key DESC LIMIT ?", id, n)
 }
 

@@ -56,7 +56,7 @@ func (db *database) transact(ctx context.Context, begin string, f func(tx conn) 
 	return err
 }
 
-// run lends use the prepared form of a query.
+// run calls use with the prepared statement for query.
 func (c conn) run(query string, use func(*sql.Stmt) error) error {
 	l, err := c.tx, c.ctx.Err()
 	if err != nil {
@@ -115,7 +115,7 @@ func column[T any](c conn, query string, values ...any) (all []T, err error) {
 	return all, err
 }
 
-// jsonList spells values for json_each, so that one statement serves any number.
+// jsonList encodes values for json_each, so that one statement serves a list of any length.
 func jsonList[T ~int64 | ~string](values []T) string {
 	list, _ := json.Marshal(values, jsontext.AllowInvalidUTF8(true)) // numbers and strings cannot fail
 	return string(list)

@@ -113,9 +113,7 @@ func hasCode(err error, code int) bool {
 	return errors.As(err, &e) && e.Code()&0xff == code
 }
 
-// flush empties the write-ahead log, where deleted text would otherwise linger.
-func (db *database) flush(ctx context.Context) error {
+// truncateWAL empties the write-ahead log, where deleted text would otherwise linger.
+func (db *database) truncateWAL(ctx context.Context) error {
 	return db.reader(ctx).exec("PRAGMA wal_checkpoint(truncate)")
 }
-
-func (db *database) close() error { return db.pool.close() }

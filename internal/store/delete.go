@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// Each statement takes the session's key. Children first get their own copy of
-// what they inherited, and then the grandparent for a parent.
+// deletion erases the session whose key is ?1. Its children first get a copy of the events that
+// they inherited, and become children of its parent.
 var deletion = []string{
 	`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
 		SELECT child.key, seq, kind, origin, time, first, last, anchor, hash, dialect, raw
@@ -33,7 +33,7 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 		return err
 	})
 	if err == nil {
-		err = errors.Join(s.db.flush(ctx), s.withIndex(ctx, func(db *database) error { return s.prune(ctx, db) }))
+		err = errors.Join(s.db.truncateWAL(ctx), s.withIndex(ctx, func(db *database) error { return s.dropDeleted(ctx, db) }))
 	}
 	if err != nil {
 		return fmt.Errorf("delete: %w", err)

@@ -28,7 +28,7 @@ type extent struct {
 // it in the background, or after an import, so that no search has to wait.
 func (s *Store) CatchUp(ctx context.Context) error {
 	err := s.withIndex(ctx, func(db *database) error {
-		if err := s.prune(ctx, db); err != nil { // in case a process died while deleting
+		if err := s.dropDeleted(ctx, db); err != nil { // in case a process died while deleting
 			return err
 		}
 		return s.catchUp(ctx, db)
@@ -99,15 +99,15 @@ func (c conn) extents() (all []extent, err error) {
 	return all, err
 }
 
-// seal identifies the log as of an event id.
+// seal returns a fingerprint of the newest event up to id. It differs if the log has been replaced.
 func (c conn) seal(id int64) (seal string, err error) {
 	err = c.one("SELECT coalesce((SELECT concat_ws(' ', id, session, time, hex(hash)) FROM events WHERE id <= ? ORDER BY id DESC LIMIT 1), '')", args(id), &seal)
 	return seal, err
 }
 
-// nextExtent returns the first gap in the index, up to newest. New events take
-// in the small segments before them, like the carry of a binary counter, so
-// segments stay few and most appends cost one small one.
+// nextExtent returns the first range of ids, up to newest, that is not indexed. A range at the end
+// also covers the small segments just before it, which are rebuilt as one, so that segments stay
+// few.
 func (c conn) nextExtent(have []extent, newest int64) (next extent, ok bool, err error) {
 	next = extent{first: 1, last: newest}
 	for _, e := range have {
@@ -213,10 +213,10 @@ func (n callNames) follow(session int64, e *conversation.Event) (tool string, er
 	for _, call := range e.Calls {
 		n.known[callKey{session, call.ID}] = call.Name
 	}
-	tool, ok := n.known[callKey{session, e.CallID}]
 	if e.Role != conversation.Tool {
 		return "", nil
-	} else if ok {
+	}
+	if tool, ok := n.known[callKey{session, e.CallID}]; ok {
 		return tool, nil
 	}
 	_, call, err := n.store.callOf(n.log, session, e)
@@ -247,9 +247,9 @@ func (c conn) putSegment(x extent, segment *index.Builder) error {
 	return nil
 }
 
-// prune drops every segment that holds part of a deleted session. The next
+// dropDeleted drops every segment that holds part of a deleted session. The next
 // catch-up indexes again what else they held.
-func (s *Store) prune(ctx context.Context, db *database) error {
+func (s *Store) dropDeleted(ctx context.Context, db *database) error {
 	var gone []int64
 	err := db.write(ctx, func(tx conn) error {
 		held, err := column[int64](tx, "SELECT DISTINCT session FROM holdings")
@@ -264,7 +264,7 @@ func (s *Store) prune(ctx context.Context, db *database) error {
 	if err != nil || len(gone) == 0 {
 		return err
 	}
-	return db.flush(ctx)
+	return db.truncateWAL(ctx)
 }
 
 // deleted returns those of the session keys that the log no longer has.

@@ -96,7 +96,7 @@ func (x *indexFile) open(ctx context.Context, discard bool) (err error) {
 	return nil
 }
 
-// checkIndex vouches for all but the blocks, which are checked as they are read.
+// checkIndex verifies the version and all tables but blocks, which is checked as it is read.
 func (c conn) checkIndex() error {
 	for _, check := range [][2]string{
 		{"PRAGMA application_id", strconv.Itoa(index.Version)},
@@ -128,5 +128,5 @@ func (x *indexFile) close() error {
 	if x.db = nil; db == nil {
 		return nil
 	}
-	return db.close()
+	return db.pool.close()
 }

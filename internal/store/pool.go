@@ -14,9 +14,9 @@ const (
 	idleTime = time.Minute
 )
 
-// A pool keeps connections, each with its prepared statements. That of
-// database/sql parses BEGIN and COMMIT anew and starts goroutines for every
-// transaction, which costs an append a fifth of its time.
+// A pool keeps connections, each with its prepared statements. The pool of database/sql is not
+// used: it parses BEGIN and COMMIT and starts goroutines for every transaction, which costs an
+// append a fifth of its time.
 type pool struct {
 	source *sql.DB
 	expiry *time.Timer
@@ -39,7 +39,7 @@ func openPool(url string) (*pool, error) {
 	}
 	source.SetMaxIdleConns(0)
 	p := &pool{source: source}
-	p.expiry = time.AfterFunc(idleTime, func() { _ = p.drain() }) // as in put
+	p.expiry = time.AfterFunc(idleTime, func() { _ = p.drain() }) // idle links have no work to lose
 	return p, nil
 }
 

@@ -30,7 +30,7 @@ type Ranking struct {
 	heirs map[int64][]heir
 }
 
-// An heir is a session that has another's events, or its own, up to a seq.
+// An heir is a session in scope whose log holds a stored session's events up to last.
 type heir struct {
 	id   string
 	last conversation.Seq
@@ -71,7 +71,7 @@ func (s *Store) Rank(ctx context.Context, q terms.Query, scope Scope) (*Ranking,
 	return &r, nil
 }
 
-// resolve returns, for each session key in a scope, who has its events and the last seq that counts.
+// resolve returns two maps by session key: the heirs of its events, and its last seq in scope.
 func (c conn) resolve(scope Scope) (map[int64][]heir, map[int64]conversation.Seq, error) {
 	heirs, through := map[int64][]heir{}, map[int64]conversation.Seq{}
 	var forks []int64

@@ -61,7 +61,7 @@ func Open(ctx context.Context, dir string, read Reader) (*Store, error) {
 func (s *Store) Rest() error { return s.release(s.db.pool.drain) }
 
 // Close closes the store.
-func (s *Store) Close() error { return s.release(s.db.close) }
+func (s *Store) Close() error { return s.release(s.db.pool.close) }
 
 // release waits for any search or CatchUp to end, closes the index, and calls releaseLog.
 func (s *Store) release(releaseLog func() error) error {

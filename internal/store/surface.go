@@ -28,7 +28,7 @@ func (s *Store) SurfacePage(ctx context.Context, id string, seq conversation.Seq
 			}
 			return nil
 		}
-		const original = "e.first IS NULL AND e.kind != 'aside'"
+		const original = "e.first IS NULL AND e.kind != '" + string(conversation.KindClientOnly) + "'"
 		for _, e := range outermostFirst(edits) {
 			if e.Replaces.Last < seq || len(page) == n {
 				continue

@@ -14,7 +14,7 @@ type place struct{ doc, start int }
 func (s Segment) phrase(terms []string, known map[string]cursor) ([]place, error) {
 	size := func(i int) int {
 		if c, ok := known[terms[i]]; ok {
-			return len(c.places.data)
+			return len(c.gaps.data)
 		}
 		return math.MaxInt
 	}
@@ -45,9 +45,9 @@ func (s Segment) phrase(terms []string, known map[string]cursor) ([]place, error
 	return places, nil
 }
 
-// starts returns the places from which the term is that far on.
+// starts returns where a phrase would start if the term were distance terms into it.
 func (c *cursor) starts(distance int) []place {
-	places := make([]place, 0, len(c.places.data))
+	places := make([]place, 0, len(c.gaps.data))
 	var positions []int
 	for c.next() {
 		positions = c.positions(positions[:0])
@@ -58,7 +58,7 @@ func (c *cursor) starts(distance int) []place {
 	return places
 }
 
-// confirm keeps the places from which the term is that far on.
+// confirm keeps the places that have the term distance terms later.
 func (c *cursor) confirm(places []place, distance int) []place {
 	kept := places[:0]
 	var positions []int

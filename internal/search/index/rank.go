@@ -16,8 +16,8 @@ const (
 	// floor is what a word earns however long the event is (BM25+). Without it
 	// a fact in a huge tool result would score nothing.
 	floor = 0.5
-	// neighbourShare goes from an event to the ones beside it, since an answer
-	// seldom repeats the words of its question.
+	// neighbourShare is how much of an event's score the events beside it get, since an answer seldom
+	// repeats the words of its question.
 	neighbourShare = 0.25
 	// handoffShare keeps a handoff below the events that it quotes.
 	handoffShare = 0.2
@@ -74,7 +74,7 @@ type part struct {
 type score struct {
 	own, lent float32
 	exact     bool
-	counts    bool // as part of the corpus
+	inCorpus  bool
 }
 
 // Rank scores a corpus.
@@ -119,7 +119,7 @@ func (p *part) load(phrase []string, through map[int64]conversation.Seq) (err er
 		if i == 0 || doc.Session != p.docs[i-1].Session {
 			last, belongs = through[doc.Session]
 		}
-		p.scores[i].counts = belongs && doc.Seq <= last
+		p.scores[i].inCorpus = belongs && doc.Seq <= last
 	}
 	if !p.matched || len(phrase) == 0 {
 		return nil
@@ -137,7 +137,7 @@ func (r *Ranking) weigh(word *terms.Word, totals Totals) {
 	for _, p := range r.parts {
 		c := p.postings[word.Text]
 		for c.next() {
-			if p.scores[c.doc].counts {
+			if p.scores[c.doc].inCorpus {
 				having++
 			}
 		}
@@ -166,7 +166,7 @@ func (r *Ranking) lend() {
 		}
 		for i := range p.docs {
 			doc, s := &p.docs[i], &p.scores[i]
-			if !s.counts || doc.Type == Handoff {
+			if !s.inCorpus || doc.Type == Handoff {
 				continue
 			}
 			if doc.Session != session {
@@ -187,7 +187,7 @@ func (r *Ranking) Found() iter.Seq[Scored] {
 	return func(yield func(Scored) bool) {
 		for _, p := range slices.Backward(r.parts) {
 			for i, s := range slices.Backward(p.scores) {
-				if !s.counts || s.own == 0 && (s.lent == 0 || !r.question) {
+				if !s.inCorpus || s.own == 0 && (s.lent == 0 || !r.question) {
 					continue
 				}
 				found := Scored{p.docs[i], float64(s.own + s.lent), s.exact}

@@ -79,7 +79,7 @@ func (s Segment) postings(term string) (cursor, error) {
 	d, err := s.block(blockOf(term, s.Blocks))
 	for d.more() {
 		if name, postings, positions := d.sized(), d.sized(), d.sized(); string(name) == term {
-			c := cursor{postings: decoder{data: postings}, places: decoder{data: positions}}
+			c := cursor{postings: decoder{data: postings}, gaps: decoder{data: positions}}
 			if len(postings) >= commonBytes {
 				s.Memo.keep(term, c)
 			}
@@ -91,10 +91,10 @@ func (s Segment) postings(term string) (cursor, error) {
 
 // A cursor walks one term's postings. It is a value: a copy walks on its own.
 type cursor struct {
-	doc, count       int
-	postings, places decoder
-	// passed counts the positions between places and the doc's own. Ranking
-	// never needs them, so they are skipped only on demand.
+	doc, count     int
+	postings, gaps decoder
+	// passed counts the gaps of earlier docs that are still unread. Only a phrase needs positions, so
+	// they are skipped on demand.
 	passed int
 }
 
@@ -112,11 +112,11 @@ func (c *cursor) next() bool {
 
 // positions appends where the doc has the term. Call it once for a doc at most.
 func (c *cursor) positions(list []int) []int {
-	c.places.skip(c.passed)
+	c.gaps.skip(c.passed)
 	c.passed = -c.count
 	position := 0
 	for range c.count {
-		position += int(c.places.uint())
+		position += int(c.gaps.uint())
 		list = append(list, position)
 	}
 	return list

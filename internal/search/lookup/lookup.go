@@ -1,5 +1,5 @@
-// Package lookup says what part of the log search sees. It leaves out the
-// history tools' own calls and results, or each search would find the last.
+// Package lookup says what part of the log is searched. It leaves out the history tools' own calls
+// and results, or each search would find the searches before it.
 package lookup
 
 import (

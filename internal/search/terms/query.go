@@ -31,7 +31,7 @@ const (
 	characterWeight = 0.3
 )
 
-// Tool output has so few of these words that their rarity would pass for meaning.
+// functionWords earn no score beside other words. They are rare in tool output, so they would rank too high.
 const functionWords = ` a about again am an and any are as at be been but by can could did do does for from had has have he her him his how
 	i if in into is it its me my of on or our s she should so t than that the their them then there these they this those to us
 	was we were what when where which who whom whose why will with would you your `

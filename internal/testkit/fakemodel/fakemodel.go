@@ -28,7 +28,7 @@ type Options struct {
 	// Density scales every count, for a tokenizer that is far from the usual. 0 means 1.
 	Density float64
 
-	// Alternate demands that user and assistant turns alternate, not counting
+	// Alternate demands that user and assistant messages alternate, not counting
 	// calls and results, as Mistral's template does.
 	Alternate bool
 	// Thinking adds reasoning to each reply. In Messages, its signature is bound
@@ -188,7 +188,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, o Options, d D
 	reply.send(w, a)
 }
 
-// admit records a call with its share of the cache, and numbers it.
+// admit records a call and how much of its prompt was cached, and returns its number.
 func (s *Server) admit(o Options, call Call, prompt string) (Call, int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -35,7 +35,7 @@ func (c messages) read(body object, r *Request) error {
 				return fmt.Errorf("message %d: an empty text block, or a result after other content", i)
 			}
 		}
-		// The API takes text after results as part of their turn.
+		// The API merges text that follows results into their message.
 		if rest := c.message(role, content[results:]); results > 0 && len(rest.Images) == 0 {
 			r.Messages[len(r.Messages)-1].Text += rest.Text
 		} else {
@@ -44,14 +44,14 @@ func (c messages) read(body object, r *Request) error {
 	}
 	var err error
 	r.openServerUse, err = openServerUse(body.list("messages"))
-	return cmp.Or(err, checkMarkers(blocks), checkSystemTurns(body.list("messages")))
+	return cmp.Or(err, checkMarkers(blocks), checkSystemMessages(body.list("messages")))
 }
 
 // openServerUse returns the id of a server tool's use that has no result yet.
-// Only results may follow that, since anything else ends the model's turn.
-func openServerUse(turns []object) (open string, err error) {
-	for i, turn := range turns {
-		for _, block := range turn.list("content") {
+// Only results may follow that, since anything else abandons the tool's use.
+func openServerUse(sent []object) (open string, err error) {
+	for i, msg := range sent {
+		for _, block := range msg.list("content") {
 			switch kind := block.text("type"); {
 			case kind == "server_tool_use" && open == "":
 				open = block.text("id")
@@ -59,7 +59,7 @@ func openServerUse(turns []object) (open string, err error) {
 				open = ""
 			case kind == "web_search_tool_result":
 				return "", fmt.Errorf("message %d: a server tool's result without its use", i)
-			case open != "" && (kind == "server_tool_use" || kind == "text" && turn.text("role") == User):
+			case open != "" && (kind == "server_tool_use" || kind == "text" && msg.text("role") == User):
 				return "", fmt.Errorf("message %d: follows a server tool's use without its result", i)
 			}
 		}
@@ -67,13 +67,13 @@ func openServerUse(turns []object) (open string, err error) {
 	return open, nil
 }
 
-func checkSystemTurns(turns []object) error {
-	for i, turn := range turns {
-		if turn.text("role") != System {
+func checkSystemMessages(sent []object) error {
+	for i, msg := range sent {
+		if msg.text("role") != System {
 			continue
 		}
-		if i == 0 || turns[i-1].text("role") == Assistant || i+1 < len(turns) && turns[i+1].text("role") == User {
-			return fmt.Errorf("message %d: a system message must follow a user turn, and precede a reply or the end", i)
+		if i == 0 || sent[i-1].text("role") == Assistant || i+1 < len(sent) && sent[i+1].text("role") == User {
+			return fmt.Errorf("message %d: a system message must follow a user message, and precede a reply or the end", i)
 		}
 	}
 	return nil

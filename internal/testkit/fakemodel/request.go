@@ -16,7 +16,7 @@ const (
 	Tool      = "tool"
 )
 
-// A Message is one turn or one tool result, in no particular dialect.
+// A Message is what one party says, or one tool result, in no particular dialect.
 type Message struct {
 	Role, Text string
 	Thoughts   []Thought

@@ -29,7 +29,7 @@ type report struct {
 	Mechanical int `json:"mechanical"`
 }
 
-// A turn is one prompt's size, three ways.
+// A turn holds a prompt's size as estimated, as calibrated and as the server counted it.
 type turn struct {
 	Estimate int `json:"estimate"`
 	// Calibrated is 0 until the server has counted a prompt of the conversation.
