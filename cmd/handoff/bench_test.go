@@ -151,7 +151,7 @@ func BenchmarkAddedLatency(b *testing.B) {
 	}
 }
 
-// BenchmarkManySessions takes over a minute, most of it waiting for memory to return.
+// BenchmarkManySessions takes some minutes, most of them waiting for memory to return.
 func BenchmarkManySessions(tb *testing.B) {
 	b := newBench(tb)
 	b.start()
@@ -165,13 +165,14 @@ func BenchmarkManySessions(tb *testing.B) {
 	var clients sync.WaitGroup
 	for _, t := range talks {
 		clients.Go(func() {
-			for range turns {
+			for turn := range turns {
+				time.Sleep(time.Duration(min(turn, 1)) * 40 * time.Second)
 				b.post(b.url, t.grow().body())
 			}
 		})
 	}
 	clients.Wait()
-	for deadline := time.Now().Add(3 * time.Minute); b.megabytes("VmRSS") > 40 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(5 * time.Minute); b.megabytes("VmRSS") > 40 && time.Now().Before(deadline); {
 		time.Sleep(time.Second)
 	}
 	b.ReportMetric(b.megabytes("VmHWM"), "peak-MB")

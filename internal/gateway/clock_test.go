@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -93,7 +92,7 @@ func TestIdleSessionLeavesMemory(t *testing.T) {
 			defer r.gateway.sessions.mu.Unlock()
 			switch s := r.gateway.sessions.live[c.session]; {
 			case s == nil:
-				return fmt.Sprint("nothing, and ", len(r.gateway.sessions.lastUsed), " guesses")
+				return "nothing"
 			case s.log == nil:
 				return "no log"
 			}
@@ -101,13 +100,13 @@ func TestIdleSessionLeavesMemory(t *testing.T) {
 		}
 		c.work(1)
 		equal(r, "in memory after a pause", after(idleLog/2), "all")
-		equal(r, "in memory when idle", after(2*idleLog), "nothing, and 0 guesses")
+		equal(r, "in memory when idle", after(2*idleLog), "nothing")
 		for len(r.summaries()) == 0 {
 			c.work(1)
 			synctest.Wait()
 		}
 		equal(r, "in memory with a summary", after(2*idleLog), "no log")
-		equal(r, "in memory a day later", after(2*idleSession), "nothing, and 0 guesses")
+		equal(r, "in memory a day later", after(2*idleSession), "nothing")
 		c.work(1)
 		equal(r, "prefix moves", r.prefixMoves(), len(c.handoffs()))
 		c.checkExport()

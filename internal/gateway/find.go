@@ -63,36 +63,6 @@ func (m *match) isNextStep() bool { return m.continues && !slices.ContainsFunc(m
 // find returns the session that the request belongs to or branches from, or nil
 // if the conversation is new.
 func (a *arrival) find(ctx context.Context) (*match, error) {
-	m, err := a.tryLastUsed(ctx)
-	if m == nil && err == nil {
-		m, err = a.search(ctx)
-	}
-	if m != nil {
-		a.owner = m.info.Owner
-	}
-	return m, err
-}
-
-// tryLastUsed returns the caller's last session if the request is plainly its
-// next step, as most are. That spares the search.
-func (a *arrival) tryLastUsed(ctx context.Context) (*match, error) {
-	id, ok := a.sessions.last(a.caller)
-	if !ok {
-		return nil, nil
-	}
-	info, found, err := a.store.Uncontinued(ctx, id)
-	if !found || info.ClientID != a.clientID {
-		return nil, err
-	}
-	m, err := a.compare(ctx, info)
-	if err != nil || !m.isNextStep() || !m.established() || len(m.Displaced) > 0 {
-		return nil, err
-	}
-	return m, nil
-}
-
-// search looks the history up by its prefix hashes.
-func (a *arrival) search(ctx context.Context) (*match, error) {
 	owner, known, err := a.store.Owner(ctx, a.credential)
 	if err != nil {
 		return nil, err
@@ -112,8 +82,11 @@ func (a *arrival) search(ctx context.Context) (*match, error) {
 		if err != nil {
 			return nil, err
 		}
-		if best, err := a.choose(ctx, candidates); best != nil || err != nil {
-			return best, err
+		if best, err := a.choose(ctx, candidates); err != nil {
+			return nil, err
+		} else if best != nil {
+			a.owner = best.info.Owner
+			return best, nil
 		}
 	}
 	return nil, nil

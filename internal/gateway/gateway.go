@@ -66,7 +66,7 @@ func New(o Options) *Gateway {
 		o.Metrics.Usage(a.PromptTokens, a.CacheRead, a.OutputTokens)
 		record(purpose, id, a)
 	}}
-	g.sessions = &sessions{ctx: ctx, store: o.Store, group: group, live: map[string]*live{}, lastUsed: map[caller]string{}}
+	g.sessions = &sessions{ctx: ctx, store: o.Store, group: group, live: map[string]*live{}}
 	for _, d := range dialects.All() {
 		g.endpoints = append(g.endpoints, &endpoint{Dialect: d})
 	}

@@ -33,7 +33,6 @@ func (p *place) admit(ctx context.Context, in entrance) (err error) {
 		return err
 	}
 	p.session = in.session
-	a.sessions.setLast(a.caller, p.session.ID())
 	return nil
 }
 

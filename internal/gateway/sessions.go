@@ -24,9 +24,8 @@ type sessions struct {
 	store *store.Store
 	group *session.Group
 
-	mu       sync.Mutex
-	live     map[string]*live
-	lastUsed map[caller]string // session ids
+	mu   sync.Mutex
+	live map[string]*live
 }
 
 func (c *sessions) get(id string) *live {
@@ -39,20 +38,6 @@ func (c *sessions) get(id string) *live {
 	}
 	s.fetched = time.Now()
 	return s
-}
-
-// last returns the id of the session that a caller last used, if it is live.
-func (c *sessions) last(who caller) (id string, ok bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	id, ok = c.lastUsed[who]
-	return id, ok
-}
-
-func (c *sessions) setLast(who caller, id string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.lastUsed[who] = id
 }
 
 func (c *sessions) all() []*live {
@@ -94,6 +79,5 @@ func (c *sessions) remove(s *live, within time.Duration) bool {
 		return false
 	}
 	delete(c.live, s.ID())
-	maps.DeleteFunc(c.lastUsed, func(_ caller, id string) bool { return id == s.ID() })
 	return true
 }

@@ -31,12 +31,6 @@ func (s *Store) Matching(ctx context.Context, m Match) ([]Session, error) {
 		jsonList(m.Prefixes), m.Workspace, m.Owner, m.ClientID, m.AnyOwner)
 }
 
-// Uncontinued returns a session, unless it is gone or a child has gone on from its end.
-func (s *Store) Uncontinued(ctx context.Context, id string) (session Session, found bool, err error) {
-	return s.db.reader(ctx).firstSession(`WHERE s.id = ? AND NOT EXISTS (
-		SELECT 1 FROM sessions c WHERE c.parent = s.key AND (c.parent_seq >= s.head OR c.relation = ?))`, id, Relay)
-}
-
 // Owner returns the owner that a credential's hash stands for, and whether
 // the store has met that credential before.
 func (s *Store) Owner(ctx context.Context, credential string) (owner string, known bool, err error) {

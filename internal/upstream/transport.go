@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -61,7 +62,7 @@ type transport struct {
 
 func newTransport(a address) *transport {
 	pool := &http.Transport{
-		DialContext:         dial,
+		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout: 2 * dialTimeout,
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 32,
