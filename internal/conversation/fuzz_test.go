@@ -17,7 +17,11 @@ func FuzzUserMessage(f *testing.F) {
 		if !strings.HasPrefix(m.Words, prose) {
 			t.Errorf("the words are %q", m.Words)
 		}
-		for line := range strings.Lines(m.Words + "\n" + m.Standing) {
+		standing := ""
+		for _, state := range m.States {
+			standing += state.Text
+		}
+		for line := range strings.Lines(m.Words + "\n" + standing) {
 			if !strings.Contains(text, strings.TrimSpace(line)) {
 				t.Errorf("%q is not in the message", line)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/tokens"
 )
 
@@ -24,11 +25,7 @@ const (
 )
 
 // A Call is a model's request to run a tool.
-type Call struct {
-	ID        string `json:"id"`
-	Name      string `json:"name"`
-	Arguments string `json:"arguments"` // usually a JSON object
-}
+type Call = clients.Call
 
 // Content is what a message says, in no particular dialect.
 type Content struct {
@@ -68,14 +65,7 @@ type Message struct {
 	Dialect, Raw string
 	Hash         Hash
 	Tokens       int // estimated
-	// Words is the part of a user message that a person wrote.
-	Words string
-	// Standing is the part that must accompany every request: system text, or
-	// project instructions that the client put in a user message.
-	Standing string
-	// Volatile marks system text and bare reminders. Clients add, rewrite and drop
-	// these, so they say nothing about which conversation this is.
-	Volatile bool
+	clients.Parts
 	// Clean is set if Raw holds nothing that its dialect mends in every request,
 	// which spares the dialect searching the whole history for it.
 	Clean bool
@@ -91,16 +81,13 @@ func NewMessage(dialect, raw string, c Content) *Message {
 	stable := strings.TrimSpace(c.Text)
 	switch c.Role {
 	case System:
-		m.Standing, m.Volatile = c.Text, true
+		m.Parts = clients.SplitSystem(c.Text)
 	case User:
-		m.Words, m.Standing = separate(c.Text)
-		if bare := withoutReminders(stable); bare != "" || stable == "" || c.Images > 0 {
-			stable = bare
-		} else {
-			m.Volatile = true
+		if m.Parts, stable = clients.SplitUser(c.Text); m.Volatile && c.Images > 0 {
+			m.Volatile, stable = false, ""
 		}
 	case Tool:
-		stable = withoutReminders(stable)
+		m.Parts, stable = clients.SplitResult(c.Text)
 	case Assistant:
 		stable = withoutThinking(stable)
 	}
@@ -125,6 +112,23 @@ func Plain(c Content) *Message { return NewMessage("", "", c) }
 // Same reports whether a client that once sent m means it by now.
 func (m *Message) Same(now *Message) bool {
 	return m.Hash == now.Hash || m.Role == Tool && m.CallID == now.CallID && now.Blanked()
+}
+
+// Blanked reports whether m is a tool result whose text the client has replaced with a note.
+func (m *Message) Blanked() bool { return m.Role == Tool && clients.Blanked(m.Text) }
+
+// Compacted reports whether a history opens with a client's own summary of an earlier one.
+func Compacted(history []*Message) bool {
+	for i, m := range history {
+		if m.Role == Assistant {
+			break
+		}
+		// A question that asks for a summary is one only once it is answered.
+		if m.Summary && (m.Words == "" || i < len(history)-1) {
+			return true
+		}
+	}
+	return false
 }
 
 // Origin tells from the message alone who wrote it.

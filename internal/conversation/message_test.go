@@ -23,15 +23,19 @@ func TestUserMessagesAreSeparatedByAuthor(t *testing.T) {
 		{"another compactor's summary", "This session is being continued from a previous conversation.\nNotes", "", "", FromClient, false},
 	} {
 		m := Plain(Content{Role: User, Text: tt.text})
-		if m.Words != tt.words || m.Standing != tt.standing || m.Origin() != tt.origin || m.Volatile != tt.volatile {
-			t.Errorf("%s: words %.40q, standing %q, origin %s, volatile %t", tt.name, m.Words, m.Standing, m.Origin(), m.Volatile)
+		standing := ""
+		for _, state := range m.States {
+			standing += state.Text
+		}
+		if m.Words != tt.words || standing != tt.standing || m.Origin() != tt.origin || m.Volatile != tt.volatile {
+			t.Errorf("%s: words %.40q, standing %q, origin %s, volatile %t", tt.name, m.Words, standing, m.Origin(), m.Volatile)
 		}
 	}
 }
 
 func TestSameIgnoresSpellingButNotSubstance(t *testing.T) {
 	call := func(arguments string) Content {
-		return Content{Role: Assistant, Calls: []Call{{"a", "read", arguments}}}
+		return Content{Role: Assistant, Calls: []Call{{ID: "a", Name: "read", Arguments: arguments}}}
 	}
 	result := func(id, text string) Content { return Content{Role: Tool, CallID: id, Text: text} }
 	for _, tt := range []struct {

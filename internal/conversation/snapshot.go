@@ -38,12 +38,15 @@ func (s Snapshot) Size(events ...*Event) int {
 		if n += e.Tokens; e.Kind == KindHandoff && e.Seq != 0 {
 			n += s.standingSize(true)
 		}
-		if e.Standing == "" || e.IsEdit() {
+		if len(e.States) == 0 || e.IsEdit() {
 			continue
 		}
-		if i, ok := slices.BinarySearchFunc(s.Standing, e.Seq, func(in Instruction, seq Seq) int { return cmp.Compare(in.Seq, seq) }); ok {
-			n -= min(e.Tokens, s.Standing[i].Message.Tokens)
+		first, _ := slices.BinarySearchFunc(s.Standing, e.Seq, func(in Instruction, seq Seq) int { return cmp.Compare(in.Seq, seq) })
+		fixed := 0
+		for i := first; i < len(s.Standing) && s.Standing[i].Seq == e.Seq; i++ {
+			fixed += s.Standing[i].Message.Tokens
 		}
+		n -= min(e.Tokens, fixed)
 	}
 	return n
 }
@@ -54,7 +57,7 @@ func (s Snapshot) Size(events ...*Event) int {
 func (s Snapshot) Prompt() (messages []*Message, carried int) {
 	inPlace := map[Seq]bool{}
 	for _, e := range s.Surface {
-		if e.Standing != "" && !e.IsEdit() {
+		if len(e.States) > 0 && !e.IsEdit() {
 			inPlace[e.Seq] = true
 		}
 	}
@@ -62,11 +65,9 @@ func (s Snapshot) Prompt() (messages []*Message, carried int) {
 	h := s.Surface.Handoff()
 	planned := h != nil && h.Seq == 0 // not numbered yet, so newer than everything
 	for _, role := range []Role{System, User} {
-		for _, in := range s.Standing {
-			if in.Message.Role == role && !inPlace[in.Seq] && (!in.Superseded || !planned) {
-				messages = append(messages, in.Message)
-			}
-		}
+		messages = append(messages, carry(slices.DeleteFunc(slices.Clone(s.Standing), func(in Instruction) bool {
+			return in.Message.Role != role || inPlace[in.Seq] || in.Superseded && planned
+		}))...)
 	}
 	for _, e := range s.Surface.Paired() {
 		messages = append(messages, e.Message)

@@ -78,7 +78,7 @@ func (s Source) Text(text string, budget int) string {
 // instructions, which travel apart.
 func (s Source) Content(m *conversation.Message, budget int) conversation.Content {
 	c := m.Content
-	if c.Role == conversation.User && m.Standing != "" {
+	if c.Role == conversation.User && len(m.States) > 0 {
 		c.Text = m.Words
 	}
 	c.Reasoning, c.Calls = "", slices.Clone(c.Calls)

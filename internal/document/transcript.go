@@ -70,7 +70,7 @@ func entryText(e *conversation.Event) string {
 	if e.Origin == conversation.FromHuman {
 		return e.Words
 	}
-	if e.Volatile || e.Standing != "" && !e.IsEdit() {
+	if e.Volatile || len(e.States) > 0 && e.Role != conversation.Tool && !e.IsEdit() {
 		return ""
 	}
 	return e.FullText()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/store"
@@ -69,7 +70,7 @@ func (t *transcript) addNumbered(e *conversation.Event) error {
 	if t.session.Title == "" && e.Origin == conversation.FromHuman {
 		t.session.Title = document.Title([]*conversation.Message{e.Message})
 	} else if t.fallbackTitle == "" && e.Role == conversation.User {
-		t.fallbackTitle = document.Title([]*conversation.Message{{Words: e.Text}})
+		t.fallbackTitle = document.Title([]*conversation.Message{{Parts: clients.Parts{Words: e.Text}}})
 	}
 	return t.emit(e)
 }

@@ -16,8 +16,11 @@ import (
 //go:embed schema.sql
 var schema string
 
+//go:embed format2.sql
+var format2 string
+
 // migrations[n] takes a store from format n to n+1. Released ones never change.
-var migrations = []string{schema}
+var migrations = []string{schema, format2}
 
 // Errors that callers act on.
 var (

@@ -44,7 +44,7 @@ func message(raw string, m wire.Object) (*conversation.Message, error) {
 		read.Words = ""
 	}
 	if isCheckpoint(m) { // it may quote instructions, but gives none
-		read.Standing = ""
+		read.States = nil
 	}
 	return read, nil
 }

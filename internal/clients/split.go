@@ -1,4 +1,4 @@
-package conversation
+package clients
 
 import (
 	"regexp"
@@ -46,8 +46,8 @@ var instructionFile = regexp.MustCompile(`(?m)^# claudeMd|^(Contents of|--- Cont
 
 // separate splits a user message into what a person wrote and the standing
 // instructions that the client added. Other injected text is in neither.
-func separate(text string) (words, standing string) {
-	var own, fixed strings.Builder
+func separate(text string) (words string, states []State) {
+	var own strings.Builder
 	unclosed := make([]bool, len(injections))
 	for rest := text; rest != ""; {
 		block, kind := injectedAt(rest, unclosed)
@@ -57,14 +57,18 @@ func separate(text string) (words, standing string) {
 			block = rest[:min(len(line)+1, len(rest))]
 			own.WriteString(block)
 		case kind.standing || kind == reminder && instructionFile.MatchString(block):
-			fixed.WriteString(strings.TrimSpace(block) + "\n")
+			state := State{Key: strings.TrimSpace(block), Text: strings.TrimSpace(block)}
+			if kind != reminder {
+				state.Key, _, _ = strings.Cut(state.Text, "\n")
+			}
+			states = append(states, state)
 		}
 		rest = rest[len(block):]
 	}
 	if own.Len() == len(text) {
-		return strings.TrimSpace(text), ""
+		return strings.TrimSpace(text), nil
 	}
-	return strings.TrimSpace(own.String()), strings.TrimSpace(fixed.String())
+	return strings.TrimSpace(own.String()), states
 }
 
 // injectedAt returns the injected block that text starts with, if any. It marks
@@ -105,8 +109,8 @@ func withoutReminders(text string) string {
 
 var placeholder = regexp.MustCompile(`(?i)^\s*[\[(<][^\n]*\b(cleared|pruned|omitted|elided|removed|masked)\b[^\n]*[\])>]\s*$|^Old environment output: \(`)
 
-// Blanked reports whether m is a tool result whose text the client has
-// replaced with a note such as "[Old tool result content cleared]".
-func (m *Message) Blanked() bool {
-	return m.Role == Tool && len(m.Text) < 200 && placeholder.MatchString(m.Text)
+// Blanked reports whether text is a client's note in place of an old message,
+// such as "[Old tool result content cleared]".
+func Blanked(text string) bool {
+	return len(text) < 200 && placeholder.MatchString(text)
 }

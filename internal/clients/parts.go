@@ -1,0 +1,85 @@
+// Package clients knows what coding agents' messages mean. It turns them into
+// facts: who speaks, what stands, and what each call did. No other package
+// knows an agent's markers.
+package clients
+
+import "strings"
+
+// A Call is a model's request to run a tool.
+type Call struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"` // usually a JSON object
+}
+
+// Parts is what a message shows by itself, without the conversation around it.
+type Parts struct {
+	// Words is the part that a person wrote.
+	Words string
+	// States is the part that must accompany every later request. Those of a tool
+	// result are only claims, until [Vouches] bears them out.
+	States []State
+	// Volatile marks system text and bare reminders. Clients add, rewrite and drop
+	// these, so they say nothing about which conversation this is.
+	Volatile bool
+	// Live is set if the client declares that it rebuilds the message for each request.
+	Live Extent
+	// Summary is set if the message opens a client's own summary of its history.
+	Summary bool
+}
+
+// A State is a piece of standing state. Of those with one key, the newest stands.
+type State struct {
+	Key, Text string
+	// Tag, if set, names the block that the text is a field of. Fields with one tag
+	// are sent together, inside it.
+	Tag string
+}
+
+// ModeKey is the key of the agent's mode, such as planning only.
+const ModeKey = "mode"
+
+// An Extent says which messages are live context, along with the one that has it.
+type Extent int
+
+// The extents.
+const (
+	NotLive Extent = iota
+	// Alone is the message itself.
+	Alone
+	// WithReply is the message and the canned reply that follows it.
+	WithReply
+	// WithAllBefore is those two, and every message before them.
+	WithAllBefore
+)
+
+// SplitUser reads a user message. Stable is the text that identifies it: what
+// the client will send again. Hashes of it are stored.
+func SplitUser(text string) (p Parts, stable string) {
+	p.Words, p.States = separate(text)
+	p.Summary = isSummary(text)
+	text = strings.TrimSpace(text)
+	if stable = withoutReminders(text); stable == "" && text != "" {
+		stable, p.Volatile = text, true
+	}
+	return p, stable
+}
+
+// SplitSystem reads a system or developer message. All its text stands: the
+// part that has no key of its own is a State whose key is its text.
+func SplitSystem(text string) Parts {
+	p := Parts{Volatile: true}
+	if text != "" {
+		p.States = []State{{Key: text, Text: text}}
+	}
+	return p
+}
+
+// SplitResult reads a tool result, as SplitUser reads a user message.
+func SplitResult(text string) (p Parts, stable string) {
+	return p, withoutReminders(strings.TrimSpace(text))
+}
+
+// Vouches reports whether a state in the result of a call was put there by the
+// client, and not by whatever the tool read.
+func Vouches(Call, string, State) bool { return false }
