@@ -190,41 +190,46 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 	if c.job != nil && (!p.canUse(c.job.last) || c.job.cameToNothing() && mustTry()) {
 		c.abandon()
 	}
-	if c.job != nil && p.Exclusive {
-		if err := c.await(ctx, c.job, &p.waited); err != nil {
+	j := c.job
+	if j != nil && p.Exclusive {
+		if err := c.await(ctx, j, &p.waited); err != nil {
 			return err
 		}
 	}
-	for pass := 0; p.Model != nil && pass <= p.Policy.CompactionRetries && p.wanted(); pass++ {
-		if c.job == nil {
-			if len(p.History) < c.retryAt && !mustTry() {
+	for pass := 0; p.Model != nil && pass <= p.Policy.CompactionRetries && p.wanted(); j = c.job {
+		if j == nil {
+			if len(p.History) < c.retryAt && !mustTry() || !c.start(p) {
 				return nil
 			}
-			if !c.start(p) {
-				return nil
-			}
+			j = c.job
 		}
-		done := c.job
-		if err := c.await(ctx, done, &p.waited); err != nil {
+		if err := c.await(ctx, j, &p.waited); err != nil {
 			return err
 		}
-		if c.job == done {
+		first := c.job == j // of the requests that waited for it
+		if first {
 			c.job = nil
 		}
-		stale, err := done.last.Seq < p.lastSeq(p.Surface.Unanswered()), done.err
-		if err == nil && !p.handOff(done.draft, false) {
-			if stale { // too much has happened since; this costs no pass
-				pass--
-				continue
+		err := j.err
+		if c.ctx.Err() != nil {
+			return c.ctx.Err()
+		} else if j.abandoned || !p.canUse(j.last) {
+			continue // it was another request's, with another history
+		} else if err == nil && !p.handOff(j.draft, false) {
+			if j.last.Seq < p.lastSeq(p.Surface.Unanswered()) {
+				continue // too much has happened since; this costs no pass
 			}
 			err = ErrNotSmaller
 		}
 		if err != nil {
-			c.failures, c.partial = c.failures+1, done.draft
-			c.retryAt = len(p.History) + 2<<min(c.failures, 3)
+			if first {
+				c.failures, c.partial = c.failures+1, j.draft
+				c.retryAt = len(p.History) + 2<<min(c.failures, 3)
+			}
 			return err
 		}
 		c.failures, c.retryAt, c.partial = 0, 0, nil
+		pass++
 	}
 	return nil
 }
@@ -245,6 +250,7 @@ func (c *Compactor) Anticipate(in Input) {
 
 func (c *Compactor) abandon() {
 	if c.job != nil {
+		c.job.abandoned = true
 		c.job.cancel()
 		<-c.job.done
 		c.job = nil

@@ -27,6 +27,8 @@ type job struct {
 	cancel context.CancelFunc
 	demand Demand
 	done   chan struct{}
+	// abandoned is guarded by Compactor.mu.
+	abandoned bool
 
 	// These are set once done is closed. After a failure, draft may still hold
 	// the part that was finished.

@@ -37,7 +37,7 @@ func (t *turn) count(ctx context.Context) (int, error) {
 	if m == nil {
 		m = &match{Alignment: conversation.Alignment{New: t.target.Request.Messages}}
 	} else {
-		draft.Resume(m.session.Last())
+		draft.Resume(m.session.Last(), m.view.latest)
 	}
 	inherited, edits := m.view.inheritance(m.Last())
 	log, added := conversation.NewLog(inherited), t.arrival.newEvents(m.New)

@@ -78,7 +78,7 @@ func (a *arrival) branch(parent *live, v view, seq conversation.Seq, relation st
 	in := a.open()
 	inherited, edits := v.inheritance(seq)
 	s, info, log := in.session, in.change.Create, conversation.NewLog(inherited)
-	s.Resume(parent.Last())
+	s.Resume(parent.Last(), v.latest)
 	s.locked(func() { s.log, s.staleThinking = log, min(v.staleThinking, seq) })
 	info.Parent, info.Relation, info.Inherits, info.ParentSeq, info.Head = parent.ID(), relation, true, seq, log.Head()
 	in.change.Head, in.change.Events = log.Head(), edits

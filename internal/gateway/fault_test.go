@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -244,4 +245,43 @@ func TestASummaryGivesWayOnceItsClientHasLeft(t *testing.T) {
 	other := r.client()
 	other.History[0].Text = "Hello."
 	equal(t, "another session's reply", other.send().Text, "Reading on.")
+}
+
+func TestRequestsThatNeedOneSummaryShareIt(t *testing.T) {
+	summaries := func(twins int) (calls, sessions int) {
+		var c *client
+		var sending sync.WaitGroup
+		var r *rig
+		join := sync.OnceFunc(func() {
+			for range twins {
+				twin := c.clone()
+				sending.Go(func() { twin.send() })
+			}
+			for waiting := 0; waiting <= twins; runtime.Gosched() {
+				s := r.gateway.sessions.all()[0]
+				s.locked(func() { waiting = len(s.turns) })
+			}
+		})
+		r = newRig(t, fake.Chat, fake.Options{Summary: func(*fake.Request) fake.Reply {
+			join()
+			return fake.Reply{Text: fake.ValidSummary}
+		}}, "")
+		c = r.client()
+		c.grow(12)
+		c.clone().send()
+		sending.Wait()
+		return len(r.summaries()), r.sessionCount()
+	}
+	alone, _ := summaries(0)
+	calls, sessions := summaries(2)
+	equal(t, "summary calls and sessions", []int{calls, sessions}, []int{alone, 1})
+}
+
+func TestAnOverflowWithoutANumberLeavesAReportedWindowAlone(t *testing.T) {
+	r := newRig(t, fake.Chat, fake.Options{Window: 131072}, "")
+	c := r.client()
+	c.work(8)
+	r.script(fake.Reply{Status: http.StatusBadRequest, Text: "Your input exceeds the context window of this model."})
+	c.work(1)
+	equal(t, "window", r.gateway.Routes.Default().Target("fake").Window(t.Context()), 131072)
 }

@@ -108,7 +108,7 @@ func (s *live) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.Resume(latest.Record)
+	s.Resume(latest.Record, latest.Body)
 	s.log, s.latest, s.reloaded = conversation.NewLog(events), latest.Body, true
 	return nil
 }

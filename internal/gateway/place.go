@@ -46,35 +46,39 @@ func (p *place) append(ctx context.Context, change store.Change) error {
 	return err
 }
 
-// catchUp renews the view after store.ErrStale, and reports whether another
-// request has added to the conversation. If so, and fork is set, the place goes
-// on from its old view in a fork.
-func (p *place) catchUp(ctx context.Context, fork bool) (overtaken bool, err error) {
-	head := p.view.Revision
-	if p.view, err = p.session.view(ctx, head); err != nil {
-		return false, err
+// catchUp renews the view after store.ErrStale. If another request has added to
+// the conversation, it keeps the old view instead, and returns the new.
+func (p *place) catchUp(ctx context.Context) (overtaken *view, err error) {
+	now, err := p.session.view(ctx, p.view.Revision)
+	if err != nil {
+		return nil, err
 	}
-	since := p.view.events[len(conversation.UpTo(p.view.events, head)):]
-	overtaken = slices.ContainsFunc(since, func(e *conversation.Event) bool { return !e.Shadows() })
-	if overtaken && fork {
-		err = p.admit(ctx, p.arrival.branch(p.session, p.view, head, store.Fork))
+	since := now.events[len(conversation.UpTo(now.events, p.view.Revision)):]
+	if slices.ContainsFunc(since, func(e *conversation.Event) bool { return !e.Shadows() }) {
+		return &now, nil
 	}
-	return overtaken, err
+	p.view = now
+	return nil, nil
 }
 
-// record stores what a round adds. A reply that ends the turn by itself needs
-// no fork to be kept, since it comes back if the client goes on from it; kept
-// is false if it was left out for that reason.
+// record stores what a round adds, in a fork if the place has been overtaken.
+// A reply that ends the turn by itself needs no fork, since it comes back if the
+// client goes on from it; kept is false if it was left out for that reason.
 func (p *place) record(ctx context.Context, change store.Change, last bool) (kept bool, err error) {
-	fork := len(change.Events) > 1 || !last
 	for range maxRaces {
 		if err = p.append(ctx, change); !errors.Is(err, store.ErrStale) {
 			break
 		}
-		if overtaken, err := p.catchUp(ctx, fork); err != nil {
+		overtaken, err := p.catchUp(ctx)
+		switch {
+		case overtaken == nil:
+		case last && len(change.Events) <= 1:
+			p.view, change.Events, change.Relay = *overtaken, nil, nil
+		default:
+			err = p.admit(ctx, p.arrival.branch(p.session, *overtaken, p.view.Revision, store.Fork))
+		}
+		if err != nil {
 			return false, err
-		} else if overtaken && !fork {
-			change.Events, change.Relay = nil, nil
 		}
 	}
 	return len(change.Events) > 0, err

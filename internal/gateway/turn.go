@@ -153,16 +153,17 @@ func (t *turn) prepare(ctx context.Context) (*session.Prompt, error) {
 		if len(prompt.Plan.Edits) > 0 || t.manual {
 			err = t.append(ctx, store.Change{Events: prompt.Plan.Edits, Compacted: t.manual})
 		}
-		if err == nil {
+		switch {
+		case err == nil:
 			t.manual, prompt.Record.Seq = false, t.view.Revision
 			t.gateway.observePlan(t.session.ID(), prompt)
 			return prompt, nil
-		}
-		if errors.Is(err, store.ErrStale) && races < maxRaces {
-			_, err = t.catchUp(ctx, true)
-		}
-		if err != nil {
+		case !errors.Is(err, store.ErrStale) || races == maxRaces:
 			return nil, err
+		}
+		// If the conversation has gone on without this request, the edits serve it alone.
+		if overtaken, err := t.catchUp(ctx); overtaken != nil || err != nil {
+			return prompt, err
 		}
 	}
 }

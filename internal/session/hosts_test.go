@@ -36,6 +36,8 @@ type scenario struct {
 	density  float64
 	summary  string
 	settings object
+	// outputCap is the client's limit on a reply.
+	outputCap int
 }
 
 type object = map[string]any
@@ -45,6 +47,7 @@ type step struct {
 	input, reply fake.Message
 	usage        fake.Usage
 	tools        []string
+	outputCap    int
 }
 
 func (s scenario) script() (steps []step) {
@@ -71,6 +74,7 @@ func TestEveryHostMakesTheSameEdits(t *testing.T) {
 		"a dense tokenizer": {window: 16384, steps: 50, size: even, density: 1.4},
 		"oversized results": {window: 8192, steps: 30, size: func(i int) int { return 300 + i%4/3*9000 }},
 		"no valid summary":  {window: 8192, steps: 40, size: even, summary: "Sure!"},
+		"a high output cap": {window: 8192, steps: 30, size: even, outputCap: 4000},
 		"a user's budget":   {window: 16384, steps: 50, size: even, settings: object{"thresholdRatio": 0.5, "retainTokens": 700, "maxTokens": 400}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -133,12 +137,13 @@ func (s scenario) throughGateway(t *testing.T, steps []step) []string {
 	front := httptest.NewServer(g)
 	defer front.Close()
 
-	client, id := &fake.Client{URL: front.URL, Dialect: fake.Chat, System: system}, ""
+	client, id := &fake.Client{URL: front.URL, Dialect: fake.Chat, System: system, Cap: s.outputCap}, ""
 	for i, step := range steps {
 		client.History = append(client.History, step.input)
 		replies <- step.reply
 		response := must(client.Send(t.Context()))
 		turns := slices.DeleteFunc(model.TakeCalls(), func(c fake.Call) bool { return c.Summary })
+		steps[i].outputCap = turns[0].Cap
 		steps[i].usage, steps[i].tools, id = response.Usage, turns[0].Tools, response.Header.Get(gateway.SessionHeader)
 	}
 	return storedEdits(t, st, id)
@@ -181,7 +186,7 @@ func (s scenario) throughSidecar(t *testing.T, steps []step) []string {
 	var described struct{ Withheld []string }
 	call("hello", object{"protocol": sidecar.Protocol}, &hello)
 	call("open", object{"header": object{"id": "s"}}, nil)
-	call("describe", object{"route": object{"model": "fake", "window": s.window}, "system": system, "tools": hello.Tools}, &described)
+	call("describe", object{"route": object{"model": "fake", "window": s.window, "outputCap": s.outputCap}, "system": system, "tools": hello.Tools}, &described)
 	if offered := len(hello.Tools) - len(described.Withheld); offered != len(steps[0].tools) {
 		t.Errorf("%d history tools are offered, and %d by the gateway", offered, len(steps[0].tools))
 	}
@@ -191,15 +196,20 @@ func (s scenario) throughSidecar(t *testing.T, steps []step) []string {
 		log = append(log, m)
 		return record(len(log)-1, m)
 	}
-	for _, step := range steps {
+	for i, step := range steps {
 		var plan struct {
-			Edits []struct {
+			OutputCap int
+			Edits     []struct {
 				Kind       conversation.Kind
 				Start, End int
 				Text       string
 			}
 		}
 		call("fit", object{"records": []object{add(step.input)}}, &plan)
+		// DSH's cap is rounded down, and has a wider margin at first.
+		if got := cmp.Or(plan.OutputCap, s.outputCap); i > 0 && (got > step.outputCap || got < step.outputCap*2/3) {
+			t.Errorf("step %d has an output cap of %d, and %d in the gateway", i, got, step.outputCap)
+		}
 		var records []object
 		for _, e := range plan.Edits {
 			m := log[e.Start]

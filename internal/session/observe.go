@@ -63,7 +63,7 @@ func (s *Session) Observe(ctx context.Context, p *Prompt, reply Reply) (overflow
 	if !believable && meterOf(p.Record) != (tokens.Meter{}) {
 		p.Record.Usage.Prompt = 0 // or a resumed session would calibrate on it
 	}
-	k.last, k.clientTools = p.Record, r.Tools
+	k.last = p.Record
 	s.learn(k)
 	return overflowed
 }
@@ -81,7 +81,7 @@ func (s *Session) correct(ctx context.Context, k *knowledge, p *Prompt, o upstre
 	switch window := route.Recheck(ctx); {
 	case o.Window > 0:
 		route.Lower(o.Window, sign)
-	case window == 0 || p.size()+outputCap < window/2: // no meter is that wrong
+	case window == 0 || p.request.Indirect && p.size()+outputCap < window/2: // no meter is that wrong
 		route.Lower(k.meter.GuessWindow(estimate), sign)
 	}
 	window := route.Window(ctx)

@@ -51,11 +51,16 @@ func (s *Session) Prepare(ctx context.Context, r Request) (*Prompt, error) {
 	}
 	r = r.reconsiderTools(window, plan)
 	in.Tools = r.allTools()
+	s.keepTools(r)
 	p := newPrompt(r, window, in, plan)
 	if window > 0 && r.Policy.Auto {
 		s.group.announce(r.Model, p.Plan.Budget)
 		// Some servers add the cap to the prompt, and a template adds to even the shortest.
-		p.Out.Headroom = max(p.Plan.Budget.Reply, p.Plan.OutputCap-in.Window/32)
+		slack := in.Window / 32
+		if r.Indirect && in.Meter == (tokens.Meter{}) { // it is mostly tool schemas, which templates lay out very differently
+			slack = max(slack, plan.After/4)
+		}
+		p.Out.Headroom = max(plan.Budget.Reply, plan.OutputCap-slack)
 		if p.Out.Headroom < r.OutputCap {
 			p.Out.OutputCap = p.Out.Headroom
 		}

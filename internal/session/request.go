@@ -76,6 +76,9 @@ type Request struct {
 	AddsTools bool
 	// SelfHosted is set if the server may cut a long prompt in silence.
 	SelfHosted bool
+	// Indirect is set if the host cannot ask the server anything, so that the
+	// window may be a mere assumption and a first prompt cannot be counted.
+	Indirect bool
 	// Usable, if not nil, returns how much of a window the host lets this input
 	// and its reply take.
 	Usable func(window int, in compact.Input) int

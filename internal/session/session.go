@@ -15,6 +15,7 @@ import (
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/tokens"
+	"github.com/handoff/handoff/internal/wire"
 )
 
 // A Group is what the sessions of one process share. It is safe for concurrent use.
@@ -47,15 +48,13 @@ type Session struct {
 
 	mu    sync.Mutex
 	known knowledge
+	tools toolChoice
 }
 
 // knowledge is what a session's requests have shown of one model.
 type knowledge struct {
 	// last is the latest request that the model answered.
-	last store.Request
-	// clientTools is the size of its tools, or 0 if that is not known.
-	clientTools int
-
+	last  store.Request
 	model string
 	meter tokens.Meter
 	// counted is set once the meter rests on this session's own prompts. Before,
@@ -72,10 +71,14 @@ func (g *Group) Open(ctx context.Context, id string) *Session {
 // ID returns the id that the session was opened with.
 func (s *Session) ID() string { return s.id }
 
-// Resume starts from the record of an earlier request.
-func (s *Session) Resume(last store.Request) {
+// Resume starts from the record of an earlier request. The body, if it is known,
+// tells whether the client's tools have changed since.
+func (s *Session) Resume(last store.Request, body *wire.Request) {
 	meter := meterOf(last)
 	s.learn(knowledge{last: last, model: last.Model, meter: meter, counted: meter.Reported > 0})
+	if body != nil {
+		s.keepTools(Request{Envelope: Envelope{Tools: body.Tools.Tokens, HistoryTools: firstTools(last.HistoryTools)}})
+	}
 }
 
 func meterOf(r store.Request) tokens.Meter { return tokens.Meter{}.Observe(r.Estimate, r.Usage.Prompt) }

@@ -9,7 +9,6 @@ import (
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/export"
-	"github.com/handoff/handoff/internal/history"
 	"github.com/handoff/handoff/internal/relay"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
@@ -65,7 +64,7 @@ func LoadPreview(ctx context.Context, st *store.Store, id string) (p Preview, er
 	log, last := conversation.NewLog(opening), latest.Record
 	r := Request{Envelope: EnvelopeOf(last.Provider, latest.Body), Log: log.Snapshot(), Transcript: log.Transcript()}
 	p.Tools = slices.Clone(latest.Body.Tools.Names)
-	for _, tool := range history.All()[:min(last.HistoryTools, len(history.All()))] {
+	for _, tool := range firstTools(last.HistoryTools) {
 		if !slices.Contains(p.Tools, tool.Name) { // DSH lists them among its own
 			r.HistoryTools, p.Tools = append(r.HistoryTools, tool), append(p.Tools, tool.Name)
 		}

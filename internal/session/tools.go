@@ -28,13 +28,30 @@ func (s *Session) withTools(r Request, window int) Request {
 	if !r.AddsTools {
 		return r
 	}
-	all, k := history.All(), s.knows(r.Model)
-	if n := k.last.HistoryTools; n > 0 && (k.clientTools == 0 || k.clientTools == r.Tools) {
-		r.HistoryTools = all[:min(n, len(all))]
-	} else {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r.HistoryTools = s.tools.ours; len(s.tools.ours) == 0 || s.tools.theirs != r.Tools {
 		r.HistoryTools = r.Offer(window, r.Transcript)
 	}
 	return r
+}
+
+// A toolChoice is the history tools that went with a client's of some size.
+type toolChoice struct {
+	ours   []wire.Tool
+	theirs int
+}
+
+func (s *Session) keepTools(r Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tools = toolChoice{r.HistoryTools, r.Tools}
+}
+
+// firstTools returns the history tools of a request that had n of them.
+func firstTools(n int) []wire.Tool {
+	all := history.All()
+	return all[:min(n, len(all))]
 }
 
 // reconsiderTools chooses anew at a handoff, when the prefix moves anyway. The

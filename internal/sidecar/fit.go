@@ -111,7 +111,8 @@ func (sc *sidecar) request(s *mirror, settings settings, pending []jsontext.Valu
 		log.History, log.Surface = append(log.History, event), append(log.Surface, event)
 	}
 	return session.Request{
-		Envelope: e.Envelope, Route: dshRoute{sc, s.ID(), e.route}, Policy: cfg.Policy(e.Provider, e.Model), Log: log, Usable: e.usable,
+		Envelope: e.Envelope, Route: dshRoute{sc, s.ID(), e.route}, Policy: cfg.Policy(e.Provider, e.Model), Log: log,
+		Indirect: true, Usable: e.usable,
 	}, nil
 }
 

@@ -181,7 +181,7 @@ func (sc *sidecar) load(ctx context.Context, s *mirror) error {
 		return err
 	}
 	if last != nil {
-		s.Resume(*last)
+		s.Resume(*last, nil)
 	}
 	// Another process may have added more, which the bundle has not vouched for.
 	events = conversation.UpTo(events, s.opened)
