@@ -50,6 +50,7 @@ func (c *Compactor) start(p *planner) bool {
 	w.Surface = slices.Clone(p.Surface[:n])
 	// An instruction that came with the unanswered input is not in the cache.
 	w.Standing = slices.DeleteFunc(slices.Clone(p.Standing), func(in conversation.Instruction) bool { return in.Seq > last.Seq })
+	w.Live = conversation.UpTo(p.Live, last.Seq)
 	if c.partial != nil && p.canUse(c.partial.last) {
 		w.resume = c.partial
 	}

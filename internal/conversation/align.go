@@ -42,14 +42,17 @@ func Align(transcript []*Event, history []*Message) Alignment {
 		if stored == len(a.Displaced) || sent == len(a.New) || !a.Displaced[stored].Same(a.New[sent]) {
 			break
 		}
-		for i, m := range a.New[:sent] {
-			a.share(a.Displaced[min(i, stored)], m)
+		next := 0
+		for _, m := range a.New[:sent] {
+			if a.share(a.Displaced[next], m); !m.IsLive() {
+				next = min(next+1, stored)
+			}
 		}
 		a.share(a.Displaced[stored], a.New[sent])
 		a.Displaced, a.New = a.Displaced[stored+1:], a.New[sent+1:]
 	}
 	// Volatile messages at the end are shared only if they are unchanged, as in a retry.
-	for len(a.Displaced) > 0 && len(a.New) > 0 && a.New[0].Volatile && a.Displaced[0].Hash == a.New[0].Hash {
+	for len(a.Displaced) > 0 && len(a.New) > 0 && a.New[0].Volatile && !a.New[0].IsLive() && a.Displaced[0].Hash == a.New[0].Hash {
 		a.share(a.Displaced[0], a.New[0])
 		a.Displaced, a.New = a.Displaced[1:], a.New[1:]
 	}

@@ -15,10 +15,19 @@ type Snapshot struct {
 	// Standing is the instructions that accompany the surface even when the
 	// events that hold them are shadowed, in seq order.
 	Standing []Instruction
+	// Live is the live context of the request at hand.
+	Live []*Event
 }
 
-// Fixed returns the estimated size of the standing instructions in force.
-func (s Snapshot) Fixed() int { return s.standingSize(false) }
+// Fixed returns the estimated size of the standing instructions in force, and
+// of the live context.
+func (s Snapshot) Fixed() int {
+	n := s.standingSize(false)
+	for _, e := range s.Live {
+		n += e.Tokens
+	}
+	return n
+}
 
 func (s Snapshot) standingSize(superseded bool) int {
 	n := 0
@@ -52,8 +61,9 @@ func (s Snapshot) Size(events ...*Event) int {
 }
 
 // Prompt returns the messages to send: the standing instructions that are no
-// longer on the surface, then the surface, with every call answered. The first
-// carried of them are older than the newest handoff.
+// longer on the surface, then the surface, with every call answered and the
+// live context in its place, or before the handoff. The first carried of them are
+// older than the newest handoff.
 func (s Snapshot) Prompt() (messages []*Message, carried int) {
 	inPlace := map[Seq]bool{}
 	for _, e := range s.Surface {
@@ -69,11 +79,19 @@ func (s Snapshot) Prompt() (messages []*Message, carried int) {
 			return in.Message.Role != role || inPlace[in.Seq] || in.Superseded && planned
 		}))...)
 	}
+	live := s.Live
+	addLive := func(upTo Seq) {
+		for ; len(live) > 0 && live[0].Seq <= upTo; live = live[1:] {
+			messages = append(messages, live[0].Message)
+		}
+	}
 	for _, e := range s.Surface.Paired() {
+		addLive(e.Span().Last)
 		messages = append(messages, e.Message)
 		if planned || h != nil && e.Span().Last < h.Seq {
 			carried = len(messages)
 		}
 	}
+	addLive(AfterAll)
 	return messages, carried
 }

@@ -35,15 +35,15 @@ func (t *turn) count(ctx context.Context) (int, error) {
 	draft := t.gateway.sessions.group.Open(ctx, "")
 	defer draft.Close()
 	if m == nil {
-		m = &match{Alignment: conversation.Alignment{New: t.target.Request.Messages}}
+		m = t.arrival.unmatched()
 	} else {
 		draft.Resume(m.session.Last(), m.view.latest)
 	}
 	inherited, edits := m.view.inheritance(m.Last())
-	log, added := conversation.NewLog(inherited), t.arrival.newEvents(m.New)
-	edits = append(edits, added...)
-	log.Number(edits...)
-	log.Append(edits...)
-	t.place = &place{view: view{Snapshot: log.Snapshot()}, transcript: append(m.Shared, added...)}
+	log := conversation.NewLog(inherited)
+	events, transcript, _ := m.extend(log.Head(), edits)
+	log.Number(events...)
+	log.Append(events...)
+	t.place = &place{view: view{Snapshot: log.Snapshot()}, transcript: transcript}
 	return draft.Count(ctx, t.request()), nil
 }

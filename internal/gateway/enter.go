@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
@@ -39,7 +40,7 @@ func (a *arrival) enter(ctx context.Context, m *match, successor *succession) (*
 	p := &place{arrival: a}
 	switch {
 	case m == nil:
-		m = &match{Alignment: conversation.Alignment{New: a.request.Messages}}
+		m = a.unmatched()
 		in, err = a.start(ctx)
 	case successor != nil:
 		in, err = a.succeed(ctx, m, successor)
@@ -57,10 +58,19 @@ func (a *arrival) enter(ctx context.Context, m *match, successor *succession) (*
 			return nil, err
 		}
 	}
-	added := a.newEvents(m.New)
-	in.change.Events = append(in.change.Events, added...)
-	p.transcript, p.side = append(m.Shared, added...), p.side || a.sideRequest
+	for _, e := range m.restored.Transient {
+		if e.Seq <= m.Last() {
+			in.change.Events = append(in.change.Events, retraction(e.Seq-1, e.Seq))
+		}
+	}
+	in.change.Events, p.transcript, p.prefix = m.extend(in.change.Head, in.change.Events)
+	p.side = p.side || a.sideRequest
 	return p, p.admit(ctx, in)
+}
+
+// unmatched returns the match of a request with no session.
+func (a *arrival) unmatched() *match {
+	return &match{Alignment: conversation.Alignment{New: a.history}, restored: conversation.Restoration{History: a.history}}
 }
 
 // open returns the entrance to a new, empty session.
@@ -69,7 +79,7 @@ func (a *arrival) open() entrance {
 	s.locked(func() { s.log, s.used = new(conversation.Log), time.Now() })
 	return entrance{session: s, change: store.Change{Create: &store.Session{
 		ID: s.ID(), Owner: a.owner, Workspace: a.workspace, Source: store.SourceGateway,
-		ClientID: a.clientID, Title: document.Title(a.request.Messages), Created: time.Now(),
+		ClientID: a.clientID, Title: document.Title(a.history), Created: time.Now(),
 	}}}
 }
 
@@ -101,7 +111,7 @@ func (v view) inheritance(seq conversation.Seq) (inherited, edits []*conversatio
 // client's own compaction inherits the old log, withdrawn, so that it can still
 // be searched.
 func (a *arrival) start(ctx context.Context) (entrance, error) {
-	if !conversation.Compacted(a.request.Messages) {
+	if !conversation.Compacted(a.history) {
 		return a.open(), nil
 	}
 	info, found, err := a.store.Predecessor(ctx, a.owner, a.workspace, a.clientID)
@@ -142,19 +152,31 @@ func retraction(after, last conversation.Seq) *conversation.Event {
 	return conversation.NewEdit(conversation.KindRetraction, conversation.Span{First: after + 1, Last: last}, note)
 }
 
-// newEvents makes events of the last messages of the request.
-func (a *arrival) newEvents(messages []*conversation.Message) []*conversation.Event {
-	all := a.request.Messages
-	events := make([]*conversation.Event, len(messages))
-	for i := range messages {
-		at := len(all) - len(messages) + i
-		events[i] = conversation.NewEvent(conversation.KindMessage, all[at])
-		if isManualExchange(all, at) {
-			events[i].Kind = conversation.KindClientOnly
-		}
-		if !all[at].Volatile {
-			events[i].PrefixHash = a.prefixes[at]
-		}
+// extend adds the new messages to the events that are to follow head. It also
+// returns the client's whole history as a transcript, and the hash of that.
+func (m *match) extend(head conversation.Seq, events []*conversation.Event) (_, transcript []*conversation.Event, hash conversation.PrefixHash) {
+	known := m.restored.History[:len(m.restored.History)-len(m.New)]
+	for _, message := range known {
+		hash = hash.Next(message)
 	}
-	return events
+	history := slices.Concat(known, m.New)
+	transcript = m.Shared
+	for i, message := range m.New {
+		e := conversation.NewEvent(conversation.KindMessage, message)
+		e.Seq, hash = head+conversation.Seq(len(events))+1, hash.Next(message)
+		if transcript = append(transcript, e); message.IsLive() {
+			continue
+		}
+		if isManualExchange(history, len(known)+i) {
+			e.Kind = conversation.KindClientOnly
+		}
+		if !message.Volatile {
+			e.PrefixHash = hash
+		}
+		events = append(events, e)
+	}
+	for i := len(transcript) - 1; i >= len(m.Shared) && transcript[i].IsLive(); i-- {
+		transcript[i].Seq = conversation.AfterAll
+	}
+	return events, transcript, hash
 }

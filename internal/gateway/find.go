@@ -14,8 +14,8 @@ type arrival struct {
 	caller
 	dialect wire.Dialect
 	request *wire.Request
-	// prefixes holds the history's hash up to each message.
-	prefixes []conversation.PrefixHash
+	// history is the request's messages, with declared live context marked.
+	history  []*conversation.Message
 	store    *store.Store
 	sessions *sessions
 
@@ -26,29 +26,36 @@ type arrival struct {
 }
 
 func (g *Gateway) newArrival(who caller, d wire.Dialect, request *wire.Request) *arrival {
-	a := &arrival{caller: who, dialect: d, request: request, store: g.Store, sessions: g.sessions}
-	a.prefixes = make([]conversation.PrefixHash, len(request.Messages))
-	var prefix conversation.PrefixHash
-	for i, m := range request.Messages {
-		prefix = prefix.Next(m)
-		a.prefixes[i] = prefix
+	history := conversation.MarkLive(request.Messages)
+	return &arrival{caller: who, dialect: d, request: request, history: history, store: g.Store, sessions: g.sessions}
+}
+
+// prefixHashes returns the hash of a history up to each of its messages.
+func prefixHashes(history []*conversation.Message) []conversation.PrefixHash {
+	hashes := make([]conversation.PrefixHash, len(history))
+	var hash conversation.PrefixHash
+	for i, m := range history {
+		hash = hash.Next(m)
+		hashes[i] = hash
 	}
-	return a
+	return hashes
 }
 
 // A match is a session that shares the start of a client's history.
 type match struct {
 	conversation.Alignment
-	info    store.Session
-	session *live
-	view    view
+	// restored is the history that was aligned.
+	restored conversation.Restoration
+	info     store.Session
+	session  *live
+	view     view
 	// continues is set if the request goes on in that session. Otherwise it
 	// branches off, as a child with the given relation.
 	continues bool
 	relation  store.Relation
 }
 
-func isReply(m *conversation.Message) bool { return m.Role == conversation.Assistant }
+func isReply(m *conversation.Message) bool { return m.IsReply() }
 
 // established reports whether more is shared than an opening, which any two
 // conversations might have in common.
@@ -56,77 +63,138 @@ func (m *match) established() bool {
 	return slices.ContainsFunc(m.Shared, func(e *conversation.Event) bool { return isReply(e.Message) })
 }
 
-// isNextStep reports whether the request goes on in the session with no reply
-// that the session lacks.
-func (m *match) isNextStep() bool { return m.continues && !slices.ContainsFunc(m.New, isReply) }
+// knowsReplies reports whether the session has every reply of the request.
+func (m *match) knowsReplies() bool { return !slices.ContainsFunc(m.New, isReply) }
+
+// beats reports whether m is a better match than other, which may be nil.
+func (m *match) beats(other *match) bool {
+	if other == nil {
+		return true
+	}
+	if len(m.New) != len(other.New) {
+		return len(m.New) < len(other.New)
+	}
+	return m.continues && !other.continues
+}
 
 // find returns the session that the request belongs to or branches from, or nil
-// if the conversation is new.
+// if the conversation is new. Most are known by their start. One whose client
+// has rewritten that is known by its newest replies.
 func (a *arrival) find(ctx context.Context) (*match, error) {
 	owner, known, err := a.store.Owner(ctx, a.credential)
 	if err != nil {
 		return nil, err
 	}
 	a.owner, a.newCredential = owner, !known && !a.keyless
-	// Nearly always the last reply is known, and what precedes it need not be looked up.
-	lastReply := 0
-	for i, m := range a.request.Messages {
-		if isReply(m) {
-			lastReply = i
+	best, err := a.findByStart(ctx)
+	if err == nil && (best == nil || !best.knowsReplies()) {
+		var m *match
+		if m, err = a.findByReplies(ctx); m != nil && (m.beats(best) || !best.continues && m.knowsReplies()) {
+			best = m
 		}
 	}
+	if best != nil {
+		a.owner, best.New = best.info.Owner, best.LearnLive(best.view.events)
+	}
+	return best, err
+}
+
+func (a *arrival) scope() store.Match {
+	return store.Match{Workspace: a.workspace, Owner: a.owner, ClientID: a.clientID, AnyOwner: a.newCredential}
+}
+
+func (a *arrival) findByStart(ctx context.Context) (best *match, _ error) {
+	prefixes, query := prefixHashes(a.history), a.scope()
+	// Nearly always the last reply is known, and what precedes it need not be looked up.
+	lastReply := append(conversation.NewestReplies(a.history), 0)[0]
 	for _, from := range slices.Compact([]int{lastReply, 0}) {
-		candidates, err := a.store.Matching(ctx, store.Match{
-			Prefixes: a.prefixes[from:], Workspace: a.workspace, Owner: owner, ClientID: a.clientID, AnyOwner: a.newCredential,
-		})
+		query.Prefixes = prefixes[from:]
+		candidates, err := a.store.Matching(ctx, query)
 		if err != nil {
 			return nil, err
 		}
-		if best, err := a.choose(ctx, candidates); err != nil {
-			return nil, err
-		} else if best != nil {
-			a.owner = best.info.Owner
-			return best, nil
+		for _, info := range candidates {
+			m, err := a.load(ctx, info)
+			if err != nil {
+				return nil, err
+			}
+			switch a.compare(m, conversation.Restoration{History: a.history}); {
+			case !m.established() && (!m.continues || info.Owner != a.owner):
+			case m.continues && m.knowsReplies():
+				return m, nil
+			case m.beats(best):
+				best = m
+			}
+		}
+		if best != nil {
+			break
 		}
 	}
-	return nil, nil
+	return best, nil
 }
 
-// choose returns the candidate that shares most with the request, or nil.
-func (a *arrival) choose(ctx context.Context, candidates []store.Session) (best *match, _ error) {
+func (a *arrival) findByReplies(ctx context.Context) (best *match, _ error) {
+	var replies []conversation.Hash
+	for _, at := range conversation.NewestReplies(a.history) {
+		replies = append(replies, a.history[at].Hash)
+	}
+	if replies == nil {
+		return nil, nil
+	}
+	candidates, err := a.store.Replying(ctx, replies, a.scope())
+	if err != nil {
+		return nil, err
+	}
 	for _, info := range candidates {
-		switch m, err := a.compare(ctx, info); {
-		case err != nil:
+		m, err := a.load(ctx, info)
+		if err != nil {
 			return nil, err
-		case !m.established() && (!m.continues || info.Owner != a.owner):
-		case m.isNextStep():
+		}
+		// A subagent that is given the end of its parent's history must not get the rest.
+		restored, ok := conversation.Restore(m.view.transcript, a.history, m.forkedAt)
+		if !ok || a.subagent && info.ClientID != a.clientID {
+			continue
+		}
+		if a.compare(m, restored); m.continues && m.knowsReplies() {
 			return m, nil
-		case best == nil, len(m.Shared) > len(best.Shared), len(m.Shared) == len(best.Shared) && m.continues && !best.continues:
+		} else if m.beats(best) {
 			best = m
 		}
 	}
 	return best, nil
 }
 
-// compare relates the request to a session.
-func (a *arrival) compare(ctx context.Context, info store.Session) (*match, error) {
+// forkedAt reports whether the session is a fork that began because an input
+// changed, and e is part of that input. What changes twice is live context.
+func (m *match) forkedAt(e *conversation.Event) bool {
+	if m.info.Relation != store.Fork || e.Seq <= m.info.ParentSeq {
+		return false
+	}
+	before := conversation.UpTo(m.view.transcript, e.Seq)
+	own := before[len(conversation.UpTo(before, m.info.ParentSeq)):]
+	return !slices.ContainsFunc(own, func(e *conversation.Event) bool { return e.IsReply() })
+}
+
+// load returns a match that has yet to be compared.
+func (a *arrival) load(ctx context.Context, info store.Session) (*match, error) {
 	s := a.sessions.get(info.ID)
 	v, err := s.view(ctx, info.Head)
-	if err != nil {
-		return nil, err
-	}
-	m := &match{Alignment: conversation.Align(v.transcript, a.request.Messages), info: info, session: s, view: v, relation: store.Fork}
-	side := info.Relation == store.Side
+	return &match{info: info, session: s, view: v, relation: store.Fork}, err
+}
+
+// compare relates a form of the request's history to m's session.
+func (a *arrival) compare(m *match, restored conversation.Restoration) {
+	m.restored, m.Alignment = restored, restored.Align(m.view.transcript)
+	side := m.info.Relation == store.Side
 	switch {
-	case a.clientID != "" && info.ClientID != "" && a.clientID != info.ClientID, len(m.Shared) == 0:
-	case len(m.New) > 0 && (a.sideRequest && (!side || len(m.Displaced) > 0) || repurposes(v.latest, a.request)):
+	case a.clientID != "" && m.info.ClientID != "" && a.clientID != m.info.ClientID, len(m.Shared) == 0:
+	case len(m.New) > 0 && (a.sideRequest && (!side || len(m.Displaced) > 0) || repurposes(m.view.latest, a.request)):
 		m.relation = store.Side
 	case side && len(m.Displaced) > 0 && !isReply(m.Displaced[0].Message):
 		// It lacks the side request's question, so it is the conversation catching up.
 	default:
 		m.continues = a.supersedes(m)
 	}
-	return m, nil
 }
 
 // supersedes reports whether the request may take the place of what it

@@ -45,6 +45,7 @@ type Gateway struct {
 	Options
 	endpoints []*endpoint
 	sessions  *sessions
+	streaks   streaks
 	history   *history.Tools
 
 	stop       context.CancelFunc

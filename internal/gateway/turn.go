@@ -72,7 +72,7 @@ func (t *turn) run(ctx context.Context) error {
 	if err := t.enter(ctx); err != nil {
 		return err
 	}
-	if asksToCompact(t.target.Request.Messages) {
+	if asksToCompact(t.arrival.history) {
 		return t.compactNow(ctx)
 	}
 	for rounds, more := 0, true; more; rounds++ {
@@ -96,24 +96,30 @@ func (t *turn) run(ctx context.Context) error {
 // enter finds the request's session and stores what is new. It starts again if
 // another request was first to write there.
 func (t *turn) enter(ctx context.Context) (err error) {
+	var (
+		m         *match
+		successor *succession
+	)
 	for range maxRaces {
-		var m *match
-		var successor *succession
 		if m, err = t.arrival.find(ctx); err == nil {
 			successor, err = t.awaitSuccessor(ctx, m)
 		}
 		if err == nil {
 			t.place, err = t.arrival.enter(ctx, m, successor)
 		}
-		if err == nil && successor != nil {
-			t.gateway.Log.Info("relay", "session", m.info.ID, "child", t.session.ID())
-			t.gateway.Metrics.Relay()
-		}
 		if !raced(err) {
 			break
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if successor != nil {
+		t.gateway.Log.Info("relay", "session", m.info.ID, "child", t.session.ID())
+		t.gateway.Metrics.Relay()
+	}
+	t.watchSessions(m)
+	return nil
 }
 
 // request describes the turn's place to its session.
@@ -240,7 +246,7 @@ func (t *turn) store(ctx context.Context, change store.Change, last, completed b
 
 // replyEvent returns the answer as the client will send it back.
 func (t *turn) replyEvent(kind conversation.Kind) *conversation.Event {
-	e, prefixes := conversation.NewEvent(kind, t.out.echo()), t.arrival.prefixes
-	e.PrefixHash = prefixes[len(prefixes)-1].Next(e.Message)
+	e := conversation.NewEvent(kind, t.out.echo())
+	e.PrefixHash = t.prefix.Next(e.Message)
 	return e
 }

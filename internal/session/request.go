@@ -92,8 +92,9 @@ func (r Request) input(window int, meter tokens.Meter) compact.Input {
 		Thinking: r.Thinking || slices.ContainsFunc(r.Log.History, thinks),
 	}
 	if r.Transcript != nil {
-		in.Surface = in.Surface.Respelt(r.Transcript)
-		in.Standing = in.Surface.Standing(r.Transcript)
+		logged, live := conversation.SplitLive(r.Transcript)
+		in.Surface, in.Live = in.Surface.Respelt(logged), live
+		in.Standing = in.Surface.Standing(logged)
 	} else {
 		in.Standing = conversation.StandingIn(slices.DeleteFunc(slices.Clone(in.Surface), (*conversation.Event).IsEdit))
 	}

@@ -1,8 +1,6 @@
 package session
 
 import (
-	"slices"
-
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/history"
@@ -10,16 +8,14 @@ import (
 )
 
 // Offer returns the history tools that a window, or an unknown one, has room
-// for. The events are the conversation, for the instructions that open it.
+// for. The events are the conversation, for what is fixed in it.
 func (e Envelope) Offer(window int, events []*conversation.Event) []wire.Tool {
 	if window == 0 {
 		return history.All()
 	}
-	if reply := slices.IndexFunc(events, func(e *conversation.Event) bool { return e.Role == conversation.Assistant }); reply >= 0 {
-		events = events[:reply]
-	}
-	opening := conversation.Snapshot{Standing: conversation.StandingIn(events)}
-	return history.Offered(window - e.System - e.Tools - opening.Fixed())
+	logged, live := conversation.SplitLive(events)
+	fixed := conversation.Snapshot{Standing: conversation.StandingIn(logged), Live: live}.Fixed()
+	return history.Offered(window - e.System - e.Tools - fixed)
 }
 
 // withTools gives a request the history tools that it is to have. The list is

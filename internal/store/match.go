@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/hex"
 	"errors"
 
 	"github.com/handoff/handoff/internal/conversation"
@@ -29,6 +30,21 @@ func (s *Store) Matching(ctx context.Context, m Match) ([]Session, error) {
 		WHERE s.workspace = ?2 AND (s.owner = ?3 OR ?5 AND ?4 != '' AND s.client_id = ?4)
 		ORDER BY m.depth DESC, s.client_id != ?4, s.updated DESC, s.key DESC LIMIT 6`,
 		jsonList(m.Prefixes), m.Workspace, m.Owner, m.ClientID, m.AnyOwner)
+}
+
+// Replying returns a few sessions that hold a reply with one of the hashes,
+// those that gave one most recently first. It ignores m.Prefixes.
+func (s *Store) Replying(ctx context.Context, replies []conversation.Hash, m Match) ([]Session, error) {
+	hashes := make([]string, len(replies))
+	for i, hash := range replies {
+		hashes[i] = hex.EncodeToString(hash[:])
+	}
+	return s.db.reader(ctx).sessions(`JOIN (
+			SELECT e.session, min(a.key) AS age, max(e.id) AS newest
+			FROM json_each(?1) a CROSS JOIN events e ON e.hash = unhex(a.value) AND e.origin = 'model' GROUP BY e.session
+		) m ON m.session = s.key
+		WHERE s.workspace = ?2 AND s.owner = ?3 AND (s.client_id = ?4 OR '' IN (s.client_id, ?4)) AND s.source = ?5
+		ORDER BY m.age, m.newest DESC LIMIT 6`, jsonList(hashes), m.Workspace, m.Owner, m.ClientID, SourceGateway)
 }
 
 // Owner returns the owner that a credential's hash stands for, and whether
