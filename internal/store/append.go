@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -34,9 +33,6 @@ type Change struct {
 	// that of Create's parent, in the transaction that creates the child.
 	Relay, ParentRelay RelayUpdate
 }
-
-// An Envelope is a request body with the model, system text and tools alone.
-type Envelope struct{ Dialect, Body string }
 
 // Append makes a change, wholly or not at all.
 func (s *Store) Append(ctx context.Context, id string, change Change) error {
@@ -122,12 +118,4 @@ func (c conn) insertEvent(key int64, e *conversation.Event) error {
 			key, e.Seq, cp.Through, cp.Window, cp.Mechanical, cp.Before, cp.After, cp.Summary)
 	}
 	return err
-}
-
-func (c conn) setEnvelope(key int64, e *Envelope) error {
-	hash := sha256.Sum256([]byte(e.Dialect + "\n" + e.Body))
-	if err := c.exec("INSERT OR IGNORE INTO envelopes (hash, dialect, body) VALUES (?, ?, ?)", hash[:16], e.Dialect, []byte(e.Body)); err != nil {
-		return err
-	}
-	return c.exec("UPDATE sessions SET envelope = ? WHERE key = ?", hash[:16], key)
 }

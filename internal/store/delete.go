@@ -19,8 +19,7 @@ var deletion = []string{
 		relation = iif(gone.parent IS NULL, '', child.relation)
 		FROM sessions gone WHERE gone.key = ?1 AND child.parent = ?1`,
 	`DELETE FROM sessions WHERE key = ?1`,
-	`DELETE FROM envelopes WHERE ?1 AND hash NOT IN (
-		SELECT envelope FROM sessions WHERE envelope IS NOT NULL UNION SELECT envelope FROM requests WHERE envelope IS NOT NULL)`,
+	`DELETE FROM envelopes WHERE ?1 AND ` + envelopeUnused,
 }
 
 // Delete erases a session, from the search index too. Its children stay whole.

@@ -99,13 +99,3 @@ func (s *Store) message(dialect, raw string) (*conversation.Message, error) {
 	}
 	return conversation.Plain(c), nil
 }
-
-// Envelope returns what a session's latest request carried, or nil.
-func (s *Store) Envelope(ctx context.Context, id string) (*Envelope, error) {
-	var e Envelope
-	err := s.db.reader(ctx).one("SELECT dialect, body FROM envelopes JOIN sessions ON envelope = hash WHERE id = ?", args(id), &e.Dialect, &e.Body)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	return &e, err
-}

@@ -2,3 +2,7 @@
 
 -- A client that rewrites its past is known by its newest replies.
 CREATE INDEX replies_by_hash ON events (hash) WHERE origin = 'model';
+
+-- An envelope is dropped once nothing refers to it. Only requests stored in format 1 refer to one.
+CREATE INDEX sessions_by_envelope ON sessions (envelope) WHERE envelope IS NOT NULL;
+CREATE INDEX requests_by_envelope ON requests (envelope) WHERE envelope IS NOT NULL;

@@ -26,9 +26,9 @@ type Request struct {
 }
 
 func (c conn) insertRequest(key int64, r *Request) error {
-	return c.exec(`INSERT INTO requests (session, seq, time, provider, model, envelope, history_tools, window, trigger, estimate, prompt, cached, output)
-		SELECT key, ?, ?, ?, ?, envelope, ?, ?, ?, ?, ?, ?, ? FROM sessions WHERE key = ?`,
-		r.Seq, r.Time.UnixMilli(), r.Provider, r.Model, r.HistoryTools, r.Window, r.Trigger, r.Estimate, r.Usage.Prompt, r.Usage.Cached, r.Usage.Output, key)
+	return c.exec(`INSERT INTO requests (session, seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		key, r.Seq, r.Time.UnixMilli(), r.Provider, r.Model, r.HistoryTools, r.Window, r.Trigger, r.Estimate, r.Usage.Prompt, r.Usage.Cached, r.Usage.Output)
 }
 
 func (c conn) requests(clauses string, values ...any) (found []Request, err error) {

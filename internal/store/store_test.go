@@ -21,7 +21,7 @@ import (
 	"github.com/handoff/handoff/internal/wire/dialects"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -135,11 +135,16 @@ func TestDeleteLeavesNoText(t *testing.T) {
 	wantFound(t, st, "gone", "ocelot", 1)
 	must(t, st.Delete(t.Context(), "gone"))
 	wantFound(t, st, "kept", "heron", 1)
+	wantNoText(t, dir, "ocelot")
+}
+
+func wantNoText(t *testing.T, dir, text string) {
+	t.Helper()
 	files, err := os.ReadDir(dir)
 	must(t, err)
 	for _, file := range files {
 		data, err := os.ReadFile(filepath.Join(dir, file.Name()))
-		if must(t, err); bytes.Contains(data, []byte("ocelot")) {
+		if must(t, err); bytes.Contains(data, []byte(text)) {
 			t.Errorf("%s still has the text", file.Name())
 		}
 	}
