@@ -88,7 +88,7 @@ func (t *Tools) Search(ctx context.Context, s Search) ([]Hit, error) {
 	if err != nil {
 		return nil, err
 	}
-	edits := editCache{t.store, map[string]conversation.Edits{}}
+	edits := editCache{t.store, ranking, map[editSource]conversation.Edits{}}
 	best, err := s.choose(ctx, ranking, edits)
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (t *Tools) Search(ctx context.Context, s Search) ([]Hit, error) {
 		if err != nil {
 			return nil, err
 		}
-		made, err := edits.of(ctx, session)
+		made, err := edits.around(ctx, found.Doc)
 		if err != nil {
 			return nil, err
 		}
@@ -128,7 +128,7 @@ func (s Search) choose(ctx context.Context, ranking *store.Ranking, edits editCa
 			continue
 		}
 		if len(s.Visibilities) > 0 {
-			visibility, err := edits.visibility(ctx, session, found.Doc)
+			visibility, err := edits.visibility(ctx, found.Doc)
 			if err != nil {
 				return nil, err
 			} else if !slices.Contains(s.Visibilities, visibility) {
@@ -147,25 +147,38 @@ func (s Search) choose(ctx context.Context, ranking *store.Ranking, edits editCa
 
 // An editCache reads each session's edits once in a search.
 type editCache struct {
-	store *store.Store
-	known map[string]conversation.Edits
+	store   *store.Store
+	ranking *store.Ranking
+	known   map[editSource]conversation.Edits
 }
 
-func (c editCache) of(ctx context.Context, session string) (edits conversation.Edits, err error) {
-	edits, ok := c.known[session]
-	if !ok {
-		edits, err = c.store.Edits(ctx, session)
-		c.known[session] = edits
+type editSource struct {
+	session       string
+	withInherited bool
+}
+
+// around returns edits that include all those that cover an event. It reads a session's ancestry
+// only for an inherited event, or a search of a chain of forks would read the chain for each.
+func (c editCache) around(ctx context.Context, doc index.Doc) (conversation.Edits, error) {
+	source := editSource{c.ranking.Session(doc), c.ranking.Inherited(doc)}
+	if edits, ok := c.known[source]; ok {
+		return edits, nil
 	}
+	read := c.store.OwnEdits
+	if source.withInherited {
+		read = c.store.Edits
+	}
+	edits, err := read(ctx, source.session)
+	c.known[source] = edits
 	return edits, err
 }
 
-func (c editCache) visibility(ctx context.Context, session string, doc index.Doc) (conversation.Visibility, error) {
+func (c editCache) visibility(ctx context.Context, doc index.Doc) (conversation.Visibility, error) {
 	kind := conversation.KindMessage
 	if doc.Type&index.ClientOnly != 0 {
 		kind = conversation.KindClientOnly
 	}
-	edits, err := c.of(ctx, session)
+	edits, err := c.around(ctx, doc)
 	visibility, _ := edits.Visibility(doc.Seq, kind)
 	return visibility, err
 }

@@ -6,50 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/handoff/handoff/internal/conversation"
 )
-
-// A stretch is the part of a session's log that one row of sessions holds.
-type stretch struct {
-	key  int64
-	last conversation.Seq
-}
-
-// ancestry returns the stretches of a session's log, oldest first.
-func (c conn) ancestry(key int64) ([]stretch, error) {
-	stretches := []stretch{{key, math.MaxInt64}}
-	for {
-		child, parent := stretches[0], stretch{}
-		err := c.one("SELECT parent, parent_seq FROM sessions WHERE key = ? AND parent_seq IS NOT NULL", args(child.key), &parent.key, &parent.last)
-		if errors.Is(err, sql.ErrNoRows) {
-			return stretches, nil
-		} else if err != nil {
-			return nil, err
-		}
-		parent.last = min(parent.last, child.last)
-		stretches = slices.Insert(stretches, 0, parent)
-	}
-}
-
-// viewLog runs f on one consistent state of a session's log.
-func (s *Store) viewLog(ctx context.Context, id string, f func(tx conn, log []stretch) error) error {
-	return s.db.view(ctx, func(tx conn) error {
-		key, _, err := tx.key(id)
-		if err != nil {
-			return err
-		}
-		log, err := tx.ancestry(key)
-		if err != nil {
-			return err
-		}
-		return f(tx, log)
-	})
-}
 
 // Events returns a session's whole log, with what it inherited.
 func (s *Store) Events(ctx context.Context, id string) ([]*conversation.Event, error) {

@@ -147,7 +147,7 @@ func (s *Store) build(log conn, x *extent, segment *index.Builder) error {
 			segment.Add(e.doc, e.text)
 		}
 	})
-	calls := callNames{s, log, map[callKey]string{}}
+	calls := callNames{s, log, knownCalls{}}
 	for _, entry := range entries {
 		e := conversation.Event{Seq: entry.doc.Seq, Kind: entry.kind}
 		if e.Message, err = s.message(entry.dialect, entry.raw); err != nil {
@@ -200,30 +200,26 @@ func (c conn) entries(x *extent) (all []entry, err error) {
 type callNames struct {
 	store *Store
 	log   conn
-	known map[callKey]string
-}
-
-type callKey struct {
-	session int64
-	id      string
+	known knownCalls
 }
 
 // follow takes a session's next event, and names the tool if it is a result.
 func (n callNames) follow(session int64, e *conversation.Event) (tool string, err error) {
 	for _, call := range e.Calls {
-		n.known[callKey{session, call.ID}] = call.Name
+		n.known[callKey{session, call.ID}] = e
 	}
 	if e.Role != conversation.Tool {
 		return "", nil
 	}
-	if tool, ok := n.known[callKey{session, e.CallID}]; ok {
-		return tool, nil
-	}
-	_, call, err := n.store.callOf(n.log, session, e)
+	caller, err := n.store.callOf(n.log, session, e, n.known)
 	if errors.Is(err, errUnreadable) {
-		err = nil
+		return "", nil
+	} else if caller == nil {
+		return "", err
 	}
-	return call.Name, err
+	n.known[callKey{session, e.CallID}] = caller // spares this session's forks the same walk
+	call, _ := callIn(caller, e.CallID)
+	return call.Name, nil
 }
 
 func (c conn) putSegment(x extent, segment *index.Builder) error {

@@ -17,7 +17,8 @@ import (
 // A Scope is the events that a search may see.
 type Scope struct {
 	// Sessions are searched with what they inherited. An event that several of
-	// them share is found once: in its own session, if that is among them.
+	// them share is found once: in its own session, if that is among them, and
+	// otherwise in the one that inherited most from there.
 	Sessions []string
 	// Asker, if set, is a session whose own events from Before on are left out.
 	Asker  string
@@ -27,7 +28,7 @@ type Scope struct {
 // A Ranking holds the score of each event in a scope.
 type Ranking struct {
 	*index.Ranking
-	heirs map[int64][]heir
+	heirs map[int64]heir
 }
 
 // An heir is a session in scope whose log holds a stored session's events up to last.
@@ -37,10 +38,10 @@ type heir struct {
 }
 
 // Session returns the id of the session in which an event was found.
-func (r *Ranking) Session(doc index.Doc) string {
-	heirs := r.heirs[doc.Session]
-	return heirs[slices.IndexFunc(heirs, func(h heir) bool { return doc.Seq <= h.last })].id
-}
+func (r *Ranking) Session(doc index.Doc) string { return r.heirs[doc.Session].id }
+
+// Inherited reports whether that session has the event from an ancestor.
+func (r *Ranking) Inherited(doc index.Doc) bool { return r.heirs[doc.Session].last != math.MaxInt64 }
 
 // Rank brings the index up to date, and scores a scope's events against a query.
 func (s *Store) Rank(ctx context.Context, q terms.Query, scope Scope) (*Ranking, error) {
@@ -71,33 +72,49 @@ func (s *Store) Rank(ctx context.Context, q terms.Query, scope Scope) (*Ranking,
 	return &r, nil
 }
 
-// resolve returns two maps by session key: the heirs of its events, and its last seq in scope.
-func (c conn) resolve(scope Scope) (map[int64][]heir, map[int64]conversation.Seq, error) {
-	heirs, through := map[int64][]heir{}, map[int64]conversation.Seq{}
-	var forks []int64
-	err := c.each("SELECT s.key, s.id, s.parent_seq IS NOT NULL FROM json_each(?) a CROSS JOIN sessions s ON s.id = a.value",
-		args(jsonList(scope.Sessions)), func(rows *sql.Rows) error {
-			var key int64
-			var inherits bool
-			own := heir{last: math.MaxInt64}
-			err := rows.Scan(&key, &own.id, &inherits)
-			if heirs[key], through[key] = []heir{own}, own.last; inherits {
-				forks = append(forks, key)
-			}
+// heirs returns the heir of each session that holds part of the given sessions' logs, by key.
+func (c conn) heirs(sessions []string) (map[int64]heir, error) {
+	heirs := map[int64]heir{}
+	err := c.each("SELECT s.key, s.id FROM json_each(?) a CROSS JOIN sessions s ON s.id = a.value", args(jsonList(sessions)), func(rows *sql.Rows) error {
+		var key int64
+		own := heir{last: math.MaxInt64}
+		err := rows.Scan(&key, &own.id)
+		heirs[key] = own
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A fork is newer than its parent, so in this order each has its heir by the time it passes that on.
+	err = c.each(`WITH RECURSIVE forks (key, parent, parent_seq) AS (
+			SELECT s.key, s.parent, s.parent_seq FROM json_each(?) a CROSS JOIN sessions s ON s.key = a.value WHERE s.parent_seq IS NOT NULL
+			UNION
+			SELECT s.key, s.parent, s.parent_seq FROM forks JOIN sessions s ON s.key = forks.parent WHERE s.parent_seq IS NOT NULL)
+		SELECT key, parent, parent_seq FROM forks ORDER BY key DESC`, args(jsonList(slices.Collect(maps.Keys(heirs)))), func(rows *sql.Rows) error {
+		var fork, parent int64
+		var parentSeq conversation.Seq
+		if err := rows.Scan(&fork, &parent, &parentSeq); err != nil {
 			return err
-		})
+		}
+		h := heirs[fork]
+		h.last = min(h.last, parentSeq)
+		if rival, ok := heirs[parent]; !ok || h.last > rival.last {
+			heirs[parent] = h
+		}
+		return nil
+	})
+	return heirs, err
+}
+
+// resolve returns two maps by session key: the heir of its events, and its last seq in scope.
+func (c conn) resolve(scope Scope) (map[int64]heir, map[int64]conversation.Seq, error) {
+	heirs, err := c.heirs(scope.Sessions)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, fork := range forks {
-		log, err := c.ancestry(fork)
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, part := range log[:len(log)-1] {
-			heirs[part.key] = append(heirs[part.key], heir{heirs[fork][0].id, part.last})
-			through[part.key] = max(through[part.key], part.last)
-		}
+	through := make(map[int64]conversation.Seq, len(heirs))
+	for key, h := range heirs {
+		through[key] = h.last
 	}
 	asker, _, err := c.key(scope.Asker)
 	if errors.Is(err, ErrNotFound) {

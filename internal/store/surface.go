@@ -16,17 +16,11 @@ func (s *Store) SurfacePage(ctx context.Context, id string, seq conversation.Seq
 	if err != nil {
 		return nil, err
 	}
-	err = s.viewLog(ctx, id, func(tx conn, log []stretch) error {
+	err = s.viewLog(ctx, id, math.MinInt64, func(tx conn, log []stretch) error {
 		add := func(condition string, first, last conversation.Seq) error {
-			for _, part := range log {
-				found, err := s.events(tx, "WHERE e.session = ? AND e.seq BETWEEN ? AND ? AND "+condition+" ORDER BY e.seq LIMIT ?",
-					part.key, first, min(last, part.last), n-len(page))
-				if err != nil {
-					return err
-				}
-				page = append(page, found...)
-			}
-			return nil
+			found, err := s.within(tx, log, conversation.Span{First: first, Last: last}, condition, n-len(page))
+			page = append(page, found...)
+			return err
 		}
 		const original = "e.first IS NULL AND e.kind != '" + string(conversation.KindClientOnly) + "'"
 		for _, e := range outermostFirst(edits) {
