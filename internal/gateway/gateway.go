@@ -38,6 +38,8 @@ type Options struct {
 	Metrics *metrics.Counters
 	// Workspace is for requests without a /w/NAME prefix.
 	Workspace string
+	// OnMain, if set, is called before each round of an agent's main session, one call at a time.
+	OnMain func(MainSession)
 }
 
 // A Gateway is an http.Handler. Routes that it does not know pass through.
@@ -47,6 +49,7 @@ type Gateway struct {
 	sessions  *sessions
 	streaks   streaks
 	history   *history.Tools
+	main      mainTracker
 
 	stop       context.CancelFunc
 	background sync.WaitGroup

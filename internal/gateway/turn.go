@@ -25,6 +25,8 @@ type turn struct {
 	target  route.Target
 	// hidden is the tools whose calls the gateway answers itself.
 	hidden []wire.Tool
+	// established is set if the request goes on from a stored reply.
+	established bool
 
 	out *response
 	*place
@@ -105,6 +107,7 @@ func (t *turn) enter(ctx context.Context) (err error) {
 			successor, err = t.awaitSuccessor(ctx, m)
 		}
 		if err == nil {
+			t.established = m != nil && m.established()
 			t.place, err = t.arrival.enter(ctx, m, successor)
 		}
 		if !raced(err) {
@@ -163,6 +166,7 @@ func (t *turn) prepare(ctx context.Context) (*session.Prompt, error) {
 		case err == nil:
 			t.manual, prompt.Record.Seq = false, t.view.Revision
 			t.gateway.observePlan(t.session.ID(), prompt)
+			t.noteMain(prompt)
 			return prompt, nil
 		case !errors.Is(err, store.ErrStale) || races == maxRaces:
 			return nil, err
