@@ -20,7 +20,7 @@ func (a *app) completeArguments(root *cobra.Command) {
 		if !takesFiles.MatchString(cmd.Use) {
 			cmd.ValidArgsFunction = cobra.NoFileCompletions
 		}
-		if !strings.HasPrefix(cmd.Use, cmd.Name()+" ID") {
+		if !takesID.MatchString(cmd.Use) {
 			continue
 		}
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
@@ -32,7 +32,10 @@ func (a *app) completeArguments(root *cobra.Command) {
 	}
 }
 
-var takesFiles = regexp.MustCompile(`FILE|PATH|AGENT`)
+var (
+	takesFiles = regexp.MustCompile(`FILE|PATH|AGENT`)
+	takesID    = regexp.MustCompile(`^\S+ \[?ID`)
+)
 
 // Shells expand what they are offered, and an imported id can be any text.
 var plainWord = regexp.MustCompile(`^[\w.-]+$`)

@@ -22,7 +22,7 @@ func (a *app) importCommand() *cobra.Command {
 		Example: "  handoff import ~/.claude/projects ~/.codex/sessions\n  handoff import session.json --workspace ~/src/app",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			return a.withStore(cmd.Context(), func(st *store.Store) error {
+			return a.withWholeStore(cmd.Context(), func(st *store.Store) error {
 				report := &importReport{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), shown: time.Now()}
 				im := importer.Importer{Store: st, Workspace: workspace, Progress: report.progress, Done: report.done}
 				if err := im.Import(cmd.Context(), paths); err != nil {

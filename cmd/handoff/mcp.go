@@ -28,6 +28,9 @@ The tools see the sessions of one workspace. A call without session_id means
 the most recently used of them.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if scope, ok := insideRun(); ok && !cmd.Flags().Changed("workspace") {
+				workspace = scope.workspace
+			}
 			return a.withStore(cmd.Context(), func(st *store.Store) error {
 				var indexing sync.WaitGroup
 				defer indexing.Wait()

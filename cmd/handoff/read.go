@@ -18,12 +18,25 @@ func (a *app) readCommand() *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:   "read ID SEQ",
+		Use:   "read [ID] SEQ",
 		Short: "Print one event of a session, whole",
-		Args:  cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		Long: "Print one event of a session, whole.\n" +
+			"Inside `handoff run`, ID defaults to the agent's own session, and a long event comes in pages.",
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			agent, err := agentShell()
+			if err != nil {
+				return err
+			}
+			if args, err = withOwnSession(args, agent); err != nil {
+				return err
+			}
 			if r.Seq, err = parseSeq(args[1]); err != nil {
 				return err
+			}
+			format := func(p history.Page) string { return p.Format(false) }
+			if agent != nil && !asJSON {
+				r.Tokens, format = agent.Tokens(), agent.Format
 			}
 			if r.Before < 0 || r.After < 0 {
 				return errors.New("--before and --after must be 0 or more")
@@ -34,7 +47,7 @@ func (a *app) readCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printResult(cmd, page, page.Format(false), asJSON)
+				return printResult(cmd, page, format(page), asJSON)
 			})
 		},
 	}
@@ -43,6 +56,19 @@ func (a *app) readCommand() *cobra.Command {
 	cmd.Flags().IntVar(&r.After, "after", 0, "add a line for each of this many later events")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object, with the reasoning and control characters")
 	return cmd
+}
+
+// withOwnSession returns ID and SEQ, given both or an agent's SEQ alone.
+func withOwnSession(args []string, agent *history.Shell) ([]string, error) {
+	switch {
+	case len(args) == 2:
+		return args, nil
+	case agent == nil:
+		return nil, errors.New("only an agent under `handoff run` may leave the session out\nusage: handoff read ID SEQ")
+	case agent.Session == "":
+		return nil, errors.New("the agent has no session yet: name one, as in `handoff read ID SEQ`")
+	}
+	return []string{agent.Session, args[0]}, nil
 }
 
 func parseSeq(text string) (conversation.Seq, error) {

@@ -119,8 +119,18 @@ func (a *app) loadConfig(upstream string) (*config.Config, error) {
 	return cfg, err
 }
 
-// withStore runs f on the open data folder.
+// withStore runs f on the open data folder. Inside `handoff run`, f sees only that run's workspace.
 func (a *app) withStore(ctx context.Context, f func(*store.Store) error) error {
+	return a.withWholeStore(ctx, func(st *store.Store) error {
+		if scope, ok := insideRun(); ok {
+			st.Confine(scope.workspace)
+		}
+		return f(st)
+	})
+}
+
+// withWholeStore is for the commands that record conversations, which name their own workspaces.
+func (a *app) withWholeStore(ctx context.Context, f func(*store.Store) error) error {
 	dir, err := a.dataDir()
 	if err != nil {
 		return err

@@ -30,6 +30,7 @@ type agentRun struct {
 	argv  []string
 
 	cfg      *config.Config
+	dataDir  string
 	counters metrics.Counters
 }
 
@@ -51,8 +52,11 @@ func (a *app) runCommand() *cobra.Command {
 			if r.cfg, err = a.loadConfig(r.url); err != nil {
 				return err
 			}
-			return a.withStore(cmd.Context(), func(st *store.Store) error {
-				log, err := a.openRunLog()
+			if r.dataDir, err = a.dataDir(); err != nil {
+				return err
+			}
+			return a.withWholeStore(cmd.Context(), func(st *store.Store) error {
+				log, err := r.openLog()
 				if err != nil {
 					return err
 				}
@@ -75,13 +79,9 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-// openRunLog opens the file that the gateway logs to, since the terminal is the agent's.
-func (a *app) openRunLog() (*os.File, error) {
-	dir, err := a.dataDir()
-	if err != nil {
-		return nil, err
-	}
-	return os.OpenFile(filepath.Join(dir, "run.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+// openLog opens the file that the gateway logs to, since the terminal is the agent's.
+func (r *agentRun) openLog() (*os.File, error) {
+	return os.OpenFile(filepath.Join(r.dataDir, "run.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
 // run returns the agent's exit status.
@@ -108,14 +108,15 @@ func (r *agentRun) run(ctx context.Context, st *store.Store, log *slog.Logger) (
 		return 0, err
 	}
 	defer os.RemoveAll(scratch)
-	agent, err := r.command(ctx, routes.Default(), listener.Addr(), scratch)
+	scope := runScope{workspace: store.Workspace("."), dir: scratch}
+	agent, err := r.command(ctx, routes.Default(), listener.Addr(), scope)
 	if err != nil {
 		return 0, err
 	}
 
 	g := gateway.New(gateway.Options{
 		Config: func() *config.Config { return r.cfg }, Routes: routes, Store: st, Log: log,
-		Workspace: store.Workspace("."), Metrics: &r.counters,
+		Workspace: scope.workspace, Metrics: &r.counters, OnMain: scope.publisher(log),
 	})
 	defer g.Close()
 	// A signal ends ctx, but only the agent's exit ends its gateway.
@@ -128,14 +129,18 @@ func (r *agentRun) run(ctx context.Context, st *store.Store, log *slog.Logger) (
 }
 
 // command returns the agent's command, pointed at the gateway on addr.
-func (r *agentRun) command(ctx context.Context, u *route.Upstream, addr net.Addr, scratch string) (*exec.Cmd, error) {
+func (r *agentRun) command(ctx context.Context, u *route.Upstream, addr net.Addr, scope runScope) (*exec.Cmd, error) {
+	env, err := scope.environ(r.dataDir)
+	if err != nil {
+		return nil, err
+	}
 	o := launch.Options{
 		Gateway:  "http://" + addr.String(),
 		Upstream: u.URL("/").Hostname(),
 		Model:    r.model,
 		Key:      os.Getenv(r.cfg.Upstreams[config.DefaultUpstream].APIKeyEnv),
-		Env:      os.Environ(),
-		Dir:      scratch,
+		Env:      append(os.Environ(), env...),
+		Dir:      scope.dir,
 	}
 	var listed []string
 	if o.Model == "" {

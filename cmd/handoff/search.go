@@ -20,20 +20,37 @@ func (a *app) searchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search QUERY",
 		Short: "Find the events that best match some words, a phrase or a question",
-		Args:  cobra.MinimumNArgs(1),
+		Long: "Find the events that best match some words, a phrase or a question.\n" +
+			"Inside `handoff run`, --session defaults to the agent's own, and the list is cut to fit its window.",
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if limit < 1 {
 				return errors.New("--limit must be 1 or more")
 			}
+			agent, err := agentShell()
+			if err != nil {
+				return err
+			}
 			search := func(st *store.Store, sessions ...string) error {
 				s := history.Search{Query: strings.Join(args, " "), Scope: store.Scope{Sessions: sessions}, Limit: limit}
+				if agent != nil && !asJSON {
+					list, err := agent.Search(cmd.Context(), history.New(st), s)
+					if err != nil {
+						return err
+					}
+					return printResult(cmd, nil, list, false)
+				}
 				hits, err := history.New(st).Search(cmd.Context(), s)
 				if err != nil {
 					return err
 				}
 				return printHits(cmd, hits, asJSON)
 			}
-			if cmd.Flags().Changed("session") {
+			named := cmd.Flags().Changed("session")
+			if !named && agent != nil && agent.Session != "" {
+				id, named = agent.Session, true
+			}
+			if named {
 				return a.withSession(cmd.Context(), id, func(st *store.Store, s store.Session) error { return search(st, s.ID) })
 			}
 			return a.withStore(cmd.Context(), func(st *store.Store) error {

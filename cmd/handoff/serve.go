@@ -90,7 +90,7 @@ func (a *app) serve(ctx context.Context, stderr io.Writer, flags serveFlags) err
 	}
 	defer listener.Close()
 
-	return a.withStore(ctx, func(st *store.Store) error {
+	return a.withWholeStore(ctx, func(st *store.Store) error {
 		pages := console.New(console.Options{
 			Store: st, Settings: config.Follow(path, cfg, log), Metrics: new(metrics.Counters),
 			ReadOnly: flags.readOnly, NeedsToken: door.NeedsToken(), Log: log,

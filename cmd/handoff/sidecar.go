@@ -19,7 +19,7 @@ func (a *app) sidecarCommand() *cobra.Command {
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			signal.Ignore(syscall.SIGPIPE) // if DSH is gone, there is still a session's end to store
-			return a.withStore(cmd.Context(), func(st *store.Store) error {
+			return a.withWholeStore(cmd.Context(), func(st *store.Store) error {
 				stream := struct {
 					io.ReadCloser
 					io.Writer

@@ -106,12 +106,19 @@ func skip(text string, characters int) string {
 
 // Format shows a page: a line about the event, its text, and then how to go on.
 func (p Page) Format(withSession bool) string {
-	var b strings.Builder
-	b.WriteString(p.String())
 	next := fmt.Sprintf("seq %d, offset %d", p.Seq, p.End)
 	if withSession {
-		b.WriteString(" in session " + p.Session)
 		next = fmt.Sprintf("session_id %s, %s", p.Session, next)
+	}
+	return p.format(withSession, lookup.EventRead+" with "+next)
+}
+
+// format shows a page. Next names what gets the page after it.
+func (p Page) format(withSession bool, next string) string {
+	var b strings.Builder
+	b.WriteString(p.String())
+	if withSession {
+		b.WriteString(" in session " + p.Session)
 	}
 	if p.Offset > 0 || p.End < p.Length {
 		fmt.Fprintf(&b, ", characters %d-%d of %d", p.Offset, p.End, p.Length)
@@ -130,7 +137,7 @@ func (p Page) Format(withSession bool) string {
 	}
 	b.WriteString("\n" + p.Text)
 	if p.End < p.Length {
-		fmt.Fprintf(&b, "\n[… %s with %s has the rest …]", lookup.EventRead, next)
+		fmt.Fprintf(&b, "\n[… %s has the rest …]", next)
 	}
 	writeList(&b, "\nBefore it", p.Before)
 	writeList(&b, "\nAfter it", p.After)

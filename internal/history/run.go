@@ -160,26 +160,33 @@ func (c call) searchSessions(ctx context.Context) (string, error) {
 }
 
 func (c call) search(ctx context.Context, s Search) (string, error) {
-	left := min(c.Tokens, searchTokens)
+	list, err := c.list(ctx, s, c.Session, c.Tokens)
+	if list == "" && s.narrows() {
+		return noHitsWithin, err
+	}
+	return cmp.Or(list, noHits), err
+}
+
+// list shows as many hits as fit in a number of tokens, or nothing if there are none.
+// Hits outside the asker's own session name theirs.
+func (t *Tools) list(ctx context.Context, s Search, own string, size int) (string, error) {
+	left, limit := min(size, searchTokens), min(cmp.Or(s.Limit, DefaultLimit), searchTokens)
 	s.SnippetTokens = max(leastPage, min(defaultSnippetTokens, left/2))
-	s.Limit, left = DefaultLimit+1, left-tokens.Estimate(moreHits)
-	hits, err := c.Search(ctx, s)
+	s.Limit, left = limit+1, left-tokens.Estimate(moreHits)
+	hits, err := t.Search(ctx, s)
 	if err != nil {
 		return "", err
 	}
-	if len(hits) == 0 && s.narrows() {
-		return noHitsWithin, nil
-	}
 	var shown []string
 	for i, hit := range hits {
-		text := hit.Format(hit.Session != c.Session)
-		if left -= tokens.Estimate(text) + 1; left < 0 && i > 0 || i == DefaultLimit {
+		text := hit.Format(hit.Session != own)
+		if left -= tokens.Estimate(text) + 1; left < 0 && i > 0 || i == limit {
 			shown = append(shown, moreHits)
 			break
 		}
 		shown = append(shown, text)
 	}
-	return cmp.Or(strings.Join(shown, "\n"), noHits), nil
+	return strings.Join(shown, "\n"), nil
 }
 
 func (c call) seq() conversation.Seq {

@@ -30,7 +30,7 @@ func (s *Store) Workspaces(ctx context.Context) (all []WorkspaceCount, err error
 
 // SessionIDs returns the id of every session.
 func (s *Store) SessionIDs(ctx context.Context) ([]string, error) {
-	return column[string](s.db.reader(ctx), "SELECT id FROM sessions")
+	return column[string](s.db.reader(ctx), "SELECT id FROM sessions WHERE ?1 IS NULL OR workspace = ?1", s.only)
 }
 
 // SessionPage returns up to n sessions, the most recently used first, after

@@ -113,7 +113,7 @@ func (c conn) create(s *Session) error {
 
 // Session returns the session with exactly that id.
 func (s *Store) Session(ctx context.Context, id string) (Session, error) {
-	found, err := s.db.reader(ctx).sessions("WHERE s.id = ?", id)
+	found, err := s.visible(ctx, "s.id = ?2", id)
 	if err != nil {
 		return Session{}, err
 	}
@@ -125,8 +125,7 @@ func (s *Store) Session(ctx context.Context, id string) (Session, error) {
 
 // Resolve returns the session that a person means by an id, or by the start of one.
 func (s *Store) Resolve(ctx context.Context, prefix string) (Session, error) {
-	found, err := s.db.reader(ctx).sessions(
-		"WHERE ?1 != '' AND lower(substr(s.id, 1, length(?1))) = lower(?1) ORDER BY s.id != ?1 LIMIT 2", prefix)
+	found, err := s.visible(ctx, "?2 != '' AND lower(substr(s.id, 1, length(?2))) = lower(?2) ORDER BY s.id != ?2 LIMIT 2", prefix)
 	switch {
 	case err != nil:
 		return Session{}, err
@@ -140,12 +139,12 @@ func (s *Store) Resolve(ctx context.Context, prefix string) (Session, error) {
 
 // Sessions returns every session, the most recently used first.
 func (s *Store) Sessions(ctx context.Context) ([]Session, error) {
-	return s.db.reader(ctx).sessions("ORDER BY s.updated DESC, s.key DESC")
+	return s.visible(ctx, "TRUE ORDER BY s.updated DESC, s.key DESC")
 }
 
 // SessionsIn returns the sessions of a workspace, the most recently used first.
 func (s *Store) SessionsIn(ctx context.Context, workspace string) ([]Session, error) {
-	return s.db.reader(ctx).sessions("WHERE s.workspace = ? ORDER BY s.updated DESC, s.key DESC", workspace)
+	return s.visible(ctx, "s.workspace = ?2 ORDER BY s.updated DESC, s.key DESC", workspace)
 }
 
 // Handoffs returns how many handoffs each session has made, by id.

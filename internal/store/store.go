@@ -37,6 +37,8 @@ type Store struct {
 	db    *database
 	index indexFile
 	read  Reader
+	// only is the workspace given to Confine, or nil.
+	only *string
 }
 
 const logFile = "handoff.db"
