@@ -28,7 +28,7 @@ func (Dialect) Read(raw string) (*conversation.Message, error) {
 
 func message(raw string, m wire.Object) *conversation.Message {
 	r := wire.Reading{Content: conversation.Content{Role: conversation.User, CallID: m.Text("tool_call_id")}}
-	switch m.Text("role") {
+	switch strings.ToLower(m.Text("role")) {
 	case "system", "developer":
 		r.Role = conversation.System
 	case "assistant":
