@@ -3,8 +3,6 @@
 // knows an agent's markers.
 package clients
 
-import "strings"
-
 // A Call is a model's request to run a tool.
 type Call struct {
 	ID        string `json:"id"`
@@ -26,6 +24,8 @@ type Parts struct {
 	Live Extent
 	// Summary is set if the message opens a client's own summary of its history.
 	Summary bool
+	// Result is set if a user message is the output of a call that was written as text.
+	Result bool
 }
 
 // A State is a piece of standing state. Of those with one key, the newest stands.
@@ -52,34 +52,3 @@ const (
 	// WithAllBefore is those two, and every message before them.
 	WithAllBefore
 )
-
-// SplitUser reads a user message. Stable is the text that identifies it: what
-// the client will send again. Hashes of it are stored.
-func SplitUser(text string) (p Parts, stable string) {
-	p.Words, p.States = separate(text)
-	p.Summary = isSummary(text)
-	text = strings.TrimSpace(text)
-	if stable = withoutReminders(text); stable == "" && text != "" {
-		stable, p.Volatile = text, true
-	}
-	return p, stable
-}
-
-// SplitSystem reads a system or developer message. All its text stands: the
-// part that has no key of its own is a State whose key is its text.
-func SplitSystem(text string) Parts {
-	p := Parts{Volatile: true}
-	if text != "" {
-		p.States = []State{{Key: text, Text: text}}
-	}
-	return p
-}
-
-// SplitResult reads a tool result, as SplitUser reads a user message.
-func SplitResult(text string) (p Parts, stable string) {
-	return p, withoutReminders(strings.TrimSpace(text))
-}
-
-// Vouches reports whether a state in the result of a call was put there by the
-// client, and not by whatever the tool read.
-func Vouches(Call, string, State) bool { return false }

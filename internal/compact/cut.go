@@ -117,7 +117,7 @@ func (p *planner) layout() document.Layout {
 // render returns a handoff for the first cut events of the surface.
 func (p *planner) render(d *draft, mechanical bool, cut int, layout document.Layout) *conversation.Event {
 	span := conversation.Span{First: p.Surface[0].Span().First, Last: p.lastSeq(cut)}
-	p.ledger.Read(conversation.UpTo(p.History, span.Last))
+	p.ledger.Read(conversation.UpTo(p.History, span.Last), p.Policy.InjectedTags)
 	summary := d.summary.Trim(p.Meter.Estimate(p.budget.Summary))
 	text := p.ledger.Render(summary, mechanical, layout)
 	e := conversation.NewEdit(conversation.KindHandoff, span, conversation.Plain(conversation.Content{Role: conversation.User, Text: text}))

@@ -1,5 +1,7 @@
 package compact
 
+import "github.com/handoff/handoff/internal/clients"
+
 // Policy is the `compaction:` settings as they apply to one model.
 type Policy struct {
 	// Auto allows handoffs that nobody asked for.
@@ -23,6 +25,8 @@ type Policy struct {
 	SummarizationProvider, SummarizationModel string
 	// Fallback allows a mechanical handoff when no valid summary can be had.
 	Fallback bool
+	// InjectedTags is `clients.injectedTags`, for the ledger.
+	InjectedTags clients.Tags
 }
 
 // DefaultPolicy returns the settings that apply when none are given.

@@ -23,6 +23,7 @@ type Config struct {
 	// Upstreams are the model servers by name. [DefaultUpstream] is always there.
 	Upstreams  map[string]Upstream
 	History    History
+	Clients    Clients
 	Compaction Compaction
 	Relay      relay.Policy
 
@@ -89,6 +90,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err := decodeFields(root, c.fields()); err != nil {
 		return nil, err
 	}
+	c.shareTags()
 	c.file = name
 	root.recordLines(c.lines)
 	return c, nil
@@ -98,6 +100,7 @@ func (c *Config) fields() []field {
 	return []field{
 		{"upstreams", c.decodeUpstreams, c.listUpstreams},
 		section("history", choice("tools", &c.History.Tools, ToolsAuto, ToolsAlways, ToolsNever)),
+		section("clients", tagList("injectedTags", &c.Clients.InjectedTags)),
 		{"compaction", c.Compaction.decode, c.listCompaction},
 		relaySection(&c.Relay),
 	}

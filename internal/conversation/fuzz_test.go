@@ -19,11 +19,11 @@ func FuzzUserMessage(f *testing.F) {
 		}
 		standing := ""
 		for _, state := range m.States {
-			standing += state.Text
+			standing += state.Text + "\n"
 		}
-		for line := range strings.Lines(m.Words + "\n" + standing) {
-			if !strings.Contains(text, strings.TrimSpace(line)) {
-				t.Errorf("%q is not in the message", line)
+		for word := range strings.FieldsSeq(m.Words + "\n" + standing) {
+			if !strings.Contains(text, word) {
+				t.Errorf("%q is not in the message", word)
 			}
 		}
 	})

@@ -2,76 +2,78 @@ package document
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/tokens"
 )
 
-// commandList is the last shell commands, with their results.
+// commandList is the last shell commands, with their outcomes.
 type commandList struct{ recent []command }
 
 type command struct {
-	callID, line string
-	result       *conversation.Event
+	*clients.Action
+	seq conversation.Seq // of its result, or else of its call
 }
 
-const maxCommands = 5
+const (
+	maxCommands   = 5
+	commandTokens = 24
+)
 
-func (l *commandList) start(callID, line string) {
-	if line == "" {
-		return
+func (l *commandList) add(seq conversation.Seq, facts clients.Facts) {
+	for _, action := range facts.Started {
+		if action.Command == "" {
+			continue
+		}
+		l.recent = slices.DeleteFunc(l.recent, func(c command) bool { return c.Command == action.Command && c.Folder == action.Folder })
+		l.recent = append(l.recent, command{action, seq})
+		l.recent = l.recent[max(0, len(l.recent)-maxCommands):]
 	}
-	l.recent = slices.DeleteFunc(l.recent, func(c command) bool { return c.line == line })
-	l.recent = append(l.recent, command{callID: callID, line: line})
-	l.recent = l.recent[max(0, len(l.recent)-maxCommands):]
-}
-
-func (l *commandList) finish(e *conversation.Event) {
 	for i, c := range l.recent {
-		if e.Role == conversation.Tool && c.callID == e.CallID && c.result == nil {
-			l.recent[i].result = e
+		if slices.Contains(facts.Settled, c.Action) {
+			l.recent[i].seq = seq
 		}
 	}
 }
 
-var (
-	exitStatus = regexp.MustCompile(`(?i)\bexit(?:ed)?[ _](?:with )?(?:code|status)\W{0,3}(\d{1,3})\b`)
-	failure    = regexp.MustCompile(`(?m)^(FAIL|--- FAIL|panic:|Traceback|fatal:|(?i:error)(\[\w+\])?:)`)
-)
-
-// outcome says how a command ended without quoting its output, which is not
-// ours to put among the user's words.
 func (c command) outcome() string {
-	if c.result == nil {
+	switch {
+	case c.Exit != "":
+		return "exit " + c.Exit
+	case c.Outcome == clients.Pending:
 		return "no result"
+	case c.Outcome == clients.Unknown:
+		return "ran"
+	case c.Outcome == clients.Running:
+		return strings.TrimSpace("left running " + Line(c.Handle, commandTokens))
+	default:
+		return string(c.Outcome)
 	}
-	const edge = 2000
-	text := c.result.Text
-	if len(text) > 2*edge {
-		text = text[:edge] + "\n" + text[len(text)-edge:]
-	}
-	verdict := "ran"
-	if m := exitStatus.FindStringSubmatch(text); m != nil {
-		verdict = "exit " + m[1]
-	} else if c.result.Failed || failure.MatchString(text) {
-		verdict = "reported errors"
-	}
-	return fmt.Sprintf("%s, seq %d", verdict, c.result.Seq)
 }
+
+// code returns the start of text as a code span, so that it cannot pass for the ledger's own words.
+func code(text string) string {
+	return "`" + Line(inSpan.Replace(text), commandTokens) + "`"
+}
+
+var inSpan = strings.NewReplacer("`", "'", "\\\n", " ", "\n", ` \n `)
 
 func (l *commandList) render(budget int) string {
 	const heading = "Last commands"
 	budget -= tokens.Estimate(heading) + 2
 	var lines []string
 	for _, c := range slices.Backward(l.recent) {
-		line := fmt.Sprintf("- `%s`: %s\n", Line(c.line, 24), c.outcome())
-		if budget -= tokens.Estimate(line); budget < 0 {
+		line := fmt.Sprintf("- %s: %s, seq %d", code(c.Command), c.outcome(), c.seq)
+		if full := line + ", printed " + code(c.Telling); c.Telling != "" && tokens.Estimate(full) < budget {
+			line = full
+		}
+		if budget -= tokens.Estimate(line) + 1; budget < 0 {
 			break
 		}
-		lines = append(lines, line)
+		lines = append(lines, line+"\n")
 	}
 	slices.Reverse(lines)
 	return section(heading, strings.Join(lines, ""))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/tokens"
 )
@@ -94,7 +95,8 @@ func (s Source) Content(m *conversation.Message, budget int) conversation.Conten
 		budget -= tokens.PerCall + tokens.Estimate(call.Name)
 	}
 	each := Share(sizes, budget)
-	if c.Text = s.Text(c.Text, each); len(m.Words) < len(strings.TrimSpace(m.Text))/2 && !strings.Contains(c.Text, m.Words) {
+	c.Text = s.Text(c.Text, each)
+	if len(m.Words) < len(strings.TrimSpace(m.Text))/2 && !strings.Contains(c.Text, m.Words) && !clients.IsCommand(m.Words) {
 		c.Text = s.Text(m.Words, each) // they were in the middle of what the client added
 	}
 	for i, call := range c.Calls {

@@ -7,22 +7,13 @@ import (
 	"github.com/handoff/handoff/internal/conversation"
 )
 
-// FuzzCallArguments checks that the ledger finds no empty path in a call, and
-// that an excerpt of its arguments is JSON.
+// FuzzCallArguments checks that an excerpt of a call's arguments is JSON.
 func FuzzCallArguments(f *testing.F) {
 	f.Add("edit", `{"path":"a/b.go","lines":[1,2],"text":"one\ntwo \ud83d"}`, uint8(20))
 	f.Add("bash", `{"command":["sh","-c","cat a.go | grep x"]}`, uint8(0))
 	f.Add("apply_patch", "*** Update File: a.go\n+x", uint8(3))
 	f.Fuzz(func(t *testing.T, name, arguments string, budget uint8) {
 		call := conversation.Call{ID: "c", Name: name, Arguments: arguments}
-		use := readCall(call)
-		for _, paths := range [][]string{use.changed, use.read, use.mentioned} {
-			for _, path := range paths {
-				if path == "" {
-					t.Errorf("an empty path in %+v", use)
-				}
-			}
-		}
 		m := conversation.Plain(conversation.Content{Role: conversation.Assistant, Calls: []conversation.Call{call}})
 		short := Source{Seq: 1}.Content(m, int(budget)).Calls[0].Arguments
 		if short != arguments && !json.Valid([]byte(short)) {

@@ -3,6 +3,7 @@ package document
 import (
 	"strings"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/tokens"
 )
@@ -12,6 +13,7 @@ import (
 // remembers how far it has read, so that each handoff costs only what is new.
 // The zero Ledger is ready for use.
 type Ledger struct {
+	reader   clients.Reader
 	read     int
 	last     *conversation.Event
 	words    userWords
@@ -21,26 +23,44 @@ type Ledger struct {
 }
 
 // Read brings the ledger up to the end of shadowed, a prefix of the history.
-func (l *Ledger) Read(shadowed []*conversation.Event) {
-	if l.read > len(shadowed) || l.read > 0 && shadowed[l.read-1] != l.last {
-		*l = Ledger{}
+// Blocks with one of the tags are not the user's words.
+func (l *Ledger) Read(shadowed []*conversation.Event, tags clients.Tags) {
+	if tags != l.reader.Tags || l.read > len(shadowed) || l.read > 0 && shadowed[l.read-1] != l.last {
+		*l = Ledger{reader: clients.Reader{Tags: tags}}
 	}
 	for _, e := range shadowed[l.read:] {
-		l.words.add(e)
-		l.index.add(e)
-		for _, call := range e.Calls {
-			use := readCall(call)
-			l.files.add(use)
-			l.commands.start(call.ID, use.command)
+		facts := readFacts(&l.reader, e)
+		l.words.add(e, facts)
+		l.index.add(e, facts)
+		l.commands.add(e.Seq, facts)
+		for _, action := range facts.Settled {
+			l.files.add(action)
 		}
-		l.commands.finish(e)
 		l.last = e
 	}
 	l.read = len(shadowed)
 }
 
-// FirstPrompt returns the first event that a person wrote, or nil.
-func (l *Ledger) FirstPrompt() *conversation.Event { return l.words.opening }
+// readFacts gives a reader the next event of its conversation.
+func readFacts(r *clients.Reader, e *conversation.Event) clients.Facts {
+	switch e.Role {
+	case conversation.System:
+		return r.System(e.Text)
+	case conversation.Assistant:
+		return r.Assistant(e.Text, e.Calls)
+	case conversation.Tool:
+		return r.Result(e.CallID, e.Text, e.Failed)
+	default:
+		facts := r.User(e.Text, e.Origin != conversation.FromHuman)
+		if e.Words == "" && !e.Result || e.Origin == conversation.FromHandoff {
+			facts.Words = "" // its dialect may know better than its text shows
+		}
+		return facts
+	}
+}
+
+// FirstPrompt returns the person's first request, if there is one.
+func (l *Ledger) FirstPrompt() string { return l.words.first.text }
 
 // Layout says how much a handoff may take, in estimated tokens.
 type Layout struct {
@@ -77,14 +97,14 @@ func (l *Ledger) Render(summary Summary, older bool, layout Layout) string {
 		b.WriteString("\n\n" + summary.String())
 	}
 	b.WriteString("## Ledger (copied from the log by code)\n")
-	earlier := renderPredecessors(layout.Predecessors, max(layout.Words/2, layout.Words-l.words.laterSize()), layout.Readable)
+	earlier := renderPredecessors(layout.Predecessors, l.reader.Tags, max(layout.Words/2, layout.Words-l.words.laterSize()), layout.Readable)
 	layout.Words -= tokens.Estimate(earlier)
 	b.WriteString(earlier + l.words.render(layout))
 
 	// Files matter most, but a long list must leave something to the others.
-	commands := l.commands.render(layout.Files / 8)
+	commands := l.commands.render(layout.Files / 5)
 	left := layout.Files - tokens.Estimate(commands)
-	files := l.files.render(left - layout.Files/10)
+	files := l.files.render(left-layout.Files/10, l.reader.Folder())
 	b.WriteString(files + commands)
 	if !layout.NoIndex {
 		b.WriteString(l.index.render(left - tokens.Estimate(files)))

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/tokens"
 )
@@ -17,7 +18,7 @@ type Entry struct {
 
 // NewEntry labels an event's text, shortened to about limit tokens.
 func NewEntry(e *conversation.Event, text string, limit int) Entry {
-	return Entry{"[" + string(e.Role) + "] " + Source{Seq: e.Span().First}.Text(text, limit) + "\n", e.Span().Last}
+	return Entry{"[" + string(speaker(e)) + "] " + Source{Seq: e.Span().First}.Text(text, limit) + "\n", e.Span().Last}
 }
 
 // Transcript flattens events into labelled entries that cost about budget
@@ -29,7 +30,7 @@ func Transcript(events []*conversation.Event, budget, entryLimit int) []Entry {
 	events = slices.DeleteFunc(slices.Clone(events), func(e *conversation.Event) bool { return entryText(e) == "" })
 	sizes := map[conversation.Role][]int{}
 	for _, e := range events {
-		sizes[e.Role] = append(sizes[e.Role], min(e.Tokens, entryLimit)+label)
+		sizes[speaker(e)] = append(sizes[speaker(e)], min(e.Tokens, entryLimit)+label)
 	}
 	total := 0
 	for _, role := range sizes {
@@ -48,13 +49,13 @@ func Transcript(events []*conversation.Event, budget, entryLimit int) []Entry {
 	entries, left := make([]Entry, len(events)), budget
 	for _, fromUser := range []bool{true, false} {
 		for i, e := range slices.Backward(events) {
-			if (e.Role == conversation.User) != fromUser {
+			if (speaker(e) == conversation.User) != fromUser {
 				continue
 			}
 			if fromUser && left < budget/2 {
 				break
 			}
-			entry := NewEntry(e, entryText(e), limits[e.Role])
+			entry := NewEntry(e, entryText(e), limits[speaker(e)])
 			size := tokens.Estimate(entry.Text)
 			if size > left {
 				break
@@ -66,11 +67,19 @@ func Transcript(events []*conversation.Event, budget, entryLimit int) []Entry {
 	return slices.DeleteFunc(entries, func(e Entry) bool { return e.Text == "" })
 }
 
+// speaker returns an event's role, but Tool for a result that came as a user message.
+func speaker(e *conversation.Event) conversation.Role {
+	if e.Result && e.Words == "" {
+		return conversation.Tool
+	}
+	return e.Role
+}
+
 func entryText(e *conversation.Event) string {
-	if e.Origin == conversation.FromHuman {
+	if e.Origin == conversation.FromHuman && e.Words != "" {
 		return e.Words
 	}
-	if e.Volatile || len(e.States) > 0 && e.Role != conversation.Tool && !e.IsEdit() {
+	if e.Volatile || e.Live != clients.NotLive || len(e.States) > 0 && e.Role != conversation.Tool && !e.IsEdit() {
 		return ""
 	}
 	return e.FullText()

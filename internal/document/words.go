@@ -7,15 +7,20 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/tokens"
 )
 
 // userWords is what people wrote in the shadowed events.
 type userWords struct {
-	opening *conversation.Event
-	first   remark
+	first remark
+	// settled is unset while first is a slash command that may give way to a real request.
+	settled bool
 	later   []remark
+	// unsure is the newest message before the first whose author is unknown. It
+	// is the opening if the model answered it, since it may then be the task.
+	unsure, opening remark
 	// forgotten counts the later messages that made way for better ones.
 	forgotten int
 	// answered is set if the model finished a turn after the newest message.
@@ -55,17 +60,38 @@ func isRule(text string) bool {
 	return slices.ContainsFunc(rulePhrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
-func (w *userWords) add(e *conversation.Event) {
-	if e.Origin == conversation.FromModel {
+func (w *userWords) add(e *conversation.Event, facts clients.Facts) {
+	switch {
+	case e.Live == clients.WithAllBefore: // what came before were the client's examples
+		*w = userWords{}
+	case facts.Words != "":
+		w.addRemark(newRemark(e.Seq, facts.Words))
+	case facts.Unsure != "" && w.first.text == "":
+		w.unsure = newRemark(e.Seq, facts.Unsure)
+	case e.Origin == conversation.FromModel:
 		w.answered = len(e.Calls) == 0
+		if w.first.text == "" && w.unsure.text != "" && w.opening.text == "" {
+			w.opening = w.unsure
+		}
+		// A command is the request if the model took it for one.
+		w.settled = w.settled || w.first.text != "" && (!w.answered || strings.Contains(w.first.text, " "))
+	case e.Result || facts.Started != nil: // the reply was a call, written as text
+		w.answered = false
 	}
-	if e.Origin != conversation.FromHuman || e.Words == "" {
-		return
-	}
-	r := remark{seq: e.Seq, text: e.Words, rule: isRule(e.Words)}
-	r.size, w.answered = tokens.Estimate(r.String()), false
-	if w.opening == nil {
-		w.opening, w.first = e, r
+}
+
+func newRemark(seq conversation.Seq, text string) remark {
+	r := remark{seq: seq, text: text, rule: isRule(text)}
+	r.size = tokens.Estimate(r.String())
+	return r
+}
+
+func (w *userWords) addRemark(r remark) {
+	if w.answered = false; !w.settled {
+		if strings.Contains(w.first.text, " ") {
+			w.later = append(w.later, w.first)
+		}
+		w.first, w.settled = r, !clients.IsCommand(r.text)
 		return
 	}
 	// Of messages that say the same, the newest is the one that counts.
@@ -79,12 +105,15 @@ func (w *userWords) add(e *conversation.Event) {
 
 func bySeq(a, b remark) int { return cmp.Compare(a.seq, b.seq) }
 
-func (r remark) String() string { return fmt.Sprintf("[%d] %s", r.seq, quoteLines(r.text)[len("> "):]) }
+// String returns a quote of its own: the blank line ends it in Markdown.
+func (r remark) String() string { return quoteLines(fmt.Sprintf("[%d] %s", r.seq, r.text)) + "\n" }
 
 // quoteLines marks every line, so that none can pass for a part of the ledger.
 func quoteLines(text string) string {
-	return "> " + strings.ReplaceAll(text, "\n", "\n> ") + "\n"
+	return "> " + lineStarts.Replace(text) + "\n"
 }
+
+var lineStarts = strings.NewReplacer("\r\n", "\r\n> ", "\n", "\n> ", "\r", "\r> ")
 
 // clip returns the remark within about budget tokens. At the least, that is
 // the note of where to find it.
@@ -101,21 +130,28 @@ func (r remark) clip(budget int, readable bool) remark {
 
 func (w *userWords) render(layout Layout) string {
 	budget, readable := layout.Words, layout.Readable
-	if w.opening == nil {
-		return ""
+	out := ""
+	if w.opening.text != "" {
+		opening := w.opening.clip(max(budget-w.first.size-w.laterSize(), budget/4), readable)
+		out = section(fmt.Sprintf("Opening message (seq %d; it may be a program's)", opening.seq), quoteLines(opening.text))
+		budget -= opening.size
+	}
+	if w.first.text == "" {
+		return out
 	}
 	// The first prompt takes what the others leave, and most of it if need be.
 	first, wanted := w.first, w.laterSize()
 	if allowed := max(budget-wanted, budget*4/5); first.size > allowed {
 		first = first.clip(max(budget-wanted, budget/2), readable)
 	}
-	out := section(fmt.Sprintf("First prompt (seq %d)", first.seq), quoteLines(first.text))
 	if layout.NoFirstPrompt {
-		out, first.size = "", 0
+		first.size = 0
+	} else {
+		out += section(fmt.Sprintf("First prompt (seq %d)", first.seq), quoteLines(first.text))
 	}
 
 	out += section("Later user messages, by [seq] (past; later ones override earlier ones)", w.renderLater(budget-first.size, readable))
-	if w.answered {
+	if out = strings.TrimRight(out, "\n") + "\n\n"; w.answered {
 		return out + "The last message above has been answered.\n"
 	}
 	return out + "Work on the last message above had begun.\n"
@@ -129,15 +165,18 @@ func (w *userWords) laterSize() (size int) {
 }
 
 func (w *userWords) renderLater(budget int, readable bool) string {
+	if len(w.later) == 0 {
+		return ""
+	}
 	kept := choose(w.later, budget, readable)
 	var b strings.Builder
 	for _, r := range kept {
 		b.WriteString(r.String())
 	}
 	if omitted := w.forgotten + len(w.later) - len(kept); omitted > 0 {
-		fmt.Fprintf(&b, "(%d more are only in the log.)\n", omitted)
+		fmt.Fprintf(&b, "(%d more are only in the log.)\n\n", omitted)
 	}
-	return b.String()
+	return strings.TrimSuffix(b.String(), "\n\n") + "\n"
 }
 
 // choose fits remarks into the budget, keeping their order. Pasted bulk is

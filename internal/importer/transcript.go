@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/store"
@@ -36,6 +35,7 @@ type transcript struct {
 	firstHash     conversation.Hash
 	clock         time.Time // of the latest record that has a time
 	systemBytes   int
+	titler        document.Titler
 	fallbackTitle string // for a session in which no person speaks
 }
 
@@ -67,10 +67,8 @@ func (t *transcript) addNumbered(e *conversation.Event) error {
 			t.session.Created = e.Time
 		}
 	}
-	if t.session.Title == "" && e.Origin == conversation.FromHuman {
-		t.session.Title = document.Title([]*conversation.Message{e.Message})
-	} else if t.fallbackTitle == "" && e.Role == conversation.User {
-		t.fallbackTitle = document.Title([]*conversation.Message{{Parts: clients.Parts{Words: e.Text}}})
+	if t.titler.Add(e); t.fallbackTitle == "" && e.Role == conversation.User {
+		t.fallbackTitle = document.Line(e.Text, document.TitleTokens)
 	}
 	return t.emit(e)
 }
@@ -107,7 +105,7 @@ func (t *transcript) warnf(format string, args ...any) {
 }
 
 func (t *transcript) finish() (err error) {
-	t.session.Title = cmp.Or(t.session.Title, t.fallbackTitle)
+	t.session.Title = cmp.Or(t.session.Title, t.titler.Title(), t.fallbackTitle)
 	t.session.Source = cmp.Or(t.session.Source, store.SourceImport)
 	list := t.file.format.list
 	t.request, err = t.dialect.Parse(t.fields.With(list, "[]").Splice(list, t.system).String(), nil)

@@ -69,14 +69,12 @@ func (p Policy) Brief(ctx context.Context, in Input) (Brief, error) {
 	}
 
 	var ledger document.Ledger
-	ledger.Read(in.History)
+	ledger.Read(in.History, p.InjectedTags)
 	first, turns := "", 0
 	if len(in.Predecessors) > 0 {
-		first = in.Predecessors[0].FirstPrompt()
+		first = in.Predecessors[0].FirstPrompt(p.InjectedTags)
 	}
-	if e := ledger.FirstPrompt(); first == "" && e != nil {
-		first = e.Words
-	}
+	first = cmp.Or(first, ledger.FirstPrompt())
 	for _, e := range in.History {
 		if e.Role == conversation.Assistant && len(e.Calls) == 0 {
 			turns++

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 )
 
@@ -41,6 +42,8 @@ type Policy struct {
 	DryRun  bool
 	Summary SummaryPolicy
 	Handoff HandoffPolicy
+	// InjectedTags is `clients.injectedTags`, for the ledger.
+	InjectedTags clients.Tags
 }
 
 // SummaryPolicy bounds the call that writes the brief.

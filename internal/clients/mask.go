@@ -1,0 +1,48 @@
+package clients
+
+import "strings"
+
+const (
+	secretName  = `[\w.-]*(?:passw(?:or)?d|passphrase|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|credentials?|[_-](?:pass|pwd|key|pat|auth)|\bpass)`
+	secretValue = `("[^"\n]*"?|'[^'\n]*'?|[^\s"'&;|]+)`
+)
+
+// secrets match a secret as their last group.
+var secrets = patterns(
+	`://[^\s/:@]*:([^\s/]+)@`,
+	`://([\w-]{20,})@`,
+	`(?i)(?:authorization|cookie)["']?: *(?:(?:bearer|basic|token) +)?([^"'\n]+)`,
+	`(?i)\bbearer +([\w.~+/=-]{8,})`,
+	`(?i)`+secretName+`(?:\\?["'])?(?:=|: +)`+secretValue,
+	`(?i)`+secretName+`\\?":\\?"([^"\\\n]+)`,
+	`(?i)(?:\s--?`+secretName+`|\b(?:set|config) +`+secretName+`|\bidentified by) +`+secretValue,
+	`(?i)\bpassword +('[^'\n]*')`,
+	`\b(?:curl|wget|http)\b[^\n|;]*? (?:-u|--user)[ =]?["']?[^\s:]+:([^\s"']+)`,
+	`\b(?:mysql\w*|mariadb\S*)\b[^\n|;]*? -p`+secretValue,
+	`\b(?:sshpass|login|mongo\w*)\b[^\n|;]*? -p ?`+secretValue,
+	`\bredis-cli\b[^\n|;]*? -a +`+secretValue,
+	`\b(?:echo|printf) +(?:-n +)?`+secretValue+` *\|[^\n|;]*(?:--password-stdin|--with-token|sudo -S|chpasswd)`,
+	`\b((?:sk|pk|rk)[-_][\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w+|glpat-[\w-]+|xox[a-z]-[\w-]+|(?:hf|npm)_[A-Za-z0-9]{20,}|pypi-[\w-]{30,}|`+
+		`A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`,
+	`(?s)PRIVATE KEY-----(.+)`,
+)
+
+// Mask replaces the passwords, keys and tokens that it knows by their place or
+// their shape. A reference to a variable stays.
+func Mask(text string) string {
+	for _, secret := range secrets {
+		var masked strings.Builder
+		copied := 0
+		for _, at := range secret.FindAllStringSubmatchIndex(text, -1) {
+			start, end := at[len(at)-2], at[len(at)-1]
+			if !strings.HasPrefix(strings.TrimPrefix(text[start:end], `"`), "$") {
+				masked.WriteString(text[copied:start] + "***")
+				copied = end
+			}
+		}
+		if copied > 0 {
+			text = masked.String() + text[copied:]
+		}
+	}
+	return text
+}
