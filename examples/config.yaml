@@ -14,6 +14,9 @@ upstreams:
 history:
   tools: auto
 
+clients:
+  injectedTags: [] # such as [build-status], if your agent adds <build-status> blocks
+
 compaction:
   thresholdRatio: 0.8
   retainTokens: 16000

@@ -67,7 +67,7 @@ const (
 )
 
 func tag(name string, kind blockKind) block {
-	return block{open: "<" + name + ">", close: "</" + name + ">", kind: kind}
+	return block{open: "<" + name + ">", close: "</" + name + ">", kind: kind, key: name}
 }
 
 func tags(kind blockKind, names ...string) (blocks []block) {

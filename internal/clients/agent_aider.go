@@ -6,7 +6,7 @@ func init() {
 		// The closing reminder, which is a system message or the end of the last user message.
 		blocks: []block{
 			{open: "# *SEARCH/REPLACE block* Rules:", kind: passing},
-			{open: "# File editing rules:", kind: passing},
+			{open: "# File editing rules:\n\nReturn edits similar to unified diffs", kind: passing},
 			{open: "# V4A Diff Format Rules:", kind: passing},
 			{open: "To suggest changes to a file you MUST return the entire content of the updated file.", kind: passing},
 		},

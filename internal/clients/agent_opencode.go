@@ -3,9 +3,14 @@ package clients
 // opencode. It words answers and the working folder as Claude Code does.
 func init() {
 	register(agent{
-		// It makes its summary the answer to this question.
-		forms:        []form{{prefix: "What did we do so far?", pattern: re(`^(?P<words>What did we do so far\?)$`), summary: true}},
-		modes:        []string{"# Plan Mode - System Reminder", "# Plan mode\n", "Your operational mode has changed"},
+		blocks: []block{{open: "Called the Read tool with the following input:", close: "</content>"}},
+		forms: []form{
+			// It makes its summary the answer to this question.
+			{prefix: "What did we do so far?", pattern: re(`^(?P<words>What did we do so far\?)$`), summary: true},
+			{prefix: "The following tool was executed by the user"},
+			{prefix: "Continue if you have next steps, or stop and ask for clarification"},
+		},
+		modes:        []string{"Your operational mode has changed"},
 		fileHeadings: patterns(`^Instructions from: (?P<path>.+)`),
 		tools:        map[string]toolKind{"question": question},
 		statuses: []status{

@@ -25,9 +25,9 @@ func init() {
 
 var (
 	openingTag = re(`^<([A-Za-z][\w.:-]*)(?:\s[^<>]*)?>`)
-	// modeNote is the first sentence of a reminder that enters or leaves a mode.
-	modeNote = re(`(?i)^[#\s]*(?:(?:you are|you have|now|no longer|in|entered|exited|left|switched to) )+[\w-]+ mode\b|` +
-		`^[#\s]*[\w-]+ mode (?:is |has )?(?:now |no longer )?(?:active|on|off|enabled|disabled|ended)\b`)
+	// modeNote is the opening of a reminder that enters or leaves a mode that decides whether to edit.
+	modeNote = re(`(?i)^[#\s]*(?:(?:you|are|have|now|no longer|in|(?:re-)?enter(?:ed|ing)|exited|left|switched to) )*` +
+		`(?:plan|planning|read-only|ask|architect|act|build|edit) mode\b`)
 	// observation opens a result only from an agent that writes calls as text.
 	observation = re(`(?i)^\[?(?:observation|(?:tool|command|execution) (?:output|result|response))s?\b[^\n:\]]{0,40}[:\]]\s*`)
 )

@@ -183,6 +183,7 @@ compaction:
 		{"upstreams.default.local", "true", "config.yaml:4"},
 		{`upstreams.default.models."qwen2.5".window`, "8192", "config.yaml:5"},
 		{"history.tools", "auto", "default"},
+		{"clients.injectedTags", "[]", "default"},
 		{"compaction.auto", "true", "default"},
 		{"compaction.fitToWindow", "true", "default"},
 		{"compaction.thresholdRatio", "0.8", "default"},

@@ -95,7 +95,7 @@ func TestPredecessorsShareTheLedger(t *testing.T) {
 		in := session(2)
 		in.Predecessors = []document.Predecessor{document.NewPredecessor("s0", session(turns).History)}
 		brief, err := DefaultPolicy().Brief(t.Context(), in)
-		for _, want := range []string{`"s0"`, fmt.Sprintf("Now do part %d.", turns-1), "earlier ones)\n[5] Now do part 1."} {
+		for _, want := range []string{`"s0"`, fmt.Sprintf("Now do part %d.", turns-1), "earlier ones)\n> [5] Now do part 1."} {
 			if err != nil || !strings.Contains(brief.Prompt, want) {
 				t.Errorf("%v: after %d turns the prompt lacks %q", err, turns, want)
 			}
