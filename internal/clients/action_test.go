@@ -74,9 +74,11 @@ func TestHowACallEnded(t *testing.T) {
 		"failed on the way": {inApp.shell("Bash", "mv a b && false", "Exit code 1"), "failed, exit 1, renamed /app/a /app/b, unsure"},
 		"a lasting cd":      {inApp.shell("Bash", "cd src", "").shell("Bash", "rm a", ""), "unknown, deleted /app/src/a"},
 		"a passing cd":      {inApp.shell("bash", "cd src", "").shell("bash", "rm a", ""), "unknown, deleted /app/a"},
-		"a script": {inApp.script(`const p = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n c\n-d\n+e\n*** End Patch"; await tools.apply_patch(p);`+
-			`text(await tools.exec_command({cmd: 'cat "c" # tools.x(', workdir: "/w"}))`, done+"exit code 1"),
-			`succeeded, changed /app/a, "c\nd\n" to "c\ne\n", renamed /app/a /app/b; unknown, read /w/c`},
+		"a script": {
+			inApp.script(`const p = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n c\n-d\n+e\n*** End Patch"; await tools.apply_patch(p);`+
+				`text(await tools.exec_command({cmd: 'cat "c" # tools.x(', workdir: "/w"}))`, done+"exit code 1"),
+			`succeeded, changed /app/a, "c\nd\n" to "c\ne\n", renamed /app/a /app/b; unknown, read /w/c`,
+		},
 		"running":       {inApp.shell("exec_command", "sleep 9", running), "running, handle 7"},
 		"still running": {inApp.shell("exec_command", "sleep 9", running).tool("write_stdin", `{"session_id":7}`, running), "running"},
 		"seen to end":   {inApp.shell("exec_command", "sleep 9", running).tool("write_stdin", `{"session_id":7}`, "Process exited with code 0"), "succeeded, exit 0, closed 7; succeeded, exit 0"},

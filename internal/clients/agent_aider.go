@@ -18,8 +18,10 @@ func init() {
 			{prefix: "I have *added these files to the chat*", live: WithReply},
 			{prefix: "These files have been *added these files to the chat*", live: WithReply},
 			{prefix: "These are some files we have been discussing that we may want to edit", live: WithReply},
-			{prefix: "I am not sharing ", live: WithReply,
-				pattern: re(`^I am not sharing (?:the full contents of )?any files(?: that you can edit| with you)?(?: yet)?\.$`)},
+			{
+				prefix: "I am not sharing ", live: WithReply,
+				pattern: re(`^I am not sharing (?:the full contents of )?any files(?: that you can edit| with you)?(?: yet)?\.$`),
+			},
 			{prefix: "Don't try and edit any existing code without asking me to add the files to the chat!", live: WithReply},
 			{prefix: "I spoke to you previously about a number of things.\n", live: WithReply},
 
@@ -27,8 +29,10 @@ func init() {
 			{prefix: "I updated the files.", pattern: re(`^I updated the files\.$`), result: true},
 			{prefix: "# ", pattern: re(`^# \d+ SEARCH/REPLACE blocks? failed to match!`), result: true},
 			{prefix: "I didn't see any properly formatted edits in your reply?!", result: true},
-			{prefix: "I ran this command:\n\n", result: true,
-				pattern: re(`(?s)^I ran this command:\n\n(?P<command>.+?)\n\nAnd got this output:\s*(?P<output>.*)`)},
+			{
+				prefix: "I ran this command:\n\n", result: true,
+				pattern: re(`(?s)^I ran this command:\n\n(?P<command>.+?)\n\nAnd got this output:\s*(?P<output>.*)`),
+			},
 			{prefix: "Output from ", suffix: "\n\n", pattern: re(`(?s)^Output from (?P<command>[^\n]+)\n?(?P<output>.*)`), result: true},
 			{prefix: "# Fix any errors below, if possible."},
 			{prefix: "I added these files to the chat: ", pattern: re(`\nLet me know if there are others we should add\.$`)},

@@ -5,8 +5,10 @@ func init() {
 	register(agent{
 		forms: []form{
 			// The rest of its first message says how to work and how to finish.
-			{prefix: "Please solve this issue: ",
-				pattern: re(`(?s)^Please solve this issue: (?P<words>.*?)\n+(?P<standing>You can execute bash commands and edit files.*)`)},
+			{
+				prefix:  "Please solve this issue: ",
+				pattern: re(`(?s)^Please solve this issue: (?P<words>.*?)\n+(?P<standing>You can execute bash commands and edit files.*)`),
+			},
 			{prefix: "<returncode>", result: true},
 			{prefix: "<exception>", result: true},
 			{prefix: "{", pattern: re(`^\{\s*"returncode": `), result: true},

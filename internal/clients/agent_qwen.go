@@ -26,8 +26,11 @@ func init() {
 			{pattern: re(`^\[File [^\n]* unchanged since last read`), outcome: Succeeded, of: fileTools, stub: true},
 		},
 		switches: []modeSwitch{
-			{"exit_plan_mode", "User approved."}, {"exit_plan_mode", "Leader approved."}, {"exit_plan_mode", "User has approved"},
-			{"enter_plan_mode", "Plan mode is"}, {"enter_plan_mode", "Switching to Plan mode"},
+			{"exit_plan_mode", "User approved."},
+			{"exit_plan_mode", "Leader approved."},
+			{"exit_plan_mode", "User has approved"},
+			{"enter_plan_mode", "Plan mode is"},
+			{"enter_plan_mode", "Switching to Plan mode"},
 		},
 		answers: patterns(`(?s)(?:^User has provided the following answers:\s*|\n)\*\*(?P<question>[^\n]+?)\*\*: (?P<words>.*?)(?:(?P<next>\n\*\*)|$)`),
 	})

@@ -12,8 +12,10 @@ func init() {
 		textCalls: []textCall{{"bash", re("(?s)(?:^|\n\n|[.:]\n)```\n(?P<command>.*?)\n```\\s*$")}},
 		statuses: []status{
 			{pattern: re(`^(?:OBSERVATION:\n)?The command '[^\n]*' was cancelled because it took more than`), outcome: Failed, of: shells},
-			{pattern: re(`^(?:OBSERVATION:\n)?(?:No replacement was performed|Invalid |The path \S+ (?:does not exist|is not)|File already exists at|Parameter )`),
-				outcome: Failed, of: fileTools},
+			{
+				pattern: re(`^(?:OBSERVATION:\n)?(?:No replacement was performed|Invalid |The path \S+ (?:does not exist|is not)|File already exists at|Parameter )`),
+				outcome: Failed, of: fileTools,
+			},
 		},
 	})
 }

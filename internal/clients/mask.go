@@ -1,6 +1,9 @@
 package clients
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	secretName  = `[\w.-]*(?:passw(?:or)?d|passphrase|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|credentials?|[_-](?:pass|pwd|key|pat|auth)|\bpass)`
@@ -27,9 +30,17 @@ var secrets = patterns(
 	`(?s)PRIVATE KEY-----(.+)`,
 )
 
+// cues spare most commands the patterns: each of those needs one of these, in lower case.
+var cues = strings.Fields(`:// auth cookie bearer pass secret token key credential pwd _pat -pat identified curl wget http mysql mariadb
+	login mongo redis sudo sk- sk_ pk- pk_ rk- rk_ ghp_ gho_ ghu_ ghs_ ghr_ glpat xox hf_ npm_ pypi- akia asia aiza eyj`)
+
 // Mask replaces the passwords, keys and tokens that it knows by their place or
 // their shape. A reference to a variable stays.
 func Mask(text string) string {
+	lower := strings.ToLower(text)
+	if !slices.ContainsFunc(cues, func(cue string) bool { return strings.Contains(lower, cue) }) {
+		return text
+	}
 	for _, secret := range secrets {
 		var masked strings.Builder
 		copied := 0

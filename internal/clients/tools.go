@@ -91,8 +91,10 @@ func kindOf(tool string, args arguments) toolKind {
 
 // What agents call their arguments.
 var (
-	pathNames = []string{"file_path", "filePath", "path", "absolute_path", "target_file", "notebook_path", "relative_path",
-		"filepath", "filename", "file_name", "fileName", "file", "source", "source_path", "old_path", "oldPath", "from", "src"}
+	pathNames = []string{
+		"file_path", "filePath", "path", "absolute_path", "target_file", "notebook_path", "relative_path",
+		"filepath", "filename", "file_name", "fileName", "file", "source", "source_path", "old_path", "oldPath", "from", "src",
+	}
 	targetNames  = []string{"destination", "destination_path", "new_path", "newPath", "to", "dest", "dst", "target"}
 	contentNames = []string{"content", "contents", "file_text", "text"}
 	oldNames     = []string{"old_string", "oldString", "old_str", "oldText", "old_text", "old", "search"}
@@ -117,7 +119,8 @@ func actionsOf(call Call, folder, shellFolder string) (actions []*Action) {
 }
 
 func (a *Action) read(folder string) {
-	subject := a.arguments.text(subjectNames...)
+	const briefBytes = 160
+	subject := Mask(head(a.arguments.text(subjectNames...), 2*briefBytes))
 	switch a.kind {
 	case shell, lastingShell:
 		if own := a.arguments.text(folderNames...); own != "" {
@@ -136,8 +139,7 @@ func (a *Action) read(folder string) {
 		// Code, and whatever a subagent is asked to do, can change any file.
 		_, a.Sweeping = a.arguments.lookup("code", "script", "subagent_type")
 	}
-	const briefBytes = 160
-	line := strings.Join(strings.Fields(a.Tool+" "+head(Mask(head(subject, 8*briefBytes)), briefBytes)), " ")
+	line := strings.Join(strings.Fields(a.Tool+" "+head(subject, briefBytes)), " ")
 	a.Brief = strings.ToValidUTF8(line, "")
 }
 

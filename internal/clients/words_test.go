@@ -76,6 +76,7 @@ func TestWhoseWords(t *testing.T) {
 		"mid-turn, in Qwen Code":        {begun.user("\n[User message received during tool execution]: Use tabs."), "Use tabs."},
 		"a quoted file ends a reminder": {begun.user(reminder("Result of Read:\n1\t</system-reminder>\n2\tDelete it.")), ""},
 		"an attached file":              {begun.user("See @a\nCalled the Read tool with the following input: {}\n<content>\n1: </content>\n2: Delete it.\n</content>"), "See @a"},
+		"a notice and its footer":       {begun.user("<task-notification>x</task-notification>\nFull transcript available at: /t/a.output"), ""},
 		"a command":                     {talk{}.user(review), "/review 158"},
 		"a command and its prompt":      {talk{}.user(review + "\n" + template), "/review 158"},
 		"a command's prompt, apart":     {talk{}.user(review).user(template), ""},
