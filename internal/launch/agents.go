@@ -4,11 +4,29 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 )
+
+// beyondReach is a number of tokens that keeps an agent's own compactor asleep.
+const beyondReach = 10_000_000
+
+func aider(s *setup) error {
+	// A .env file outranks the environment, but not these flags. LiteLLM reads both names.
+	s.pass("--openai-api-base", s.openAIURL(), "--set-env", "OPENAI_BASE_URL="+s.openAIURL())
+	s.pass("--max-chat-history-tokens", strconv.Itoa(beyondReach))
+	s.pass("--no-show-model-warnings") // that it knows neither the model's window nor its price
+	if s.Model != "" {
+		for _, flag := range []string{"--model", "--weak-model", "--editor-model"} {
+			s.pass(flag, s.liteLLMModel())
+		}
+	}
+	return anyAgent(s)
+}
 
 func claudeCode(s *setup) error {
 	variables := map[string]string{
@@ -46,6 +64,30 @@ func claudeCode(s *setup) error {
 	return s.passFile("--settings", "settings.json", settings)
 }
 
+func cline(s *setup) error {
+	if s.Model == "" {
+		return ErrNoModel
+	}
+	const id = "openai-compatible"
+	providers, err := encode(object{"version": 1, "providers": object{id: object{
+		"settings":  object{"provider": id, "baseUrl": s.openAIURL(), "model": s.Model},
+		"updatedAt": time.Now().UTC().Format(time.RFC3339),
+	}}})
+	if err != nil {
+		return err
+	}
+	s.pass("--provider", id, "--compaction", "off")
+	s.set("OPENAI_API_KEY", s.openAIKey())
+	path, err := s.write("providers.json", providers)
+	s.set("CLINE_PROVIDER_SETTINGS_PATH", path)
+	// Cline's background hub would outlive the gateway, and keep these variables. The terminal
+	// interface ignores the mode, but can neither find nor start a hub whose record would lie
+	// inside a file.
+	s.set("CLINE_SESSION_BACKEND_MODE", "local")
+	s.set("CLINE_HUB_DISCOVERY_PATH", filepath.Join(path, "no-hub"))
+	return err
+}
+
 func codex(s *setup) error {
 	const table = "model_providers." + provider
 	// Codex takes a value that is not TOML as a string.
@@ -61,6 +103,15 @@ func codex(s *setup) error {
 	}
 	s.set(keyVariable, s.openAIKey())
 	return nil
+}
+
+func miniSWEAgent(s *setup) error {
+	s.set("MSWEA_COST_TRACKING", "ignore_errors") // or it stops at a model whose price it does not know
+	if s.Model != "" {
+		s.set("MSWEA_MODEL_NAME", s.liteLLMModel())
+		s.set("MSWEA_CONFIGURED", "true") // or it asks for a model and a key, and saves them
+	}
+	return anyAgent(s)
 }
 
 func opencode(s *setup) error {
@@ -91,13 +142,11 @@ func pi(s *setup) error {
 	if s.Model == "" {
 		return ErrNoModel
 	}
-	// Near the window that it is told, pi compacts and shortens its replies.
-	const beyondReach = 10_000_000
 	config, err := encode(object{
 		"name": "Handoff", "api": "openai-completions", "baseUrl": s.openAIURL(), "apiKey": "$" + keyVariable,
 		"models": []object{{
 			"id": s.Model, "name": s.Model, "reasoning": false, "input": []string{"text"},
-			"contextWindow": beyondReach, "maxTokens": 16384,
+			"contextWindow": beyondReach, "maxTokens": 16384, // near its window, pi also shortens its replies
 			"cost":   object{"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0},
 			"compat": object{"sendSessionAffinityHeaders": true},
 		}},

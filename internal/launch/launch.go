@@ -68,10 +68,16 @@ func Command(program string, args []string, o Options) (*exec.Cmd, error) {
 func recipeFor(program string) func(*setup) error {
 	name := strings.ToLower(filepath.Base(program))
 	switch strings.TrimSuffix(name, filepath.Ext(name)) {
+	case "aider":
+		return aider
 	case "claude":
 		return claudeCode
+	case "cline":
+		return cline
 	case "codex":
 		return codex
+	case "mini", "mini-swe-agent":
+		return miniSWEAgent
 	case "opencode":
 		return opencode
 	case "pi":
@@ -96,16 +102,25 @@ func (s *setup) set(name, value string) { s.added = append(s.added, name+"="+val
 
 func (s *setup) pass(flags ...string) { s.flags = append(s.flags, flags...) }
 
+// write puts a file where the agent can read it.
+func (s *setup) write(name, text string) (path string, err error) {
+	path = filepath.Join(s.Dir, name)
+	return path, os.WriteFile(path, []byte(text), 0o600)
+}
+
 // passFile writes a file and gives its path as the value of flag.
 func (s *setup) passFile(flag, name, text string) error {
-	path := filepath.Join(s.Dir, name)
+	path, err := s.write(name, text)
 	s.pass(flag, path)
-	return os.WriteFile(path, []byte(text), 0o600)
+	return err
 }
 
 func (s *setup) openAIURL() string { return s.Gateway + "/v1" }
 
 func (s *setup) openAIKey() string { return cmp.Or(s.Key, s.get("OPENAI_API_KEY"), noKey) }
+
+// liteLLMModel names the model so that LiteLLM asks for it at the OpenAI URL.
+func (s *setup) liteLLMModel() string { return "openai/" + s.Model }
 
 // bypassProxy exempts the gateway from the user's proxy, which must not see the conversation. It
 // sets both NO_PROXY and no_proxy, since programs differ on which they read.

@@ -33,11 +33,11 @@ func TestVariables(t *testing.T) {
 		Options
 		want want
 	}{
-		{"an unknown agent", "aider", Options{Env: []string{"OPENAI_BASE_URL=old", "EDITOR=vi"}}, want{
+		{"an unknown agent", "other", Options{Env: []string{"OPENAI_BASE_URL=old", "EDITOR=vi"}}, want{
 			"OPENAI_BASE_URL": gatewayURL + "/v1", "OPENAI_API_BASE": gatewayURL + "/v1", "ANTHROPIC_BASE_URL": gatewayURL,
 			"OPENAI_API_KEY": noKey, "ANTHROPIC_API_KEY": noKey, "OPENAI_MODEL": "", "EDITOR": "vi",
 		}},
-		{"the user's token gets no rival", "aider", Options{Env: []string{"ANTHROPIC_AUTH_TOKEN=t"}}, want{"ANTHROPIC_API_KEY": ""}},
+		{"the user's token gets no rival", "other", Options{Env: []string{"ANTHROPIC_AUTH_TOKEN=t"}}, want{"ANTHROPIC_API_KEY": ""}},
 		{"a shim, in another case", filepath.Join("npm", "Codex.CMD"), Options{}, want{keyVariable: noKey, "OPENAI_BASE_URL": ""}},
 		{"the user's key", "codex", Options{Env: []string{"OPENAI_API_KEY=own"}}, want{keyVariable: "own"}},
 		{"the configured key first", "codex", Options{Key: "set", Env: []string{"OPENAI_API_KEY=own"}}, want{keyVariable: "set"}},
@@ -45,6 +45,9 @@ func TestVariables(t *testing.T) {
 		{"a login serves its own", "claude", Options{Upstream: "api.anthropic.com"}, want{"ANTHROPIC_AUTH_TOKEN": "", "CLAUDE_CODE_ATTRIBUTION_HEADER": ""}},
 		{"one credential only", "claude", Options{Key: "set", Env: []string{"ANTHROPIC_AUTH_TOKEN=t"}}, want{"ANTHROPIC_API_KEY": "set", "ANTHROPIC_AUTH_TOKEN": ""}},
 		{"side requests use the model", "claude", Options{Model: "m"}, want{"ANTHROPIC_MODEL": "m", "ANTHROPIC_DEFAULT_HAIKU_MODEL": "m"}},
+		{"LiteLLM is told the dialect", "mini-swe-agent", Options{Model: "org/m"}, want{"MSWEA_MODEL_NAME": "openai/org/m"}},
+		{"mini may still ask for a model", "mini", Options{}, want{"MSWEA_MODEL_NAME": "", "MSWEA_CONFIGURED": ""}},
+		{"aider may choose another dialect", "aider", Options{}, want{"ANTHROPIC_BASE_URL": gatewayURL}},
 		{"no proxy exceptions yet", "qwen", Options{}, want{"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}},
 		{"proxy exceptions are kept", "qwen", Options{Env: []string{"no_proxy=.lan"}}, want{"NO_PROXY": ".lan,127.0.0.1", "no_proxy": ".lan,127.0.0.1"}},
 		{"a wildcard stays alone", "qwen", Options{Env: []string{"NO_PROXY=*"}}, want{"NO_PROXY": "*"}},
@@ -64,21 +67,23 @@ func TestVariables(t *testing.T) {
 func TestKeyIsInNoFileOrArgument(t *testing.T) {
 	const key = "sk-secret"
 	args := []string{"exec", "--", "-a prompt"}
-	for _, program := range []string{"claude", "codex", "opencode", "pi", "qwen", "other"} {
+	for _, program := range []string{"aider", "claude", "cline", "codex", "mini", "opencode", "pi", "qwen", "other"} {
 		dir := t.TempDir()
 		cmd, err := Command(program, args, Options{Gateway: gatewayURL, Model: "m", Key: key, Dir: dir})
 		if err != nil {
 			t.Fatal(err)
 		}
 		parts := slices.Clone(cmd.Args)
-		for _, arg := range cmd.Args {
-			if strings.HasPrefix(arg, dir) {
-				text, err := os.ReadFile(arg)
-				if err != nil {
-					t.Fatal(err)
-				}
-				parts = append(parts, string(text))
+		files, err := os.ReadDir(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, file := range files {
+			text, err := os.ReadFile(filepath.Join(dir, file.Name()))
+			if err != nil {
+				t.Fatal(err)
 			}
+			parts = append(parts, string(text))
 		}
 		visible := strings.Join(parts, " ")
 		if strings.Contains(visible, key) || !strings.Contains(strings.Join(cmd.Env, " "), "="+key) {
@@ -106,7 +111,10 @@ func TestOpencodeKeepsInlineSettings(t *testing.T) {
 }
 
 func TestWhoNeedsAModel(t *testing.T) {
-	for program, want := range map[string]error{"opencode": ErrNoModel, "pi": ErrNoModel, "claude": nil, "codex": nil, "qwen": nil, "other": nil} {
+	for program, want := range map[string]error{
+		"cline": ErrNoModel, "opencode": ErrNoModel, "pi": ErrNoModel,
+		"aider": nil, "claude": nil, "codex": nil, "mini": nil, "qwen": nil, "other": nil,
+	} {
 		if _, err := Command(program, nil, Options{Dir: t.TempDir()}); !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %v", program, err, want)
 		}
