@@ -24,6 +24,9 @@ const (
 	secondPrompt = "Thanks. Look that code up once more."
 	ownRule      = "Always spell colour the British way."
 	vaultCode    = "PELICAN-7741" // in the first report alone
+	firstAnswer  = "The code is " + vaultCode
+	secondAnswer = "It is still " + vaultCode + lastMark
+	lastMark     = "§" // a terminal must draw it, since no cell holds it already
 	searchTool   = "session_event_search"
 )
 
@@ -53,14 +56,15 @@ func (s *script) turn(r *fakemodel.Request) fakemodel.Reply {
 	switch {
 	case strings.HasPrefix(last.CallID, "search"):
 		if s.found = anyCode.FindString(last.Text); s.searches > 1 {
-			return fakemodel.Reply{Text: "It is still " + s.found}
+			return s.answer("It is still " + s.found + lastMark)
 		}
 		return s.readReport()
+	case strings.HasPrefix(last.CallID, "finish"): // and the second prompt has come
 	case last.Role == fakemodel.Tool && !strings.Contains(last.Text, endOfReport):
 		s.t.Errorf("the result of %s is not a whole report: %.600s", last.CallID, last.Text)
 		return fakemodel.Reply{Text: "I give up."}
 	case last.Role == fakemodel.Tool && s.searches > 0:
-		return fakemodel.Reply{Text: "The code is " + s.found}
+		return s.answer("The code is " + s.found)
 	case s.toRead > 0:
 		return s.readReport()
 	}
@@ -80,16 +84,31 @@ func lastTurn(r *fakemodel.Request) fakemodel.Message {
 	return r.Last()
 }
 
+func (s *script) answer(text string) fakemodel.Reply {
+	if s.agent.finish == nil {
+		return fakemodel.Reply{Text: text}
+	}
+	tool, arguments := s.agent.finish()
+	reply := s.call(fmt.Sprint("finish_", s.searches), tool, arguments)
+	reply.Text = text
+	return reply
+}
+
 func (s *script) readReport() fakemodel.Reply {
+	tool, arguments := s.agent.read(s.writeReport())
+	return s.call(fmt.Sprint("read_", s.reports), tool, arguments)
+}
+
+// writeReport puts the next report in the project.
+func (s *script) writeReport() (path string) {
 	s.reports++
 	text := report(s.reports)
 	s.toRead -= fakemodel.Tokens(text)
-	path := filepath.Join(s.dir, fmt.Sprintf("night-%02d.md", s.reports))
+	path = filepath.Join(s.dir, fmt.Sprintf("night-%02d.md", s.reports))
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		s.t.Error(err)
 	}
-	tool, arguments := s.agent.read(path)
-	return s.call(fmt.Sprint("read_", s.reports), tool, arguments)
+	return path
 }
 
 func (s *script) call(id, tool string, arguments object) fakemodel.Reply {
@@ -102,7 +121,7 @@ func (s *script) call(id, tool string, arguments object) fakemodel.Reply {
 
 const endOfReport = "End of report."
 
-// report returns some 9 KB of English, which every agent passes on whole.
+// report returns some 9 KB of English, which every agent passes on with its end.
 func report(n int) string {
 	rng := rand.New(rand.NewPCG(uint64(n), 0))
 	pick := func(phrases ...string) string { return phrases[rng.IntN(len(phrases))] }
