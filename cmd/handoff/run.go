@@ -40,7 +40,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run --upstream URL -- AGENT...",
 		Short: "Run an agent with a gateway of its own",
 		Long: "Run an agent with a gateway of its own, without changing the agent's settings.\n" +
-			"It knows claude, codex, opencode, pi and qwen. Any other program gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL.",
+			"It knows aider, claude, cline, codex, mini, opencode, pi and qwen.\nAny other program gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL.",
 		Example: "  handoff run --upstream http://127.0.0.1:8080 -- opencode",
 		RunE: func(cmd *cobra.Command, argv []string) (err error) {
 			if r.argv = argv; len(argv) == 0 {
