@@ -5,6 +5,8 @@ package agents
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/handoff/handoff/e2e/harness"
 )
 
 type object = map[string]any
@@ -163,11 +165,12 @@ func converseWithCline(u *user) {
 	if err != nil || len(sessions) != 1 {
 		u.Fatalf("want one session of Cline's, got %v, %v", sessions, err)
 	}
-	u.askInTerminal([]string{"--id", sessions[0].Name()},
-		cue{vaultCode, secondPrompt},
-		cue{"more.", enter},
-		cue{lastMark, endOfInput},
+	screen := harness.RunInTerminal(u.T, u.agentCommand([]string{"--id", sessions[0].Name()}),
+		harness.Cue{Word: vaultCode, Text: secondPrompt},
+		harness.Cue{Word: "more.", Key: harness.Enter},
+		harness.Cue{Word: lastMark, Key: harness.EndOfInput},
 	)
+	u.countHandoffs(screen)
 	if _, err := os.Stat(filepath.Join(u.home, ".cline/data/logs/hub-daemon.log")); err == nil {
 		u.Error("Cline started a hub, which would outlive the gateway")
 	}
