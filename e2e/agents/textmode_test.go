@@ -12,22 +12,21 @@ import (
 
 // In its text mode, mini-swe-agent finds commands in the reply, and sends their output as the user.
 func TestMiniInTextMode(t *testing.T) {
-	a := miniSWEAgent()
-	u := newUser(t, a)
-	s := &script{t: t, dir: u.project, toRead: windows * a.smallestWindow}
-	model := u.serve(fakemodel.Options{Window: a.smallestWindow, Turn: s.textTurn})
+	u := newUser(t, miniSWEAgent())
+	s := &script{t: t, dir: u.project, toRead: windows * window}
+	model := u.serve(fakemodel.Options{Window: window, Turn: s.textTurn})
 
 	u.ask([]string{
 		"--yolo", "--model-class", "litellm_textbased", "--config", "mini_textbased.yaml",
 		"--config", filepath.Join(u.home, "own.yaml"), "--task", firstPrompt,
-	}, secondPrompt+"\n\n", "I have read them all.", "I cannot search.")
+	}, secondPrompt+"\n\n", "I have read them all.", secondAnswer)
 
 	checkCalls(t, model.Calls(), func(*fakemodel.Request) bool { return false }, 0)
 	checkSessions(u, s.reports)
 	u.checkUndisturbed()
 }
 
-// textTurn reads the reports as turn does, but has no tool to search with.
+// textTurn reads the reports as turn does, but searches from its shell.
 func (s *script) textTurn(r *fakemodel.Request) fakemodel.Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -35,8 +34,13 @@ func (s *script) textTurn(r *fakemodel.Request) fakemodel.Reply {
 		s.t.Errorf("the model was offered %q, which the agent cannot call", r.Tools)
 	}
 	switch last := r.Last().Text; {
+	case s.searches > 0:
+		return textCall("It is still "+anyCode.FindString(last)+lastMark, submit)
 	case strings.Contains(last, secondPrompt):
-		return textCall("I cannot search.", submit)
+		if s.searches++; strings.Contains(r.Render(), vaultCode) {
+			s.t.Error("the first report is still in the window, so the search proves nothing")
+		}
+		return textCall("On to the search.", "handoff search 'vault code stencilled'")
 	case s.reports > 0 && !strings.Contains(last, endOfReport):
 		s.t.Errorf("the last message is not a whole report: %.600s", last)
 	case s.toRead > 0:
