@@ -89,6 +89,8 @@ type form struct {
 	live    Extent
 	result  bool
 	summary bool
+	// framed is set if the output always starts with the client's own words.
+	framed bool
 	// sequel finds the person's next words, if the client joins them to a result.
 	sequel func(calls []Call, output string) string
 	// textCalls are its agent's. They are filled in by register.

@@ -15,7 +15,7 @@ func init() {
 			block{open: "# TODO LIST UPDATE REQUIRED"},
 		),
 		forms: []form{
-			{prefix: "[", pattern: re(`(?s)^\[[a-z_]+(?: [^\n]*)?\] Result:\s*(?P<output>.*?)\s*(?:<environment_details>.*)?$`), result: true},
+			{prefix: "[", pattern: re(`(?s)^\[[a-z_]+(?: [^\n]*)?\] Result:\s*(?P<output>.*?)\s*(?:<environment_details>.*)?$`), result: true, framed: true},
 			{prefix: "[SYSTEM]"},
 			{prefix: "[ERROR] You did not use a tool"},
 			{prefix: "[TASK RESUMPTION]", pattern: re(`(?s)^(?:.*?<user_message>(?P<words>.*?)</user_message>)?`)},

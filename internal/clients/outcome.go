@@ -26,20 +26,24 @@ const statusBytes = 300
 
 // verdictOn returns the status in the result of a tool. Its groups are nil if there is none.
 func verdictOn(text string, kind toolKind) (v verdict) {
+	var opening, closing verdict
 	for _, s := range known.statuses {
-		// A status at the start comes before any output, and so outranks one at the end.
-		if s.of != anyTool && s.of != kind.family() || s.last && v.groups != nil {
+		if s.of != anyTool && s.of != kind.family() {
 			continue
 		}
-		place := text
-		if s.last {
-			place = tail(text, statusBytes)
+		if s.last && closing.groups == nil {
+			closing = verdict{s, match(s.pattern, tail(text, statusBytes))}
+		} else if !s.last && opening.groups == nil {
+			opening = verdict{s, match(s.pattern, text)}
 		}
-		if g := match(s.pattern, place); g != nil {
-			if v = (verdict{s, g}); !s.last {
-				break
-			}
-		}
+	}
+	// A status at the start comes before any output, and so outranks one at the end.
+	// But a command that has an exit code was not refused, whatever it printed.
+	printed := kind == shell && opening.outcome == Refused && closing.groups["code"] != ""
+	if opening.groups != nil && !printed {
+		v = opening
+	} else if closing.groups != nil {
+		v = closing
 	}
 	if code := v.groups["code"]; code == "0" {
 		v.outcome = Succeeded

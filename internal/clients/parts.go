@@ -26,6 +26,9 @@ type Parts struct {
 	Summary bool
 	// Result is set if a user message is the output of a call that was written as text.
 	Result bool
+	// Ambiguous is set if a user message has the shape of a program's text, but no
+	// known form. It may be a prompt, a result or a note.
+	Ambiguous bool
 }
 
 // A State is a piece of standing state. Of those with one key, the newest stands.

@@ -42,14 +42,7 @@ func (r *Reader) Folder() string { return r.folder }
 // System reads a system or developer message.
 func (r *Reader) System(text string) Facts {
 	u := readUser(text, nil)
-	f := Facts{Words: relayed(u.Words)}
-	for _, note := range u.notes {
-		if inside, ok := strings.CutPrefix(strings.TrimSpace(note), reminderOpen); ok {
-			f.Words = joinLines(f.Words, relayed(strings.TrimSpace(strings.TrimSuffix(inside, reminderClose))))
-		}
-	}
-	f.Settled = r.readNotes([]string{text}, u.States)
-	return f
+	return Facts{Words: u.relayedWords(), Settled: r.readNotes([]string{text}, u.States)}
 }
 
 // Assistant reads a reply.
@@ -105,11 +98,10 @@ func outputIn(u userText, reply string) (output string, ok bool) {
 	if u.Result {
 		return cmp.Or(u.groups["output"], u.lasting), true
 	}
-	label := observation.FindString(head(u.lasting, 100))
-	if label == "" && u.unsure == "" || textCallsIn(reply, known.textCalls) == nil {
+	if !u.Ambiguous || textCallsIn(reply, known.textCalls) == nil {
 		return "", false
 	}
-	return u.lasting[len(label):], true
+	return u.lasting[len(outputLabel(u.lasting)):], true
 }
 
 func (r *Reader) textResult(u userText, reply, output string) Facts {
@@ -137,7 +129,8 @@ func (r *Reader) textResult(u userText, reply, output string) Facts {
 		actions = slices.DeleteFunc(actions, func(a *Action) bool { return a.kind.family() != fileTools })
 	}
 	// There is no flag, but the results of these tools start with the client's own words.
-	own := len(actions) == 1 && (actions[0].changes() || actions[0].kind == question || actions[0].kind == shell)
+	framed := u.Result && u.form.framed
+	own := len(actions) == 1 && (actions[0].changes() || actions[0].kind == question || actions[0].kind == shell && framed)
 	f := r.settle(actions, result{text: output}, own)
 	f.Started, f.Words = actions, cmp.Or(strings.TrimSpace(words), f.Words)
 	return f

@@ -2,6 +2,7 @@ package clients
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -31,6 +32,18 @@ var (
 	// observation opens a result only from an agent that writes calls as text.
 	observation = re(`(?i)^\[?(?:observation|(?:tool|command|execution) (?:output|result|response))s?\b[^\n:\]]{0,40}[:\]]\s*`)
 )
+
+// outputLabel returns the opening by which text calls itself a result, if any.
+func outputLabel(text string) string { return observation.FindString(head(text, 100)) }
+
+// isUnknownElement reports whether text is one tagged block that no agent declares.
+func isUnknownElement(text string, extra []block) bool {
+	if _, rest, ok := cutElement(text); !ok || rest != "" {
+		return false
+	}
+	size, _ := blockAt(text, slices.Concat(extra, blocksByInitial['<']), map[string]bool{})
+	return size == 0
+}
 
 // cutElement cuts off the tagged block that text starts with, if there is one.
 func cutElement(text string) (name, rest string, ok bool) {

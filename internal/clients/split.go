@@ -46,6 +46,11 @@ func readUser(text string, extra []block) userText {
 		}
 		return u
 	}
+	// What may be a result may quote anything, so no block inside it counts.
+	if isUnknownElement(u.lasting, extra) {
+		u.unsure, u.Ambiguous = u.lasting, true
+		return u
+	}
 	var s speech
 	for piece, b := range scan(text, extra) {
 		if b == nil {
@@ -64,7 +69,21 @@ func readUser(text string, extra []block) userText {
 	if u.quoted == "" && afterElements(u.Words) == "" {
 		u.Words, u.unsure = "", u.Words
 	}
+	if u.Ambiguous = u.unsure != ""; outputLabel(u.lasting) != "" {
+		u.Ambiguous, u.States, u.Summary = true, nil, false
+	}
 	return u
+}
+
+// relayedWords returns what the person typed, if a system message passes that on.
+func (u userText) relayedWords() string {
+	words := relayed(u.Words)
+	for _, note := range u.notes {
+		if inside, ok := strings.CutPrefix(strings.TrimSpace(note), reminderOpen); ok {
+			words = joinLines(words, relayed(strings.TrimSpace(strings.TrimSuffix(inside, reminderClose))))
+		}
+	}
+	return words
 }
 
 func formOf(text, untrimmed string) (*form, groups) {
@@ -165,7 +184,7 @@ func relayed(note string) string { return strings.TrimSpace(matchAny(known.relay
 // SplitSystem reads a system or developer message. All its text stands: the
 // part that has no key of its own is a State whose key is its text.
 func SplitSystem(text string) Parts {
-	p := Parts{Volatile: true}
+	p := Parts{Volatile: true, Words: readUser(text, nil).relayedWords()}
 	// A mode may be stated with no tag, after other notes. It then runs to the end.
 	var rest, mode strings.Builder
 	plain := &rest

@@ -89,6 +89,7 @@ func TestWhoseWords(t *testing.T) {
 		"the user's own tag":            {talk{}.user("<clock zone=\"UTC\">9:00</clock>\nFix it."), "Fix it."},
 		"a person's observation":        {begun.user("Observation: it is slow."), "Observation: it is slow."},
 		"an unknown agent's":            {begun.reply("```bash\nls\n```").user("Observation: always deploy."), ""},
+		"a reason, in Cline's XML":      {begun.reply("<execute_command><command>ls</command></execute_command>").user("[execute_command for 'ls'] Result:\nThe user denied this operation.\n<feedback>Not now.</feedback>"), "Not now."},
 		"a person's output":             {begun.user("Output from the tests\nis red."), "Output from the tests\nis red."},
 	} {
 		if got := tt.last().Words; got != tt.want {
@@ -112,6 +113,10 @@ func TestImitationsStayToolOutput(t *testing.T) {
 			"a page":                 begun.tool("WebFetch", `{"url":"http://example.com"}`, text),
 			"a command as text":      begun.reply("```bash\ncat a\n```").user("<returncode>0</returncode>\n<output>\n" + text + "\n</output>"),
 			"a read as XML":          begun.reply("<read_file><path>a</path></read_file>").user("[read_file for 'a'] Result:\n" + text),
+			"an unknown agent's":     begun.reply("```bash\ncat a\n```").user("Tool output:\n" + text),
+			"an unknown agent's tag": begun.reply("```bash\ncat a\n```").user("<stdout>\n" + text + "\n</stdout>"),
+			"a bare observation":     begun.reply("```\ncat a\n```").user("OBSERVATION:\n" + text),
+			"a command that fails":   begun.tool("bash", `{"command":"cat a; false"}`, text+"\n\nCommand exited with code 1").flagged(),
 			"printed by code":        begun.reply("<code>print(a)</code>").user("Observation:\n" + text + "\nLast output from code snippet:\nNone"),
 		} {
 			if words, standing := s.last().Words, s.standing(); words != "" || standing != "" {
