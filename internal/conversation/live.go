@@ -71,7 +71,7 @@ func (a Alignment) LearnLive(events []*Event) []*Message {
 	}
 	shapes, marked := a.transientShapes(events), slices.Clone(a.New)
 	for i := input; i < len(marked); i++ {
-		if m := marked[i]; m.Role != Tool && shapes[shape(m.Text)] {
+		if m := marked[i]; m.mayBeLive() && shapes[shape(m.Text)] {
 			marked[i] = m.asLive()
 		}
 	}
@@ -80,6 +80,16 @@ func (a Alignment) LearnLive(events []*Event) []*Message {
 	}
 	return marked
 }
+
+// mayBeLive reports whether m can pass without being logged. A mid-turn message
+// and a change of mode cannot, though their clients may send them only once.
+func (m *Message) mayBeLive() bool {
+	setsMode := slices.ContainsFunc(m.States, func(s clients.State) bool { return s.Key == clients.ModeKey })
+	return m.Role != Tool && !m.Result && !m.isMidTurn() && !setsMode
+}
+
+// isMidTurn reports whether m is a reminder that passes on a person's words.
+func (m *Message) isMidTurn() bool { return m.Volatile && m.Words != "" }
 
 // transientShapes returns the shapes of the messages that the client has left
 // out of an input, though it kept the reply to that input.
@@ -92,8 +102,8 @@ func (a Alignment) transientShapes(events []*Event) map[string]bool {
 		}
 		kept := len(shared) > 0 && shared[0].Seq == e.Seq
 		switch {
-		case e.Kind == KindRetraction && e.Replaces.First < e.Replaces.Last:
-			missing = nil // a whole exchange was taken back
+		case e.Kind == KindRetraction:
+			missing = nil // it was taken back before the model answered it
 		case e.Kind != KindMessage || e.Role == Tool:
 		case e.Role != Assistant && !kept:
 			missing = append(missing, e)

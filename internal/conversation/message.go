@@ -114,6 +114,12 @@ func (m *Message) Same(now *Message) bool {
 	return m.Hash == now.Hash || m.Role == Tool && m.CallID == now.CallID && now.Blanked()
 }
 
+// IsNote reports whether m is known to be a client's own remark: no person's
+// words and no result.
+func (m *Message) IsNote() bool {
+	return m.Origin() == FromClient && m.Words == "" && !m.Result && !m.Ambiguous
+}
+
 // Blanked reports whether m is a tool result whose text the client has replaced with a note.
 func (m *Message) Blanked() bool { return m.Role == Tool && clients.Blanked(m.Text) }
 

@@ -1,6 +1,8 @@
 package conversation
 
-import "slices"
+import (
+	"slices"
+)
 
 // A Restoration is a client's history with its rewriting undone, so that it can
 // be aligned with the session's transcript.
@@ -25,16 +27,20 @@ func Restore(transcript []*Event, history []*Message, changing func(*Event) bool
 				continue
 			}
 			r := restorer{logged: transcript[:i+1], sent: history[:at+1], later: history[at+1:]}
-			if !slices.ContainsFunc(transcript[i+1:], func(e *Event) bool { return e.IsReply() }) {
+			if !r.pair() {
+				break
+			}
+			if r.rewind(); !hasReply(transcript[len(r.logged):]) {
 				r.changing = changing
 			}
-			if r.pair() {
-				return r.restore(), true
-			}
-			break
+			return r.restore(), true
 		}
 	}
 	return Restoration{}, false
+}
+
+func hasReply(events []*Event) bool {
+	return slices.ContainsFunc(events, func(e *Event) bool { return e.IsReply() })
 }
 
 // NewestReplies returns the positions of a history's last few replies, newest
@@ -57,11 +63,15 @@ type restorer struct {
 
 	// partners holds, for each sent message, its position in logged, or unpaired.
 	partners []int
+	// These are filled when first needed: the shapes in the newest input, and
+	// how often each short message is sent.
+	newest map[string]bool
+	notes  map[string]int
 }
 
 const unpaired = -1
 
-// maxChanges bounds the messages that are neither as they were nor abridged.
+// maxChanges bounds the messages that are like none in the log, since each costs a search of it all.
 const maxChanges = 64
 
 // pair finds each sent message in the log, from the newest back, and reports
@@ -71,15 +81,17 @@ func (r *restorer) pair() bool {
 	end, changes, replies, telling := len(r.logged), 0, 0, false
 	complete, related := true, false
 	for j, m := range slices.Backward(r.sent) {
-		if m.Volatile {
+		if m.Volatile && !m.isMidTurn() {
 			continue
 		}
 		i := r.find(j, end)
-		if i == unpaired {
-			if changes++; m.Role != User || m.Summary || changes > maxChanges {
+		if i == unpaired && !m.Volatile {
+			if i = r.findChanged(j, end); i == unpaired || !resembles(r.logged[i].Message, m) {
+				changes++
+			}
+			if m.Role != User || m.Summary || changes > maxChanges {
 				return false
 			}
-			i = r.findChanged(j, end)
 		}
 		if i == unpaired { // the client inserted it
 			complete = false
@@ -92,26 +104,70 @@ func (r *restorer) pair() bool {
 		} else {
 			related = related || e.Same(m) || resembles(e.Message, m)
 		}
-		complete = complete && !slices.ContainsFunc(r.logged[i+1:end], func(e *Event) bool { return e.IsReply() })
+		complete = complete && r.isNear(i, end)
 		r.partners[j], end = i, i
 	}
-	complete = complete && !slices.ContainsFunc(r.logged[:end], func(e *Event) bool { return e.IsReply() })
+	complete = complete && r.isNear(-1, end)
 	// Any two conversations may have a stock reply in common.
 	return telling || related && (complete || replies > 1)
 }
 
+// rewind ends the log at the reply that answered the client's last known input.
+// That is an earlier one if the model has said the same again since.
+func (r *restorer) rewind() {
+	last := len(r.sent) - 1
+	for _, input := range slices.Backward(r.partners[:last]) {
+		if input != unpaired {
+			at := input + 1 + slices.IndexFunc(r.logged[input+1:], func(e *Event) bool { return e.Hash == r.sent[last].Hash })
+			r.logged, r.partners[last] = r.logged[:at+1], at
+			return
+		}
+	}
+}
+
 // find returns the last position before end of what sent[j] is, or abridges.
 func (r *restorer) find(j, end int) int {
-	m := r.sent[j]
+	m, near := r.sent[j], true
 	for i, e := range slices.Backward(r.logged[:end]) {
 		if e.Same(m) || abridges(e.Message, m) {
 			return i
 		}
-		if m.Role == User && e.Role == User && resembles(e.Message, m) && !r.sendsStill(e, j) && r.isNear(i, end) {
-			break // rather than an older message that says the same
+		// What is in its place goes before an older message that says the same.
+		if near = near && !e.IsReply(); !near || m.Role != User || m.Volatile || r.sendsStill(e, j) {
+			continue
+		}
+		if r.blanks(i, m) {
+			return i
+		}
+		if resembles(e.Message, m) {
+			break
 		}
 	}
 	return unpaired
+}
+
+// blanks reports whether m may be a note in the place of logged[i], and that is
+// the result of a call which was written as text. What only looks like a result
+// may be a prompt that was edited, so its note must be one that the client repeats.
+func (r *restorer) blanks(i int, m *Message) bool {
+	e := r.logged[i]
+	if len(m.Text) >= longestNote || m.Result && (m.Words != "" || len(m.Text) >= len(e.Text)) {
+		return false
+	}
+	return e.Result || e.Ambiguous && r.repeats(m)
+}
+
+// repeats reports whether the client sends a short message more than once, digits apart.
+func (r *restorer) repeats(note *Message) bool {
+	if r.notes == nil {
+		r.notes = map[string]int{}
+		for _, m := range r.sent {
+			if m.Role == User && len(m.Text) < longestNote {
+				r.notes[withoutDigits(m.Text)]++
+			}
+		}
+	}
+	return r.notes[withoutDigits(note.Text)] > 1
 }
 
 // findChanged returns the position of the user message that sent[j] has taken
@@ -137,7 +193,7 @@ func (r *restorer) findChanged(j, end int) int {
 
 // isNear reports whether no reply lies between two positions of the log.
 func (r *restorer) isNear(i, end int) bool {
-	return !slices.ContainsFunc(r.logged[i+1:end], func(e *Event) bool { return e.IsReply() })
+	return !hasReply(r.logged[i+1 : end])
 }
 
 // sendsStill reports whether e is among the inputs that come with sent[j], before it.
@@ -162,8 +218,8 @@ func (r *restorer) restore() (out Restoration) {
 			continue
 		}
 		dropped := r.logged[next:i]
-		for len(dropped) > 0 && dropped[len(dropped)-1].Volatile {
-			dropped = dropped[:len(dropped)-1] // the client has its own
+		if !hasReply(dropped) {
+			dropped = withoutLastReminders(dropped) // the client has its own
 		}
 		for n, e := range dropped {
 			out.History = append(out.History, e.Message)
@@ -173,22 +229,28 @@ func (r *restorer) restore() (out Restoration) {
 			}
 		}
 		e := r.logged[i]
-		switch now := r.withLiveContext(e, m); {
-		case e.Hash == m.Hash:
-			out.History = append(out.History, m)
-		case e.Same(m) || abridges(e.Message, m):
-			out.History = append(out.History, e.Message)
-		case now != nil:
-			changed := *e
-			changed.Message = now
-			out.History, out.Changed = append(out.History, e.Message), append(out.Changed, &changed)
-		default:
-			out.History = append(out.History, m)
+		if e.Hash != m.Hash {
+			if e.Same(m) || abridges(e.Message, m) || r.blanks(i, m) {
+				m = e.Message
+			} else if now := r.withLiveContext(e, m); now != nil {
+				changed := *e
+				changed.Message = now
+				m, out.Changed = e.Message, append(out.Changed, &changed)
+			}
 		}
-		next = i + 1
+		out.History, next = append(out.History, m), i+1
 	}
 	out.History = append(out.History, r.later...)
 	return out
+}
+
+func withoutLastReminders(events []*Event) []*Event {
+	for i, e := range slices.Backward(events) {
+		if !e.Volatile || e.isMidTurn() {
+			return events[:i+1]
+		}
+	}
+	return nil
 }
 
 // newestInput returns what follows the last reply, and the newest user message before it.
@@ -214,16 +276,18 @@ func (r *restorer) keepsInput() bool {
 // withLiveContext returns the form in which m is to be sent, if it differs from
 // e only in live context. If a person has edited it, it returns nil.
 func (r *restorer) withLiveContext(e *Event, m *Message) *Message {
+	if r.newest == nil {
+		r.newest = shapesIn(r.newestInput())
+	}
+	sameWords := e.Words == m.Words && (e.Words != "" || !e.Ambiguous)
 	switch {
-	case e.Hash == m.Hash || e.Role != User:
-		return nil
 	case onlyClockMoved(e.Text, m.Text):
 		return withLivePart(e.Message, m, "\n")
-	case blockMoved(e.Text, m.Text, r.newestInput()):
+	case blockMoved(e.Text, m.Text, r.newest):
 		return m
-	case e.Words == m.Words && len(m.States) > 0:
+	case sameWords && len(m.States) > 0:
 		return m // its standing state travels by itself
-	case e.Words == m.Words, r.changing != nil && r.changing(e) && resembles(e.Message, m):
+	case sameWords, r.changing != nil && r.changing(e) && resembles(e.Message, m):
 		return withLivePart(e.Message, m, "\n\n")
 	}
 	return nil

@@ -11,13 +11,19 @@ import (
 // This file tells in which way a message that a client sends differs from the
 // one that it sent before.
 
-// leastOverlap is how many bytes two texts must share to be versions of one.
-const leastOverlap = 12
+const (
+	// leastOverlap is how many bytes two texts must share to be versions of one.
+	leastOverlap = 12
+	// longestNote bounds, in bytes, what a client puts in the place of text that it cuts.
+	longestNote = 200
+)
 
 var (
 	elision = regexp.MustCompile(`(?i)\.\.\.|…|truncat|omitted|elided|trimmed|snipped`)
 	clock   = regexp.MustCompile(`(?i)\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?|\d{4}[-/年]\d\d?[-/月]\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|` +
 		`\b(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?\b|\b(\d\d? )?(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]* (\d\d?,? )?\d{4}`)
+	// clockLabel is what precedes a client's clock on its line.
+	clockLabel = regexp.MustCompile(`(?i)(^|time|date|stamp|clock|today|now|\bit|时间|日期)( is|'s)?\PL*$`)
 )
 
 // differing returns what is left of two texts without their common start and end.
@@ -34,20 +40,22 @@ func differing(old, now string) (was, is string) {
 // abridges reports whether now is the client's short form of old. A person's
 // words, and a model's, must be marked as cut: otherwise they were edited.
 func abridges(old, now *Message) bool {
-	if old.Role != now.Role || old.CallID != now.CallID || old.Volatile {
+	if old.Role != now.Role || old.CallID != now.CallID {
 		return false
+	}
+	if old.Volatile { // some clients unwrap a mid-turn message once it is answered
+		return old.isMidTurn() && old.Words == now.Words
 	}
 	if len(old.Calls)+len(now.Calls) > 0 {
 		return len(now.Raw) < len(old.Raw) && slices.EqualFunc(old.Calls, now.Calls, func(a, b Call) bool { return a.ID != "" && a.ID == b.ID && a.Name == b.Name })
 	}
-	const longestNote = 200
 	was, is := differing(old.Text, now.Text)
 	overlaps := len(now.Text)-len(is) >= leastOverlap
 	cut := overlaps && len(is) < longestNote && elision.MatchString(is) && len(was) > 0
 	if old.Role == Tool {
 		return cut || overlaps && len(is) < len(was) || len(now.Text) < longestNote && old.CallID != ""
 	}
-	return cut && len(is) < len(was) || old.Role == User && (clients.Blanked(now.Text) || old.Words == "" && overlaps && is == "")
+	return cut && len(is) < len(was) || old.Role == User && (clients.Blanked(now.Text) || old.Words == "" && !old.Ambiguous && overlaps && is == "")
 }
 
 // resembles reports whether two user messages may be versions of one.
@@ -63,24 +71,35 @@ func resembles(old, now *Message) bool {
 	return slices.ContainsFunc(strings.Split(now.Text, "\n"), func(line string) bool { return len(line) >= leastOverlap && slices.Contains(lines, line) })
 }
 
-// onlyClockMoved reports whether two texts differ in times and dates alone.
+// onlyClockMoved reports whether two texts differ in a clock alone. A time or a
+// date in the middle of a sentence is a person's.
 func onlyClockMoved(old, now string) bool {
-	return clock.ReplaceAllString(old, "") == clock.ReplaceAllString(now, "")
+	return slices.EqualFunc(strings.Split(old, "\n"), strings.Split(now, "\n"), func(was, is string) bool {
+		if was == is {
+			return true
+		}
+		at := clock.FindStringIndex(is)
+		return at != nil && clockLabel.MatchString(is[:at[0]]) && clock.ReplaceAllString(was, "") == clock.ReplaceAllString(is, "")
+	})
 }
 
 // blockMoved reports whether now is old without a block that has moved on to
-// one of the later messages.
-func blockMoved(old, now string, later []*Message) bool {
+// the newest input, which has the given shapes.
+func blockMoved(old, now string, newest map[string]bool) bool {
 	before, after, found := strings.Cut(old, strings.TrimSpace(now))
-	block := shape(before + after)
-	return found && block != "" && slices.ContainsFunc(later, func(m *Message) bool {
+	return found && newest[shape(before+after)]
+}
+
+// shapesIn returns the shape of what starts at each line of the messages.
+func shapesIn(messages []*Message) map[string]bool {
+	shapes := map[string]bool{}
+	for _, m := range messages {
 		for rest, more := m.Text, true; more; _, rest, more = strings.Cut(rest, "\n") {
-			if shape(rest) == block {
-				return true
-			}
+			shapes[shape(rest)] = true
 		}
-		return false
-	})
+	}
+	delete(shapes, "")
+	return shapes
 }
 
 // withLivePart returns now with the paragraphs, or lines, that old lacks as

@@ -218,7 +218,7 @@ func (a *arrival) supersedes(m *match) bool {
 		if isReply(e.Message) {
 			return false
 		}
-		onlyInjected = onlyInjected && (e.Origin == conversation.FromClient || e.Kind == conversation.KindClientOnly)
+		onlyInjected = onlyInjected && (e.IsNote() || e.Kind == conversation.KindClientOnly)
 	}
 	if !answered {
 		return onlyInjected || !v.serving
