@@ -17,11 +17,11 @@ func FuzzUserMessage(f *testing.F) {
 		if !strings.HasPrefix(m.Words, prose) {
 			t.Errorf("the words are %q", m.Words)
 		}
-		standing := ""
+		var standing strings.Builder
 		for _, state := range m.States {
-			standing += state.Text + "\n"
+			standing.WriteString(state.Text + "\n")
 		}
-		for word := range strings.FieldsSeq(m.Words + "\n" + standing) {
+		for word := range strings.FieldsSeq(m.Words + "\n" + standing.String()) {
 			if !strings.Contains(text, word) {
 				t.Errorf("%q is not in the message", word)
 			}

@@ -23,12 +23,12 @@ func TestUserMessagesAreSeparatedByAuthor(t *testing.T) {
 		{"another compactor's summary", "This session is being continued from a previous conversation.\nNotes", "", "", FromClient, false},
 	} {
 		m := Plain(Content{Role: User, Text: tt.text})
-		standing := ""
+		var standing strings.Builder
 		for _, state := range m.States {
-			standing += state.Text
+			standing.WriteString(state.Text)
 		}
-		if m.Words != tt.words || standing != tt.standing || m.Origin() != tt.origin || m.Volatile != tt.volatile {
-			t.Errorf("%s: words %.40q, standing %q, origin %s, volatile %t", tt.name, m.Words, standing, m.Origin(), m.Volatile)
+		if m.Words != tt.words || standing.String() != tt.standing || m.Origin() != tt.origin || m.Volatile != tt.volatile {
+			t.Errorf("%s: words %.40q, standing %q, origin %s, volatile %t", tt.name, m.Words, standing.String(), m.Origin(), m.Volatile)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package conversation
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/tokens"
@@ -124,13 +125,14 @@ func carry(instructions []Instruction) (messages []*Message) {
 		if in.Tag == "" {
 			messages = append(messages, in.Message)
 		} else if !slices.ContainsFunc(instructions[:i], sameBlock) {
-			text := "<" + in.Tag + ">\n"
+			var text strings.Builder
+			text.WriteString("<" + in.Tag + ">\n")
 			for _, field := range instructions[i:] {
 				if sameBlock(field) {
-					text += field.Text + "\n"
+					text.WriteString(field.Text + "\n")
 				}
 			}
-			messages = append(messages, in.Message.carrier(in.Message.Role, text+"</"+in.Tag+">"))
+			messages = append(messages, in.Message.carrier(in.Message.Role, text.String()+"</"+in.Tag+">"))
 		}
 	}
 	return messages
