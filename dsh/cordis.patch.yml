@@ -18,6 +18,7 @@
         summarizationProvider: ""
         summarizationModel: ""
         modelPolicies: []
+        summarize: auto
         fallback: true
 
     - id: auto-summary

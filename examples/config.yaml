@@ -21,6 +21,7 @@ compaction:
   thresholdRatio: 0.8
   retainTokens: 16000
   maxTokens: 8k
+  summarize: auto # or always, to have the model write every handoff
   modelPolicies:
     - provider: default
       model: qwen3-4b

@@ -23,6 +23,8 @@ type Policy struct {
 	// SummarizationProvider and SummarizationModel name a separate summary
 	// route. Both are empty when the conversation's own model writes.
 	SummarizationProvider, SummarizationModel string
+	// AlwaysSummarize has the model write every handoff, though a trail would do.
+	AlwaysSummarize bool
 	// Fallback allows a mechanical handoff when no valid summary can be had.
 	Fallback bool
 	// InjectedTags is `clients.injectedTags`, for the ledger.

@@ -90,6 +90,7 @@ func policyFields(p *compact.Policy) []field {
 		count("maxOverflowRetries", &p.MaxOverflowRetries),
 		text("summarizationProvider", &p.SummarizationProvider),
 		text("summarizationModel", &p.SummarizationModel),
+		either("summarize", &p.AlwaysSummarize, "auto", "always"),
 		boolean("fallback", &p.Fallback),
 	}
 }

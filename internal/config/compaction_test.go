@@ -43,6 +43,16 @@ func TestPolicy(t *testing.T) {
 			func(*compact.Policy) {},
 		},
 		{
+			"a model goes back to trails",
+			"summarize: always, modelPolicies: [{provider: p, model: m, summarize: auto}]",
+			func(*compact.Policy) {},
+		},
+		{
+			"a model writes every handoff",
+			"modelPolicies: [{provider: p, model: m, summarize: always}]",
+			func(p *compact.Policy) { p.AlwaysSummarize = true },
+		},
+		{
 			"own keys win over merged ones",
 			"modelPolicies: [&a {provider: p, model: other, maxTokens: &n 7}, {model: m, <<: *a, compactionRetries: *n}]",
 			func(p *compact.Policy) { p.MaxTokens, p.CompactionRetries = 7, 7 },

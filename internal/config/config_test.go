@@ -51,6 +51,7 @@ compaction:
   maxOverflowRetries: 0
   summarizationProvider: default
   summarizationModel: modèle
+  summarize: always
   fallback: false
 `
 
@@ -62,7 +63,7 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 		}},
 		History: History{Tools: ToolsNever},
 		Compaction: Compaction{Base: compact.Policy{
-			ThresholdRatio: 1, MaxTokens: 2048, CompactionRetries: 3,
+			ThresholdRatio: 1, MaxTokens: 2048, CompactionRetries: 3, AlwaysSummarize: true,
 			SummarizationProvider: "default", SummarizationModel: "modèle",
 		}},
 		Relay: relay.DefaultPolicy(),
@@ -88,7 +89,7 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 	"history":{"tools":"never"},
 	"compaction":{"auto":false,"fitToWindow":false,"thresholdRatio":1,"retainTokens":0,"retainRatio":null,
 		"maxTokens":2048,"compactionRetries":3,"maxOverflowRetries":0,"modelPolicies":[],
-		"summarizationProvider":"default","summarizationModel":"mod\u00e8le","fallback":false}}`,
+		"summarizationProvider":"default","summarizationModel":"mod\u00e8le","summarize":"always","fallback":false}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(want, mustParse(t, text), valuesOnly); diff != "" {
@@ -193,6 +194,7 @@ compaction:
 		{"compaction.maxOverflowRetries", "1", "default"},
 		{"compaction.summarizationProvider", "", "default"},
 		{"compaction.summarizationModel", "", "default"},
+		{"compaction.summarize", "auto", "default"},
 		{"compaction.fallback", "true", "default"},
 		{"compaction.modelPolicies[0].provider", "default", "config.yaml:9"},
 		{"compaction.modelPolicies[0].model", "m", "config.yaml:10"},

@@ -27,6 +27,7 @@ func TestErrors(t *testing.T) {
 		{"ratio of 0", section + "retainRatio: 0", "3: compaction.retainRatio: want a number above 0"},
 		{"percentage", section + "thresholdRatio: 80", "3: compaction.thresholdRatio: want a number above 0"},
 		{"not a number", section + "thresholdRatio: NaN", "3: compaction.thresholdRatio: want a number above 0"},
+		{"unknown choice", section + "summarize: never", "3: compaction.summarize: want one of auto, always"},
 		{"negative count", section + "compactionRetries: -1", "3: compaction.compactionRetries: want a whole number"},
 		{"no tokens", section + "maxTokens: 0", "3: compaction.maxTokens: must be at least 1"},
 		{"separator", section + "retainTokens: 16.000", `3: compaction.retainTokens: "16.000": want a whole number of tokens`},

@@ -80,12 +80,28 @@ func text(name string, p *string) field {
 }
 
 func choice(name string, p *string, options ...string) field {
-	return value(name, p, func(s string) (string, error) {
-		if option := strings.ToLower(s); slices.Contains(options, option) {
-			return option, nil
+	return value(name, p, func(s string) (string, error) { return parseChoice(s, options...) }, verbatim)
+}
+
+// either is a choice of two words, which stand for false and true.
+func either(name string, p *bool, off, on string) field {
+	parse := func(s string) (bool, error) {
+		option, err := parseChoice(s, off, on)
+		return option == on, err
+	}
+	return value(name, p, parse, func(set bool) string {
+		if set {
+			return on
 		}
-		return "", fmt.Errorf("want one of %s, not %q", strings.Join(options, ", "), s)
-	}, verbatim)
+		return off
+	})
+}
+
+func parseChoice(s string, options ...string) (string, error) {
+	if option := strings.ToLower(s); slices.Contains(options, option) {
+		return option, nil
+	}
+	return "", fmt.Errorf("want one of %s, not %q", strings.Join(options, ", "), s)
 }
 
 func boolean(name string, p *bool) field { return value(name, p, parseBool, strconv.FormatBool) }
