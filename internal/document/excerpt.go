@@ -50,25 +50,35 @@ func (s Source) gap(offset, omitted int) string {
 	return fmt.Sprintf("\n[… %d characters of seq %d omitted …]\n", omitted, s.Seq)
 }
 
-// Text returns the head and tail of text within about budget tokens, with a
-// note of what is missing between them.
+// laterGap is the note for each gap after the first, which has said how to read one.
+func (s Source) laterGap(offset, omitted int) string {
+	if s.Readable {
+		return fmt.Sprintf("\n[… %d characters omitted at offset %d …]\n", omitted, offset)
+	}
+	return fmt.Sprintf("\n[… %d characters omitted …]\n", omitted)
+}
+
+// Text returns the head and tail of text and the lines that report errors,
+// within about budget tokens, with a note of what is missing in each gap.
 func (s Source) Text(text string, budget int) string {
 	if len(tokens.Head(text, budget)) == len(text) {
 		return text
 	}
 	budget = max(0, budget-tokens.Estimate(s.gap(len(text), len(text))))
-	head := tokens.Head(text, budget*2/3)
-	tail := tokens.Tail(text[len(head):], budget/3)
-	// Prefer whole lines, unless lines are so long that little would be left.
-	if end := strings.LastIndexByte(head, '\n'); end > len(head)*3/4 {
-		head = head[:end]
+	parts := selectParts(text, budget, tokens.Estimate(s.laterGap(len(text), len(text))))
+	var b strings.Builder
+	note, offset := s.gap, 0
+	for i, part := range parts {
+		if i > 0 {
+			omitted := utf8.RuneCountInString(text[parts[i-1].end:part.start])
+			b.WriteString(note(offset, omitted))
+			note, offset = s.laterGap, offset+omitted
+		}
+		b.WriteString(text[part.start:part.end])
+		offset += utf8.RuneCountInString(text[part.start:part.end])
 	}
-	if start := strings.IndexByte(tail, '\n'); 0 <= start && start < len(tail)/4 {
-		tail = tail[start+1:]
-	}
-	omitted := text[len(head) : len(text)-len(tail)]
-	if short := head + s.gap(utf8.RuneCountInString(head), utf8.RuneCountInString(omitted)) + tail; len(short) < len(text) {
-		return short
+	if b.Len() < len(text) {
+		return b.String()
 	}
 	return text
 }
