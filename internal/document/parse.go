@@ -32,6 +32,9 @@ var (
 	nothing    = regexp.MustCompile(`(?i)^[\s*_(（\[.\-—…]*(none|none yet|none so far|n/a|nothing|无|無|なし|없음|</?tool_response>)?[\s*_)）\].。]*$`)
 	marks      = regexp.MustCompile(`^(([-*+•]|\d{1,3}[.)]|#+|>+)(\s|$)|[\s\pZ])+`)
 	ownHeading = regexp.MustCompile(`(?i)^[\s#*_>(\-]*((ledger|first prompt)( \((copied|seq)|[\s*_:]*$)|later user messages|end of the context handoff)`)
+	// ledgerPart matches a heading within the ledger. Its words alone may well start a bullet.
+	ledgerPart = regexp.MustCompile(`(?i)^(#+\s[\s*_]*|\*\*)?(steps since the summary|open items of the to-do list|still in use|` +
+		`names seen earlier|text of the files in hand|last commands|index of what is shadowed|files \([*?])(.*)`)
 	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\v", "\n", "\f", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 )
 
@@ -83,9 +86,14 @@ func (p *parser) structured() bool {
 	return len(p.seen) >= int(sectionCount)/2 && (has(Objective) || has(State)) && (has(PendingWork) || has(NextStep))
 }
 
+// awaits reports whether a section is yet to come in a reply that keeps the order, or is needed by one that does not.
+func (p *parser) awaits(section Section) bool {
+	return section > slices.Max(p.seen) || !p.structured() && !slices.Contains(p.seen, section)
+}
+
 func (p *parser) read(lines []string) {
 	const outside = Section(-1)
-	current, wrapped, inCode := outside, false, false
+	current, wrapped, inCode, inLedger := outside, false, false, false
 	for _, line := range lines {
 		text := strings.TrimSpace(line)
 		if strings.HasPrefix(text, "```") && strings.Count(text, "```") == 1 {
@@ -99,7 +107,14 @@ func (p *parser) read(lines []string) {
 			}
 			continue
 		}
+		if inLedger = inLedger || len(p.seen) > 0 && startsLedger(text); inLedger {
+			// A file's text in it may have any heading, so only a section still due ends it.
+			if section, _, ok := p.heading(line); !ok || startsLedger(text) || !p.awaits(section) {
+				continue
+			}
+		}
 		if section, rest, ok := p.heading(line); ok {
+			inLedger = false
 			if current, inCode = section, false; !slices.Contains(p.seen, section) {
 				p.seen = append(p.seen, section)
 			}
@@ -108,13 +123,19 @@ func (p *parser) read(lines []string) {
 			}
 			continue
 		}
-		if ownHeading.MatchString(text) {
-			current = outside // the model is copying the previous ledger
-		}
 		if current != outside && text != "" {
 			p.add(current, strings.TrimRightFunc(line, unicode.IsSpace), inCode)
 		}
 	}
+}
+
+// startsLedger reports whether the model has begun to copy the previous ledger, or a part of it.
+func startsLedger(line string) bool {
+	if m := ledgerPart.FindStringSubmatch(line); m != nil {
+		marked, rest := m[1] != "", m[3]
+		return marked || rest == "" || strings.HasSuffix(rest, ":") || strings.HasSuffix(rest, ")")
+	}
+	return ownHeading.MatchString(line)
 }
 
 func (p *parser) heading(line string) (section Section, rest string, ok bool) {
