@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
 )
 
@@ -33,8 +32,7 @@ type Attempt struct {
 }
 
 // Judge validates and grounds what a call came to, and records the outcome.
-// Earlier summaries are those whose bullets have been grounded before.
-func (a *Attempt) Judge(reply Reply, err error, history []*conversation.Event, earlier ...document.Summary) (summary document.Summary, _ error) {
+func (a *Attempt) Judge(reply Reply, err error, witness *document.Witness) (summary document.Summary, _ error) {
 	switch {
 	case err != nil:
 	case reply.Capped:
@@ -45,7 +43,7 @@ func (a *Attempt) Judge(reply Reply, err error, history []*conversation.Event, e
 		err = ErrImage
 	default:
 		summary, err = document.Parse(reply.Text)
-		summary, a.Ungrounded = summary.Ground(history, earlier...)
+		summary, a.Ungrounded = witness.Ground(summary)
 	}
 	a.Controls, a.Dropped, a.Code = reply.Controls, reply.Dropped, Code(err)
 	a.PromptTokens, a.CacheRead, a.OutputTokens = reply.Usage.Prompt, reply.Usage.Cached, reply.Usage.Output

@@ -241,7 +241,7 @@ func TestEveryKindOfSummaryCallAsksForTheUsersLanguage(t *testing.T) {
 	h.Manual = true
 	h.request()
 	for i, call := range h.model.called() {
-		if !strings.Contains(call.Instruction, "the user's language") {
+		if !strings.Contains(call.Instruction, "in English") {
 			t.Errorf("call %d (replay: %t) does not", i, call.Replay != nil)
 		}
 	}

@@ -30,12 +30,13 @@ type writer struct {
 
 	route    Route
 	attempts int
-	// grounded is the summaries whose facts need not be sought again.
-	grounded []document.Summary
+	language string
+	witness  *document.Witness
 }
 
 func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, error) {
-	w.route, w.grounded = w.Model.Route(ctx), []document.Summary{LastSummary(w.Surface)}
+	w.route, w.language = w.Model.Route(ctx), document.Language(w.History, w.Policy.InjectedTags)
+	w.witness = document.NewWitness(w.History, w.Policy.InjectedTags, LastSummary(w.Surface), w.summarised())
 	if w.route.Separate {
 		return w.fold(ctx, cmp.Or(w.route.Window, w.Window), last)
 	}
@@ -52,6 +53,14 @@ func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, e
 		return nil, err
 	}
 	return &draft{summary, last}, nil
+}
+
+// summarised returns the seq up to which the last summary is all that the surface shows of the steps.
+func (w *writer) summarised() conversation.Seq {
+	if h := w.Surface.Handoff(); h != nil && h.Checkpoint != nil {
+		return min(h.Checkpoint.Through, h.Replaces.Last)
+	}
+	return 0
 }
 
 // fold summarises a flattened transcript, in as few calls as fit the window.
@@ -112,16 +121,16 @@ func (w *writer) foldInput() (*draft, []*conversation.Event) {
 func (w *writer) ask(ctx context.Context, replay *conversation.Snapshot, preface string, budget, free int) (document.Summary, error) {
 	// Some slack lets a slightly long summary be trimmed instead of cut off.
 	call := Call{Replay: replay, MaxTokens: min(free, budget*3/2+w.budget.Allowance), Headroom: free, Demand: w.demand}
-	call.Instruction = preface + document.Instruction(budget, false)
+	call.Instruction = preface + document.Instruction(budget, w.language, false)
 	summary, err := w.call(ctx, call)
 	var fault document.Fault
 	switch {
 	case !errors.As(err, &fault) || fault == ErrStream:
 		return summary, err
 	case fault == ErrCapStop:
-		call.Instruction, call.NoThinking = preface+document.Instruction(budget/2, false), true
+		call.Instruction, call.NoThinking = preface+document.Instruction(budget/2, w.language, false), true
 	default:
-		call.Instruction = preface + document.Instruction(budget, true)
+		call.Instruction = preface + document.Instruction(budget, w.language, true)
 	}
 	return w.call(ctx, call)
 }
@@ -147,8 +156,7 @@ func (w *writer) attempt(ctx context.Context, call Call) (document.Summary, erro
 	reply, err := w.Model.Complete(ctx, call)
 	w.attempts++
 	a := Attempt{Provider: w.route.Provider, Model: w.route.Model, Number: w.attempts, CacheAlignment: w.alignment(call, reply), Took: time.Since(began)}
-	summary, err := a.Judge(reply, cmp.Or(ctx.Err(), err), w.History, w.grounded...)
-	w.grounded = append(w.grounded, summary)
+	summary, err := a.Judge(reply, cmp.Or(ctx.Err(), err), w.witness)
 	w.report(a)
 	return summary, err
 }

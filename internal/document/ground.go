@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 )
 
@@ -16,39 +17,83 @@ var (
 	identifier = regexp.MustCompile(`[A-Za-z\d]_[A-Za-z\d]|[a-z][A-Z]`)
 )
 
-// Ground drops the bullets that the session does not bear out, and counts them:
-// facts and files that cite a path, identifier or seq found nowhere in it, and
-// constraints that no message could have been the source of. What earlier
-// summaries hold was grounded then, and is not sought again.
-func (s Summary) Ground(history []*conversation.Event, earlier ...Summary) (grounded Summary, dropped int) {
-	w := witness{history: history}
-	for _, e := range earlier {
-		w.facts += strings.ToLower(strings.Join(slices.Concat(e[ExactFacts], e[Files]), "\n")) + "\n"
-		w.rules = append(w.rules, e[Constraints]...)
+// A Witness answers for what a session holds.
+type Witness struct {
+	history []*conversation.Event
+	folded  []string // newest first, made on demand
+	// episodes is what has failed or been checked since the earlier summary.
+	episodes []episode
+	// grounded is the bullets that need not be sought again, and facts their citations, folded.
+	grounded Summary
+	facts    string
+}
+
+// NewWitness returns the witness of a history. Earlier is a grounded summary of
+// it up to a seq, or is empty. Only the calls since then are read.
+func NewWitness(history []*conversation.Event, tags clients.Tags, earlier Summary, through conversation.Seq) *Witness {
+	start := 0
+	if !earlier.Empty() {
+		start = len(conversation.UpTo(history, through))
 	}
-	for section, holds := range map[Section]func(string) bool{ExactFacts: w.knows, Files: w.knows, Constraints: w.heard} {
-		kept := slices.DeleteFunc(slices.Clone(s[section]), func(bullet string) bool { return !holds(bullet) })
+	for 0 < start && start < len(history) && history[start].Role != conversation.Assistant {
+		start-- // a result needs its call
+	}
+	w := &Witness{history: history, episodes: readEpisodes(history[start:], tags)}
+	w.accept(earlier)
+	return w
+}
+
+// Ground drops the bullets that the session does not bear out, and counts them:
+// those that cite a path, identifier or seq found nowhere in it, constraints
+// that no message could have been the source of, and failures and checks that
+// did not happen. What it keeps, a later summary may carry on.
+func (w *Witness) Ground(s Summary) (grounded Summary, dropped int) {
+	for section := range sectionCount {
+		kept := slices.DeleteFunc(slices.Clone(s[section]), func(bullet string) bool { return !w.bearsOut(section, bullet) })
 		dropped += len(s[section]) - len(kept)
 		s[section] = kept
 	}
+	w.accept(s)
 	return s, dropped
 }
 
-// A witness answers for what a session holds.
-type witness struct {
-	history []*conversation.Event
-	folded  []string // in lower case, newest first, made on demand
-	facts   string   // already grounded, in lower case
-	rules   []string // already grounded
+func (w *Witness) accept(s Summary) {
+	for section, bullets := range s {
+		w.grounded[section] = append(w.grounded[section], bullets...)
+	}
+	w.facts += fold(strings.Join(slices.Concat(s[ExactFacts], s[Files]), "\n")) + "\n"
+}
+
+func (w *Witness) bearsOut(section Section, bullet string) bool {
+	if slices.Contains(w.grounded[section], bullet) {
+		return true
+	}
+	switch section {
+	case ExactFacts, Files:
+		return w.knows(bullet)
+	case Constraints:
+		return w.heard(bullet)
+	case FailedAttempts, Verification:
+		return w.saw(section, bullet) && w.knows(bullet)
+	default:
+		return true
+	}
+}
+
+// saw reports whether a bullet rewords a grounded one, or is about an episode.
+func (w *Witness) saw(section Section, bullet string) bool {
+	rewords := func(earlier string) bool { return overlap(fold(bullet), fold(earlier)) >= 0.5 }
+	return slices.ContainsFunc(w.grounded[section], rewords) ||
+		slices.ContainsFunc(w.episodes, func(p episode) bool { return p.supports(section, bullet) })
 }
 
 // any reports whether an event matches. It tries the newest first, where most
 // of what a summary cites is found.
-func (w *witness) any(match func(e *conversation.Event, folded string) bool) bool {
+func (w *Witness) any(match func(e *conversation.Event, folded string) bool) bool {
 	for age := range w.history {
 		e := w.history[len(w.history)-1-age]
 		if age == len(w.folded) {
-			w.folded = append(w.folded, strings.ToLower(e.FullText()))
+			w.folded = append(w.folded, fold(e.FullText()))
 		}
 		if match(e, w.folded[age]) {
 			return true
@@ -57,13 +102,17 @@ func (w *witness) any(match func(e *conversation.Event, folded string) bool) boo
 	return false
 }
 
-func (w *witness) contains(term string) bool {
-	term = strings.ToLower(term)
-	return strings.Contains(w.facts, term) ||
-		w.any(func(_ *conversation.Event, text string) bool { return strings.Contains(text, term) })
+// shows reports whether a grounded fact or an event matches.
+func (w *Witness) shows(match func(folded string) bool) bool {
+	return match(w.facts) || w.any(func(_ *conversation.Event, text string) bool { return match(text) })
 }
 
-func (w *witness) knows(bullet string) bool {
+func (w *Witness) contains(term string) bool {
+	term = fold(term)
+	return w.shows(func(text string) bool { return strings.Contains(text, term) })
+}
+
+func (w *Witness) knows(bullet string) bool {
 	for _, m := range citedSeq.FindAllStringSubmatch(bullet, -1) {
 		seq, _ := strconv.ParseInt(m[1], 10, 64) // too large a number is no seq either
 		if conversation.Find(w.history, conversation.Seq(seq)) == nil && !w.contains(m[0]) {
@@ -78,12 +127,13 @@ func (w *witness) knows(bullet string) bool {
 	return true
 }
 
-// knowsTerm checks a path by its parts, because a model may rightly join a
-// folder from one message to a name from another.
-func (w *witness) knowsTerm(term string) bool {
-	isPath := looksLikeFile(term) || strings.Count(term, "/") > 1
-	for part := range strings.FieldsFuncSeq(term, func(r rune) bool { return r == '/' || r == '.' && !isPath }) {
-		if (isPath || identifier.MatchString(part)) && !w.contains(strings.Trim(part, "~._")) {
+// knowsTerm checks a path as a whole, and each identifier in any other term.
+func (w *Witness) knowsTerm(term string) bool {
+	if looksLikeFile(term) || strings.Count(term, "/") > 1 {
+		return w.knowsPath(term)
+	}
+	for part := range strings.FieldsFuncSeq(term, func(r rune) bool { return r == '/' || r == '.' }) {
+		if identifier.MatchString(part) && !w.contains(strings.Trim(part, "~_")) {
 			return false
 		}
 	}
@@ -92,9 +142,9 @@ func (w *witness) knowsTerm(term string) bool {
 
 // heard reports whether one message that the model did not write holds at
 // least half of the bullet's words.
-func (w *witness) heard(bullet string) bool {
+func (w *Witness) heard(bullet string) bool {
 	stems := stems(strings.ToLower(bullet))
-	return slices.Contains(w.rules, bullet) || w.any(func(e *conversation.Event, text string) bool {
+	return w.any(func(e *conversation.Event, text string) bool {
 		if e.Origin == conversation.FromModel {
 			return false
 		}

@@ -129,7 +129,7 @@ func TestGroundDropsWhatTheSessionDoesNotBearOut(t *testing.T) {
 	summary[Constraints] = append(summary[Constraints], "Never deploy on Fridays")
 	summary[ExactFacts] = append(summary[ExactFacts], "See seq 700", "Set maxRetries", "Set MAX_ROWS")
 	summary[Files] = append(summary[Files], "export/cursor.go")
-	got, dropped := summary.Ground(s, Summary{ExactFacts: {"old_name"}, State: {"maxRetries"}})
+	got, dropped := NewWitness(s, "", Summary{ExactFacts: {"old_name"}, State: {"maxRetries"}}, 0).Ground(summary)
 	if diff := cmp.Diff(want, got); diff != "" || dropped != 5 {
 		t.Errorf("dropped %d: %s", dropped, diff)
 	}

@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -62,7 +63,7 @@ func TestParseRefusesMissingSubstance(t *testing.T) {
 		`{"error":"rate limited"}`:         ErrStructure,
 		strings.Split(plain, "## Next")[0]: ErrStructure,
 		Summary{}.String():                 ErrAllNone,
-		Instruction(1000, false):           ErrAllNone,
+		Instruction(1000, "", false):       ErrAllNone,
 		Summary{Files: {"a.go"}}.String():  ErrNoState,
 	} {
 		if _, err := Parse(reply); !errors.Is(err, want) {
@@ -106,5 +107,26 @@ func TestTrimDropsWholeBulletsAndKeepsTheWorkingState(t *testing.T) {
 		if size := tokens.Estimate(got.String()); size > budget || len(got[NextStep]) != 1 || (got[Objective][0] == s[Objective][0]) != (budget > 120) {
 			t.Errorf("budget %d: %d tokens\n%s", budget, size, got)
 		}
+	}
+}
+
+func TestParseLeavesOutCopiedPartsOfTheLedger(t *testing.T) {
+	want := Summary{Objective: {"Fix it."}, State: {"Half done."}, NextStep: {"Test."}}
+	for _, heading := range []string{
+		"Steps since the summary (seq 4-9)", "Open items of the to-do list (seq 7)", "Still in use", "Names seen earlier",
+		"Text of the files in hand (quoted)", "Files (* changed; ./ is /repo/)", "Last commands", "Index of what is shadowed",
+	} {
+		for _, form := range []string{"### %s", "**%s**", "%s:"} {
+			part := fmt.Sprintf(form, heading) + "\n- copied\n> ## State\n## Objective\n- of some file\n"
+			for _, reply := range []string{plain + part, strings.Replace(plain, "## Pending", part+"## Pending", 1)} {
+				got, err := Parse(reply)
+				if diff := cmp.Diff(want, got); err != nil || diff != "" {
+					t.Errorf("%q: %v %s", reply, err, diff)
+				}
+			}
+		}
+	}
+	if got, _ := Parse(plain + "- Still in use\nLast commands were slow."); len(got[NextStep]) != 3 {
+		t.Errorf("took a bullet for a heading: %q", got[NextStep])
 	}
 }

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	_ "embed"
 	"slices"
 	"strings"
@@ -19,23 +20,26 @@ var hints = [sectionCount]string{
 	State:          "What has been done and found so far?",
 	Decisions:      "What was decided, and why?",
 	Constraints:    "Which rules did the user give?",
-	ExactFacts:     "Which exact values, commands and errors matter?",
-	Files:          "Which files were read or changed?",
+	ExactFacts:     "Which exact values and errors matter?",
+	Files:          "What was learned about the key files?",
 	FailedAttempts: "What did not work, and why?",
 	Verification:   "Which checks were run, with what result?",
 	PendingWork:    "What is left to do, or awaits the user?",
 	NextStep:       "What is the next action?",
 }
 
-// Instruction asks for a summary of about budget tokens. With retry, it is
-// worded for a model that has just answered with something else.
-func Instruction(budget int, retry bool) string {
+// Instruction asks for a summary of about budget tokens, in a language that
+// [Language] named. With retry, it is worded for a model that has just answered
+// with something else.
+func Instruction(budget int, language string, retry bool) string {
 	type section struct{ Heading, Hint string }
 	data := struct {
 		Words    int
+		Language string
 		Retry    bool
 		Sections []section
-	}{Words: max(50, budget/2/10*10), Retry: retry} // technical prose costs nearly two tokens a word
+	}{Language: cmp.Or(language, "the user's language"), Retry: retry}
+	data.Words = max(50, budget/2/10*10) // technical prose costs nearly two tokens a word
 	for s := range sectionCount {
 		data.Sections = append(data.Sections, section{headings[s], hints[s]})
 	}

@@ -99,7 +99,7 @@ func (p Policy) summarise(ctx context.Context, in Input, budget int) (document.S
 	attempt := compact.Attempt{Provider: route.Provider, Model: route.Model, Number: 1, CacheAlignment: compact.SeparateRoute}
 	window := cmp.Or(route.Window, in.Limits.Window)
 	output := min(p.Summary.MaxOutputTokens, window/3)
-	instruction := document.Instruction(min(budget, output*2/3), false)
+	instruction := document.Instruction(min(budget, output*2/3), document.Language(in.History, p.InjectedTags), false)
 
 	// The estimate is not calibrated for this model, hence the slack.
 	entries := newestFirst(in.History, p.Summary.MaxInputChars, (window-output)*3/4-tokens.Estimate(instruction))
@@ -116,7 +116,7 @@ func (p Policy) summarise(ctx context.Context, in Input, budget int) (document.S
 			err = compact.ErrTimeout
 		}
 	}
-	summary, err := attempt.Judge(reply, err, in.History)
+	summary, err := attempt.Judge(reply, err, document.NewWitness(in.History, p.InjectedTags, document.Summary{}, 0))
 	attempt.Took = time.Since(began)
 	return summary, attempt, err
 }

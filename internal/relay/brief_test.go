@@ -108,7 +108,7 @@ func TestPredecessorsShareTheLedger(t *testing.T) {
 }
 
 func TestModelReadsTheNewestWordsWithinItsLimits(t *testing.T) {
-	frame := utf8.RuneCountInString(document.Chunk(document.Summary{}, nil) + document.Instruction(1000, false))
+	frame := utf8.RuneCountInString(document.Chunk(document.Summary{}, nil) + document.Instruction(1000, "", false))
 	for _, chars := range []int{3000, 1_000_000} {
 		p, in, m := DefaultPolicy(), session(200), goodModel()
 		p.Summary.MaxInputChars, p.Summary.MaxOutputTokens, in.Model = chars, 700, m
