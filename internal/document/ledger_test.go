@@ -99,7 +99,7 @@ func TestRulesOutlastChatterAndBulk(t *testing.T) {
 			s = s.user(fmt.Sprintf("Fine, and how about number %d?", i))
 		}
 		text := s.render(Layout{Words: 600})
-		wantAll(t, text, "> Fix the export.\n", rule, "number 3999?", fmt.Sprintf("(%d more", len(s)-1-strings.Count(text, "\n> [")))
+		wantAll(t, text, "> Fix the export.\n", rule, "number 3999?", fmt.Sprintf("(%d more", len(s)-1-(strings.Count(text, "\n> ")-1)))
 	}
 }
 

@@ -1,11 +1,9 @@
 package document
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
@@ -16,8 +14,13 @@ import (
 type userWords struct {
 	first remark
 	// settled is unset while first is a slash command that may give way to a real request.
-	settled bool
-	later   []remark
+	settled    bool
+	later      []*remark
+	vocabulary vocabulary
+	// task is first as the vocabulary knows it.
+	task *remark
+	// reply is what the model said after the newest message.
+	reply string
 	// unsure is the newest message before the first whose author is unknown. It
 	// is the opening if the model answered it, since it may then be the task.
 	unsure, opening remark
@@ -30,34 +33,20 @@ type userWords struct {
 // maxRemarks bounds the cost of endless sessions.
 const maxRemarks = 2000
 
-// bulk is more tokens than most people type in a message.
-const bulk = 150
+// shortAnswer is the most tokens of a message that means little without its question.
+const shortAnswer = 6
 
 // A remark is one of the user's messages.
 type remark struct {
 	seq  conversation.Seq
 	text string
-	size int // as rendered
-	rule bool
-}
+	// question is the model's, if text is a short answer to it.
+	question string
+	// size is as rendered, and includes the other two.
+	size, labelSize, questionSize int
 
-// Words that give orders, forbid or correct, in the languages most used with
-// coding agents. Other languages still gain from being short and recent.
-var (
-	ruleWords = setOf(`never always must only don dont stop wait keep avoid instead before ask remember
-		nunca siempre sempre não debe deve solo apenas antes jamais toujours pas doit avant nie niemals immer nicht muss nur
-		не никогда всегда только нельзя`)
-	rulePhrases = strings.Split("do not|不要|不能|不准|别|別|必须|必須|禁止|只能|保持|记住|記住|务必|ないで|必ず|だけ|하지 마|하지마|반드시|금지", "|")
-)
-
-func isRule(text string) bool {
-	text = strings.ToLower(tokens.Head(text, 200))
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		if ruleWords[word] {
-			return true
-		}
-	}
-	return slices.ContainsFunc(rulePhrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+	// passages is set once a vocabulary has learnt the remark.
+	passages []*passage
 }
 
 func (w *userWords) add(e *conversation.Event, facts clients.Facts) {
@@ -65,48 +54,103 @@ func (w *userWords) add(e *conversation.Event, facts clients.Facts) {
 	case e.Live == clients.WithAllBefore: // what came before were the client's examples
 		*w = userWords{}
 	case facts.Words != "":
-		w.addRemark(newRemark(e.Seq, facts.Words))
+		w.addRemark(newRemark(e.Seq, facts.Words, w.questionFor(facts.Words)))
+		w.reply = ""
 	case facts.Unsure != "" && w.first.text == "":
-		w.unsure = newRemark(e.Seq, facts.Unsure)
+		w.unsure = newRemark(e.Seq, facts.Unsure, "")
 	case e.Origin == conversation.FromModel:
-		w.answered = len(e.Calls) == 0
+		w.answered, w.reply = len(e.Calls) == 0, e.Text
 		if w.first.text == "" && w.unsure.text != "" && w.opening.text == "" {
 			w.opening = w.unsure
 		}
 		// A command is the request if the model took it for one.
 		w.settled = w.settled || w.first.text != "" && (!w.answered || strings.Contains(w.first.text, " "))
 	case e.Result || facts.Started != nil: // the reply was a call, written as text
-		w.answered = false
+		w.answered, w.reply = false, ""
 	}
 }
 
-func newRemark(seq conversation.Seq, text string) remark {
-	r := remark{seq: seq, text: text, rule: isRule(text)}
-	r.size = tokens.Estimate(r.String())
+// questionFor returns the question that text answers, if it needs one.
+func (w *userWords) questionFor(text string) string {
+	if !w.settled || len(tokens.Head(text, shortAnswer)) < len(text) || clients.IsCommand(text) {
+		return ""
+	}
+	return lastQuestion(w.reply)
+}
+
+func newRemark(seq conversation.Seq, text, question string) remark {
+	r := remark{seq: seq, text: text, question: question}
+	r.size, r.questionSize = tokens.Estimate(r.String()), tokens.Estimate(question)
+	r.labelSize = tokens.Estimate(strings.TrimSpace(r.label()))
 	return r
 }
 
 func (w *userWords) addRemark(r remark) {
 	if w.answered = false; !w.settled {
 		if strings.Contains(w.first.text, " ") {
-			w.later = append(w.later, w.first)
+			w.addLater(w.first)
 		}
 		w.first, w.settled = r, !clients.IsCommand(r.text)
 		return
 	}
 	// Of messages that say the same, the newest is the one that counts.
-	w.later = append(slices.DeleteFunc(w.later, func(old remark) bool { return old.text == r.text }), r)
-	if len(w.later) > maxRemarks {
-		kept := ranked(w.later, bulk)[:maxRemarks*3/4]
-		slices.SortFunc(kept, bySeq)
-		w.later, w.forgotten = kept, w.forgotten+len(w.later)-len(kept)
+	if i := slices.IndexFunc(w.later, func(old *remark) bool { return old.text == r.text && old.question == r.question }); i >= 0 {
+		w.later[i].unlearn()
+		w.later = slices.Delete(w.later, i, i+1)
+	}
+	if w.addLater(r); len(w.later) > maxRemarks {
+		w.forget()
 	}
 }
 
-func bySeq(a, b remark) int { return cmp.Compare(a.seq, b.seq) }
+func (w *userWords) addLater(r remark) {
+	if w.vocabulary == nil {
+		w.vocabulary = vocabulary{}
+	}
+	if w.settled && w.task == nil {
+		task := w.first
+		w.vocabulary.learn(&task)
+		w.task = &task
+	}
+	w.vocabulary.learn(&r)
+	w.later = append(w.later, &r)
+}
 
-// String returns a quote of its own: the blank line ends it in Markdown.
-func (r remark) String() string { return quoteLines(fmt.Sprintf("[%d] %s", r.seq, r.text)) + "\n" }
+// forget drops about half of the later messages: the last that a ledger would take.
+func (w *userWords) forget() {
+	const chain = 1000 // tokens
+	all := w.later
+	best := newShortlist(all, all[len(all)-1].text, chain)
+	best.takeRevisionsOf(w.task)
+	for _, p := range rankPassages(all) {
+		// With this much for each, no chain of revisions can take in everything.
+		best.left = p.size + chain
+		if best.take(p); len(best.parts) >= maxRemarks/2 {
+			break
+		}
+	}
+	w.later, w.vocabulary, w.task = nil, nil, nil
+	for i, r := range all {
+		if best.parts[r] != nil || i == len(all)-1 {
+			w.addLater(*r)
+		}
+	}
+	w.forgotten += len(all) - len(w.later)
+}
+
+func (r remark) label() string { return fmt.Sprintf("[%d] ", r.seq) }
+
+// String returns all of the remark, with its seq.
+func (r remark) String() string { return r.quote(r.label() + r.text) }
+
+// quote returns text as a quote of its own: the blank line ends it in Markdown.
+// The question stays outside, since a quote is the user's words.
+func (r remark) quote(text string) string {
+	if r.question == "" {
+		return quoteLines(text) + "\n"
+	}
+	return "(The model asked: " + r.question + ")\n" + quoteLines(text) + "\n"
+}
 
 // quoteLines marks every line, so that none can pass for a part of the ledger.
 func quoteLines(text string) string {
@@ -168,59 +212,36 @@ func (w *userWords) renderLater(budget int, readable bool) string {
 	if len(w.later) == 0 {
 		return ""
 	}
-	kept := choose(w.later, budget, readable)
-	var b strings.Builder
-	for _, r := range kept {
-		b.WriteString(r.String())
+	quotes := w.quotes(budget, readable)
+	out := strings.Join(quotes, "")
+	if omitted := w.forgotten + len(w.later) - len(quotes); omitted > 0 {
+		out += fmt.Sprintf("(%d more are only in the log.)\n\n", omitted)
 	}
-	if omitted := w.forgotten + len(w.later) - len(kept); omitted > 0 {
-		fmt.Fprintf(&b, "(%d more are only in the log.)\n\n", omitted)
-	}
-	return strings.TrimSuffix(b.String(), "\n\n") + "\n"
+	return strings.TrimSuffix(out, "\n\n") + "\n"
 }
 
-// choose fits remarks into the budget, keeping their order. Pasted bulk is
-// excerpted first, and then the least valuable are left out.
-func choose(remarks []remark, budget int, readable bool) []remark {
-	sizes := make([]int, len(remarks))
-	for i, r := range remarks {
-		sizes[i] = r.size
-	}
-	each := max(Share(sizes, budget), bulk)
-	var kept []remark
-	for i, r := range ranked(remarks, each) {
-		allowed := each
-		if i == 0 {
-			allowed = min(budget, max(each, budget/2))
-		} else if min(r.size, each) > budget {
-			continue
+// quotes fits the later messages into the budget, keeping their order.
+func (w *userWords) quotes(budget int, readable bool) (quotes []string) {
+	wanted := w.laterSize()
+	if wanted <= budget {
+		for _, r := range w.later {
+			quotes = append(quotes, r.String())
 		}
-		r = r.clip(allowed, readable)
-		kept, budget = append(kept, r), budget-r.size
+		return quotes
 	}
-	slices.SortFunc(kept, bySeq)
-	return kept
-}
-
-// ranked puts the newest remark first, and after it those that are short,
-// recent or rule-like. None counts as longer than limit.
-func ranked(remarks []remark, limit int) []remark {
-	// Each key holds a cost above a position, since plain numbers sort fastest.
-	n := int64(len(remarks))
-	keys := make([]int64, n)
-	for i := range n {
-		cost := int64(min(remarks[i].size, limit)) * (3*n - 2*i)
-		if i == n-1 {
-			cost = 0
-		} else if remarks[i].rule {
-			cost /= 4
+	// The newest takes what the others leave, and more while it is the work in hand.
+	newest, share := *w.later[len(w.later)-1], budget/2
+	if w.answered {
+		share = budget / 4
+	}
+	newest = newest.clip(max(budget-(wanted-newest.size), share, min(budget, indivisible)), readable)
+	best := newShortlist(w.later, newest.text, budget-newest.size)
+	best.takeRevisionsOf(w.task)
+	best.fill()
+	for _, r := range w.later {
+		if quote := best.quote(r); quote != "" {
+			quotes = append(quotes, quote)
 		}
-		keys[i] = cost*n + i
 	}
-	slices.Sort(keys)
-	best := make([]remark, n)
-	for i, key := range keys {
-		best[i] = remarks[key%n]
-	}
-	return best
+	return append(quotes, newest.String())
 }
