@@ -116,7 +116,7 @@ func (r *agentRun) run(ctx context.Context, st *store.Store, log *slog.Logger) (
 
 	g := gateway.New(gateway.Options{
 		Config: func() *config.Config { return r.cfg }, Routes: routes, Store: st, Log: log,
-		Workspace: scope.workspace, Metrics: &r.counters, OnMain: scope.publisher(log),
+		Workspace: scope.workspace, Metrics: &r.counters, Shell: true, OnMain: scope.publisher(log),
 	})
 	defer g.Close()
 	// A signal ends ctx, but only the agent's exit ends its gateway.

@@ -8,6 +8,8 @@ import (
 const (
 	secretName  = `[\w.-]*(?:passw(?:or)?d|passphrase|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|credentials?|[_-](?:pass|pwd|key|pat|auth)|\bpass)`
 	secretValue = `("[^"\n]*"?|'[^'\n]*'?|[^\s"'&;|]+)`
+	knownKeys   = `\b((?:sk|pk|rk)[-_][\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w+|glpat-[\w-]+|xox[a-z]-[\w-]+|(?:hf|npm)_[A-Za-z0-9]{20,}|pypi-[\w-]{30,}|` +
+		`A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`
 )
 
 // secrets match a secret as their last group.
@@ -25,8 +27,7 @@ var secrets = patterns(
 	`\b(?:sshpass|login|mongo\w*)\b[^\n|;]*? -p ?`+secretValue,
 	`\bredis-cli\b[^\n|;]*? -a +`+secretValue,
 	`\b(?:echo|printf) +(?:-n +)?`+secretValue+` *\|[^\n|;]*(?:--password-stdin|--with-token|sudo -S|chpasswd)`,
-	`\b((?:sk|pk|rk)[-_][\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w+|glpat-[\w-]+|xox[a-z]-[\w-]+|(?:hf|npm)_[A-Za-z0-9]{20,}|pypi-[\w-]{30,}|`+
-		`A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`,
+	knownKeys,
 	`(?s)PRIVATE KEY-----(.+)`,
 )
 
@@ -37,8 +38,7 @@ var cues = strings.Fields(`:// auth cookie bearer pass secret token key credenti
 // Mask replaces the passwords, keys and tokens that it knows by their place or
 // their shape. A reference to a variable stays.
 func Mask(text string) string {
-	lower := strings.ToLower(text)
-	if !slices.ContainsFunc(cues, func(cue string) bool { return strings.Contains(lower, cue) }) {
+	if !hintsAtSecret(text) {
 		return text
 	}
 	for _, secret := range secrets {
@@ -56,4 +56,36 @@ func Mask(text string) string {
 		}
 	}
 	return text
+}
+
+func hintsAtSecret(text string) bool {
+	lower := strings.ToLower(text)
+	return slices.ContainsFunc(cues, func(cue string) bool { return strings.Contains(lower, cue) })
+}
+
+// HoldsSecret reports whether text, such as a file's, has a literal that looks
+// like a credential. Unlike Mask it spares code that only handles one.
+func HoldsSecret(text string) bool {
+	for line := range strings.Lines(text) {
+		if hintsAtSecret(line) && literalSecret.MatchString(line) {
+			return true
+		}
+	}
+	return false
+}
+
+var literalSecret = re(`://[^\s/:@]*:[^\s/$@{]+@|PRIVATE KEY-----|` + knownKeys +
+	`|(?i:` + secretName + `)["']?\s*[=:]\s*["']?[\w+/-]*\d[\w+/-]{5,}={0,2}["']?[,;]?\s*$`)
+
+// IsSecret reports whether a word is a credential, by its shape or by its place
+// in the text that it is from.
+func IsSecret(word string, from func() string) bool {
+	if !strings.ContainsAny(word, "0123456789") {
+		return false
+	}
+	const reach = 60 // bytes of context
+	text := from()
+	at := max(0, strings.Index(text, word))
+	around := text[max(0, at-reach):min(len(text), at+len(word)+reach)]
+	return strings.Count(Mask(around), word) < strings.Count(around, word)
 }

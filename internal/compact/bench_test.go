@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
@@ -97,6 +98,47 @@ func BenchmarkTurn(b *testing.B) {
 					b.StartTimer()
 				}
 			}
+		})
+	}
+}
+
+// BenchmarkHandoff times the requests that hand off, at 32k, in a session that
+// reads and edits files.
+func BenchmarkHandoff(b *testing.B) {
+	for _, handoffs := range []int{10, 1000} {
+		b.Run(fmt.Sprint("handoffs=", handoffs), func(b *testing.B) {
+			h, f := newHost(b, 32768), newFile(99)
+			in := compact.Input{Policy: h.Policy, Window: h.Window, Model: instantModel{}}
+			var took time.Duration
+			next := func() {
+				for n := int(h.log.Head()); ; n++ {
+					id, path := fmt.Sprint("r", h.log.Head()), fmt.Sprintf("/repo/file%d.go", n%30)
+					f.change(n%len(f), fmt.Sprint("someName", n))
+					read := conversation.Call{ID: id, Name: "Read", Arguments: fmt.Sprintf(`{"file_path":%q}`, path)}
+					old, now := f.listing(0, len(f)), fmt.Sprintf(`{"file_path":%q,"old_string":%q,"new_string":"x"}`, path, f[7])
+					h.add(conversation.Content{Role: conversation.Assistant, Calls: []conversation.Call{read, {ID: id + "e", Name: "Edit", Arguments: now}}},
+						result(id, old), result(id+"e", "ok"))
+					h.work(n, 400)
+					in.Snapshot = h.log.Snapshot()
+					began := time.Now()
+					plan, err := h.compactor.Fit(b.Context(), in)
+					if err != nil {
+						b.Fatal(err)
+					}
+					if h.commit(plan.Edits...); handedOff(plan) {
+						took += time.Since(began)
+						return
+					}
+				}
+			}
+			for range handoffs {
+				next()
+			}
+			took = 0
+			for b.Loop() {
+				next()
+			}
+			b.ReportMetric(float64(took.Nanoseconds())/float64(b.N), "ns/op")
 		})
 	}
 }

@@ -16,6 +16,8 @@ const (
 	// leastSummary holds the headings and a line of working state.
 	leastSummary = 160
 	maxFiles     = 2000
+	maxTrail     = 2000
+	maxNames     = 2000
 	maxThinking  = 4096
 )
 
@@ -38,8 +40,9 @@ type Budget struct {
 	Room int
 	// Trigger is the request size at which a handoff is due.
 	Trigger int
-	// Target bounds the surface after a handoff.
-	Target int
+	// Target bounds the surface after a handoff, unless the newest input is large:
+	// that may take it up to Ceiling. The text of files fills it up to Fill.
+	Target, Ceiling, Fill int
 	// Summary bounds the model's sections; Thinking models get Allowance more
 	// for the call.
 	Summary, Allowance int
@@ -47,6 +50,13 @@ type Budget struct {
 	Tail int
 	// Words and Files bound the two parts of the ledger.
 	Words, Files int
+	// Answered bounds a reply that stays, beyond the tail, because the user has just answered it.
+	Answered int
+	// Trail, Plan and Names bound those parts of the working memory. Memory is what
+	// the user's budget leaves for the summary, trail, names and text together.
+	Trail, Plan, Names, Memory int
+	// Text is what the files in hand may take even beyond Fill.
+	Text int
 	// Oversize is the size above which a message is excerpted, to Excerpt.
 	Oversize, Excerpt int
 	// Reply is the least that is left for the model's answer.
@@ -55,27 +65,30 @@ type Budget struct {
 	Reasons []string
 }
 
-// NewBudget applies a policy to a window.
+// NewBudget applies a policy to a window. The shares were tuned on recorded conversations.
 func NewBudget(p Policy, l Limits) Budget {
 	room := max(0, l.Window-l.Fixed)
-	b := Budget{Limits: l, Room: room, Oversize: room * 2 / 5, Excerpt: room / 4, Reply: max(1, room/10)}
+	b := Budget{Limits: l, Room: room, Oversize: room * 11 / 20, Excerpt: room * 7 / 20, Reply: max(1, room/10)}
 	if l.OutputCap > 0 {
 		b.Reply = min(b.Reply, l.OutputCap)
 	}
 	// A low threshold leaves less to work in, so every share shrinks with it.
 	usable := int(float64(room) * min(1, p.ThresholdRatio/DefaultPolicy().ThresholdRatio))
-	b.Target, b.Words, b.Files = usable*3/5, usable/6, min(usable/12, maxFiles)
+	b.Target, b.Words, b.Files, b.Plan = usable*3/5, usable/6, min(usable/15, maxFiles), usable/8
 
-	b.Summary, b.Tail = p.MaxTokens, p.RetainTokens
+	retained := p.RetainTokens
 	if p.RetainRatio > 0 {
-		b.Tail = int(p.RetainRatio * float64(l.Window))
+		retained = int(p.RetainRatio * float64(l.Window))
 	}
+	b.Summary, b.Tail = p.MaxTokens, retained
 	if p.FitToWindow {
-		b.lower(&b.Summary, max(usable/8, leastSummary), "the summary is an eighth of the usable room (fitToWindow)")
-		b.lower(&b.Tail, usable/6, "the tail is a sixth of the usable room (fitToWindow)")
+		b.lower(&b.Summary, max(usable/12, leastSummary), "the summary is a twelfth of the usable room (fitToWindow)")
+		b.lower(&b.Tail, usable/6-min(usable/12, maxNames), "the tail shares a sixth of the usable room with the names (fitToWindow)")
 	}
 	b.lower(&b.Summary, max(b.Target-b.Words-b.Files-frameTokens, leastSummary), "summary and ledger must fit 60% of the usable room")
 	b.lower(&b.Tail, max(0, b.Target-b.Summary), "summary and tail must fit 60% of the usable room")
+	b.Answered, b.Memory = min(retained, usable/3), p.MaxTokens+retained-b.Tail
+	b.Trail, b.Names, b.Text = min(usable/10, maxTrail), min(usable/8, maxNames), usable*3/20
 	if l.Thinking {
 		b.Allowance = min(room/8, maxThinking)
 	}
@@ -87,6 +100,7 @@ func NewBudget(p Policy, l Limits) Budget {
 	}
 	b.lower(&b.Trigger, max(l.Window-l.Window/50-reserve, l.Fixed+room/2), "the trigger leaves space for the summary request and its answer")
 	b.Target = min(b.Target, (b.Trigger-l.Fixed)*17/20)
+	b.Fill, b.Ceiling = min(b.Target, usable*11/20), (b.Trigger-l.Fixed)*19/20
 	return b
 }
 
@@ -98,7 +112,7 @@ func (b *Budget) lower(number *int, limit int, reason string) {
 
 // String gives the numbers in force on one line, then a line for each reason.
 func (b Budget) String() string {
-	numbers := fmt.Sprintf("window %d, fixed %d, room %d: handoff at %d, summary %d, tail %d, ledger %d",
-		b.Window, b.Fixed, b.Room, b.Trigger, b.Summary, b.Tail, b.Words+b.Files)
+	numbers := fmt.Sprintf("window %d, fixed %d, room %d: handoff at %d, summary %d, tail %d, ledger %d, trail %d, names %d",
+		b.Window, b.Fixed, b.Room, b.Trigger, b.Summary, b.Tail, b.Words+b.Files, min(b.Trail, b.Memory-b.Summary), min(b.Names, max(0, b.Memory-b.Summary-b.Trail)))
 	return strings.Join(append([]string{numbers}, b.Reasons...), "\n  - ")
 }

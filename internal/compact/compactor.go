@@ -31,6 +31,8 @@ type Input struct {
 	Thinking      bool
 	// Readable is set if the model is offered the history tools.
 	Readable bool
+	// Shell is set if the agent's shell, if it has one, can search the history.
+	Shell bool
 	// Manual asks for a handoff now, due or not.
 	Manual bool
 	// Exclusive is set if a turn cannot run beside a summary. The turn then
@@ -161,11 +163,15 @@ func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
 	}
 	// A retry keeps to what was sent, though the meter has moved since.
 	if retry := c.planned > 0 && in.Revision == c.planned; !retry || !p.fits() {
+		p.answerStubs()
 		p.boundNewest()
 	}
 	failure := c.summarise(ctx, p)
 	if ctx.Err() != nil || failure != nil && c.ctx.Err() != nil {
 		return Plan{}, cmp.Or(ctx.Err(), c.ctx.Err())
+	}
+	if p.wanted() && !p.needsSummary() {
+		p.handOff(p.olderDraft(), conversation.Trailed)
 	}
 	if !p.fits() || in.Model == nil && p.wanted() || p.repairs() {
 		if failure != nil && !errors.Is(failure, ErrNotSmaller) && !in.Policy.Fallback {
@@ -198,7 +204,7 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 	}
 	for pass := 0; p.Model != nil && pass <= p.Policy.CompactionRetries && p.wanted(); j = c.job {
 		if j == nil {
-			if len(p.History) < c.retryAt && !mustTry() || !c.start(p) {
+			if !p.needsSummary() || len(p.History) < c.retryAt && !mustTry() || !c.start(p) {
 				return nil
 			}
 			j = c.job
@@ -210,12 +216,14 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 		if first {
 			c.job = nil
 		}
-		err := j.err
-		if c.ctx.Err() != nil {
-			return c.ctx.Err()
-		} else if j.abandoned || !p.canUse(j.last) {
+		if err := c.ctx.Err(); err != nil {
+			return err
+		}
+		if j.abandoned || !p.canUse(j.last) {
 			continue // it was another request's, with another history
-		} else if err == nil && !p.handOff(j.draft, false) {
+		}
+		err := j.err
+		if err == nil && !p.handOff(j.draft, conversation.Summarised) {
 			if j.last.Seq < p.lastSeq(p.Surface.Unanswered()) {
 				continue // too much has happened since; this costs no pass
 			}
@@ -243,7 +251,7 @@ func (c *Compactor) Anticipate(in Input) {
 		return
 	}
 	p := newPlanner(in, &c.ledger)
-	if p.size()+p.likelyStep() >= p.budget.Trigger && p.worthwhile() {
+	if p.size()+p.likelyStep() >= p.budget.Trigger && p.worthwhile() && p.needsSummary() {
 		c.start(p)
 	}
 }

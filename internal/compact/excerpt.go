@@ -1,8 +1,10 @@
 package compact
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
 )
@@ -80,12 +82,7 @@ func (p *planner) original(e *conversation.Event) *conversation.Event {
 func (p *planner) excerpt(e *conversation.Event, budget int) *conversation.Event {
 	original := p.original(e)
 	content := document.Source{Seq: original.Seq, Readable: p.Readable}.Content(original.Message, p.Meter.Estimate(budget))
-	var short *conversation.Message
-	if p.Respell != nil {
-		short = p.Respell(original.Message, content)
-	} else {
-		short = conversation.Plain(content)
-	}
+	short := p.respell(original.Message, content)
 	if short.Tokens >= p.Size(e) {
 		return e
 	}
@@ -108,11 +105,12 @@ func (p *planner) squeeze() bool {
 	}
 	older, layout := p.olderDraft(), p.layout()
 	for layout.NoIndex = true; cut > 0 && layout.Words > 0; cut = 1 {
-		p.use(p.Surface.Apply(p.render(older, true, cut, layout)))
+		p.use(p.Surface.Apply(p.render(older, conversation.Mechanical, cut, layout)))
 		if p.excerptToFit() {
 			return true
 		}
 		older.summary, layout.Words, layout.Files = older.summary.Trim(layout.Words/2), layout.Words/2, layout.Files/4
+		layout.Memory = document.Memory{Plan: layout.Memory.Plan / 2}
 	}
 	return false
 }
@@ -144,4 +142,34 @@ func (p *planner) allowance(start int) int {
 	margin := p.Meter.Margin(p.Meter.Estimate(limit))
 	margin = max(margin, p.Meter.Margin(p.Meter.Estimate(limit-margin)))
 	return limit - margin - (p.size() - p.cost(p.Surface[start:]...))
+}
+
+// answerStubs puts a file's text in place of each new result that only says
+// that the file is unchanged, if the result that had the text is hidden.
+func (p *planner) answerStubs() {
+	surface := p.Surface
+	for i := p.unsent(); i < len(surface); i++ {
+		e := surface[i]
+		if e.Role != conversation.Tool || e.IsEdit() || !clients.MayBeStub(e.Text) {
+			continue
+		}
+		p.readAhead()
+		target, ok := p.ledger.StandsFor(e.Seq)
+		if !ok || slices.ContainsFunc(surface, func(e *conversation.Event) bool {
+			return e.Seq == target || e.Kind == conversation.KindExcerpt && e.Replaces.First == target
+		}) {
+			continue
+		}
+		text := document.Source{Seq: target, Readable: p.Readable}.Text(conversation.Find(p.History, target).Text, p.Meter.Estimate(p.budget.Excerpt))
+		content := e.Content
+		content.Text = fmt.Sprintf("[The file is unchanged since seq %d, which is now hidden. It read:]\n%s", target, text)
+		p.use(p.Surface.Apply(conversation.NewEdit(conversation.KindExcerpt, e.Span(), p.respell(e.Message, content))))
+	}
+}
+
+func (p *planner) respell(original *conversation.Message, c conversation.Content) *conversation.Message {
+	if p.Respell == nil {
+		return conversation.Plain(c)
+	}
+	return p.Respell(original, c)
 }

@@ -107,7 +107,7 @@ func TestRetriesOfAnImpatientClientJoinOneLongSummary(t *testing.T) {
 func TestWhatASummaryHasNotSeenStaysInTheTail(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := busyHost(t)
-		h.Policy.RetainTokens = 0
+		h.Policy.RetainTokens, h.Policy.AlwaysSummarize = 0, true
 		h.add(saying("An unseen finding."), user("Go on."))
 		h.load(1500)
 		e := h.request().Handoff()

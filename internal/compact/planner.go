@@ -6,6 +6,7 @@ import (
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
+	"github.com/handoff/handoff/internal/tokens"
 )
 
 // A planner tries edits on its own copy of the surface.
@@ -101,11 +102,46 @@ func (p *planner) lastSeq(n int) conversation.Seq {
 	return p.Surface[n-1].Span().Last
 }
 
-// canUse reports whether a summary up to last describes this session, and
-// reaches further than the handoff that it has.
+// needsSummary reports whether the next handoff is one for the model to write.
+func (p *planner) needsSummary() bool {
+	h := p.Surface.Handoff()
+	return p.Manual || p.Policy.AlwaysSummarize || h == nil || h.Checkpoint == nil || h.Checkpoint.Summary == "" || !p.trailFits(p.olderDraft())
+}
+
+// trailFits reports whether a trail can hold the answered steps after a summary.
+func (p *planner) trailFits(d *draft) bool {
+	p.readAhead()
+	steps := conversation.Span{First: d.last.Seq + 1, Last: p.lastSeq(p.Surface.Unanswered())}
+	trail, _ := p.memory(d)
+	return p.ledger.TrailFits(steps, p.Meter.Estimate(trail))
+}
+
+// memory divides what a summary leaves of the user's budget between the trail,
+// and the names and text.
+func (p *planner) memory(d *draft) (trail, spare int) {
+	b := p.budget
+	summary := min(b.Summary, p.Meter.Tokens(tokens.Estimate(d.summary.String())))
+	// Beside a long summary, a trail would leave too little of the target for recent messages.
+	trail = max(0, min(b.Trail, b.Memory-summary, b.Target-summary-b.Words-b.Files-frameTokens-b.Target/5))
+	return trail, b.Memory - summary - trail
+}
+
+// readAhead has the ledger read all but the user's newest messages, which a host
+// may not have logged yet.
+func (p *planner) readAhead() {
+	history := p.History
+	for len(history) > 0 && history[len(history)-1].Role == conversation.User && !history[len(history)-1].Result {
+		history = history[:len(history)-1]
+	}
+	p.ledger.ReadAhead(history, p.Policy.InjectedTags)
+}
+
+// canUse reports whether a summary up to last describes this session, and says
+// more than the handoff that it has.
 func (p *planner) canUse(last *conversation.Event) bool {
 	now, h := conversation.Find(p.History, last.Seq), p.Surface.Handoff()
-	return now != nil && now.Hash == last.Hash && (h == nil || h.Replaces.Last < last.Seq || p.repairs())
+	return now != nil && now.Hash == last.Hash &&
+		(h == nil || h.Replaces.Last < last.Seq || h.Checkpoint != nil && h.Checkpoint.Through < last.Seq || p.repairs())
 }
 
 // repairs reports whether a person asks to replace another compactor's handoff.

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/tokens"
 )
 
@@ -22,13 +23,13 @@ func TestBudget(t *testing.T) {
 		want   numbers
 	}{
 		{"a large window takes the settings", large, func(*policy) {}, numbers{98000, 72000, 8192, 16000, 12000, 0}},
-		{"a small one scales them", small, func(*policy) {}, numbers{21200, 14400, 3000, 4000, 2400, 2}},
+		{"a small one scales them", small, func(*policy) {}, numbers{21200, 14400, 2000, 2000, 2400, 2}},
 		{"fitToWindow off is bound by the target", small, func(p *policy) { p.FitToWindow = false }, numbers{16958, 12714, 8192, 6208, 2400, 2}},
 		{"retainRatio", large, func(p *policy) { p.RetainRatio = 0.1 }, numbers{98000, 72000, 8192, 12200, 12000, 0}},
-		{"a low threshold", small, func(p *policy) { p.ThresholdRatio = 0.4 }, numbers{11600, 7200, 1500, 2000, 2400, 2}},
-		{"a high one leaves space to summarise", small, func(p *policy) { p.ThresholdRatio = 1 }, numbers{22150, 14400, 3000, 4000, 2400, 3}},
-		{"unless another model does", small, func(p *policy) { p.ThresholdRatio, p.SummarizationModel = 1, "m" }, numbers{23080, 14400, 3000, 4000, 2400, 3}},
-		{"thinking, and a low cap", compact.Limits{Window: 26000, Fixed: 2000, Thinking: true, OutputCap: 100}, func(*policy) {}, numbers{19150, 14400, 3000, 4000, 100, 3}},
+		{"a low threshold", small, func(p *policy) { p.ThresholdRatio = 0.4 }, numbers{11600, 7200, 1000, 1000, 2400, 2}},
+		{"a high one leaves space to summarise", small, func(p *policy) { p.ThresholdRatio = 1 }, numbers{23150, 14400, 2000, 2000, 2400, 3}},
+		{"unless another model does", small, func(p *policy) { p.ThresholdRatio, p.SummarizationModel = 1, "m" }, numbers{23080, 14400, 2000, 2000, 2400, 3}},
+		{"thinking, and a low cap", compact.Limits{Window: 26000, Fixed: 2000, Thinking: true, OutputCap: 100}, func(*policy) {}, numbers{20150, 14400, 2000, 2000, 100, 3}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			p := compact.DefaultPolicy()
@@ -71,7 +72,7 @@ func TestRetentionSetsTheTail(t *testing.T) {
 		ratio  float64
 		fit    bool
 		want   int
-	}{{2500, 0, true, 2500}, {0, 0.125, true, 4000}, {9000, 0, true, 5330}, {9000, 0, false, 9000}} {
+	}{{2500, 0, true, 2500}, {0, 0.0625, true, 2000}, {9000, 0, true, 3330}, {9000, 0, false, 9000}} {
 		h := newHost(t, 32000)
 		h.Policy.RetainTokens, h.Policy.RetainRatio, h.Policy.FitToWindow = tt.tokens, tt.ratio, tt.fit
 		h.stepUntil(handedOff)
@@ -126,7 +127,7 @@ func TestSeparateRouteGetsATranscriptThatFitsItsOwnWindow(t *testing.T) {
 	h := newHost(t, 32000)
 	h.Policy.SummarizationProvider, h.Policy.SummarizationModel = "local", "tiny"
 	h.model.route = compact.Route{Provider: "local", Model: "tiny", Separate: true, Window: 4096}
-	if h.stepUntil(handedOff).Handoff().Checkpoint.Mechanical {
+	if h.stepUntil(handedOff).Handoff().Checkpoint.Method == conversation.Mechanical {
 		t.Error("the handoff is mechanical")
 	}
 	for i, call := range h.model.called() {
@@ -138,20 +139,22 @@ func TestSeparateRouteGetsATranscriptThatFitsItsOwnWindow(t *testing.T) {
 
 func TestAnOldSummaryIsNotPassedOffAsNew(t *testing.T) {
 	h := newHost(t, 8192)
+	h.Policy.AlwaysSummarize = true
 	h.stepUntil(handedOff)
 	h.model.route = compact.Route{Separate: true, Window: 512} // too small for any transcript
-	if plan := h.stepUntil(handedOff); !plan.Handoff().Checkpoint.Mechanical {
+	if plan := h.stepUntil(handedOff); plan.Handoff().Checkpoint.Method != conversation.Mechanical {
 		t.Error("a summary that no model wrote is marked as fresh")
 	}
 }
 
 func TestFallbackKeepsTheOlderSections(t *testing.T) {
 	h := newHost(t, 8192)
+	h.Policy.AlwaysSummarize = true
 	h.stepUntil(handedOff)
 	h.model.usual = says("I cannot help with that.")
 	for range 3 {
 		h.add(user("Leave the schema alone."))
-		if !h.stepUntil(handedOff).Handoff().Checkpoint.Mechanical {
+		if h.stepUntil(handedOff).Handoff().Checkpoint.Method != conversation.Mechanical {
 			t.Fatal("the handoff is not mechanical")
 		}
 		h.wantSent("notes number 1.", "from an older handoff", firstPrompt, "Leave the schema alone.")
@@ -166,7 +169,7 @@ func TestFallbackOffReturnsTheErrorAndTriesAgain(t *testing.T) {
 	if failure, ok := errors.AsType[*compact.SummaryError](err); !ok || !strings.Contains(failure.Error(), "empty-output") {
 		t.Fatalf("got %v, want a SummaryError with its code", err)
 	}
-	if h.request().Handoff().Checkpoint.Mechanical {
+	if h.request().Handoff().Checkpoint.Method == conversation.Mechanical {
 		t.Error("the handoff is mechanical")
 	}
 }

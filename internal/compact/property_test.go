@@ -45,7 +45,7 @@ func randomHost(t *testing.T, r *rand.Rand) *host {
 	h.Policy.FitToWindow = r.IntN(4) > 0
 	h.Policy.RetainTokens = pick(r, 0, 1000, 16000)
 	h.Policy.MaxTokens = pick(r, 300, 8192)
-	h.Policy.CompactionRetries = r.IntN(3)
+	h.Policy.CompactionRetries, h.Policy.AlwaysSummarize = r.IntN(3), r.IntN(4) == 0
 	h.Thinking, h.Readable, h.Exclusive, h.anticipate = r.IntN(3) == 0, r.IntN(2) == 0, r.IntN(2) == 0, r.IntN(2) == 0
 	h.OutputCap = pick(r, 0, 256, 32000)
 	h.model.density, h.model.delay = pick(r, 75, 100, 130), pick(r, 0, time.Minute)
@@ -121,7 +121,7 @@ func checkPlan(h *host, plan compact.Plan) {
 		}
 	}
 	b := plan.Budget
-	if got := plan.After - b.Fixed - exempt; got > b.Room*3/5 {
+	if got := plan.After - b.Fixed - exempt; b.Fixed+got >= b.Trigger {
 		h.t.Fatalf("after a handoff of %d the surface takes %d tokens: %v", plan.Handoff().Tokens, got, b)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+
+	"github.com/handoff/handoff/internal/conversation"
 )
 
 // Report tells a person who asked for a handoff what came of it.
@@ -19,7 +21,7 @@ func (p Plan) Report() string {
 	}
 	report := fmt.Sprintf("Compacted the context from %d to %d tokens. Seqs %d-%d are shadowed, and stay in the log.",
 		p.Before, p.After, h.Replaces.First, h.Replaces.Last)
-	if p.Failure != nil && h.Checkpoint.Mechanical {
+	if p.Failure != nil && h.Checkpoint.Method == conversation.Mechanical {
 		report += fmt.Sprintf(" The model wrote no valid summary (%s), so the handoff is mechanical.", Code(p.Failure))
 	}
 	return report
@@ -27,5 +29,7 @@ func (p Plan) Report() string {
 
 // LogValue implements slog.LogValuer, for a plan that has a handoff.
 func (p Plan) LogValue() slog.Value {
-	return slog.GroupValue(slog.Int("before", p.Before), slog.Int("after", p.After), slog.Bool("mechanical", p.Handoff().Checkpoint.Mechanical))
+	method := p.Handoff().Checkpoint.Method
+	return slog.GroupValue(slog.Int("before", p.Before), slog.Int("after", p.After), slog.String("method", string(method)),
+		slog.Bool("mechanical", method == conversation.Mechanical))
 }

@@ -61,7 +61,7 @@ func TestABadSummaryIsNeverCommittedAndNeverEndsTheConversation(t *testing.T) {
 			if diff := cmp.Diff(slices.Repeat([]string{tt.code}, tt.tries), h.codes()); diff != "" {
 				t.Error(diff)
 			}
-			if c := h.stepUntil(handedOff).Handoff().Checkpoint; !c.Mechanical || c.Summary != "" {
+			if c := h.stepUntil(handedOff).Handoff().Checkpoint; c.Method != conversation.Mechanical || c.Summary != "" {
 				t.Errorf("got %+v, want the ledger alone", c)
 			}
 		})

@@ -166,7 +166,7 @@ func divide(b compact.Budget) *division {
 		{Class: "summary", Name: phrase("Handoff"), Note: phrase("The model's summary"), Tokens: b.Summary},
 		{Class: "ledger", Name: phrase("Ledger"), Note: phrase("Your words and files, copied by code"), Tokens: ledger},
 		{Class: "tail", Name: phrase("Tail"), Note: phrase("Recent messages, word for word"), Tokens: b.Tail},
-		{Class: "free", Name: phrase("Free room"), Note: phrase("For new work and the reply"), Tokens: max(0, b.Room-b.Summary-ledger-b.Tail)},
+		{Class: "free", Name: phrase("Free room"), Note: phrase("For working memory, new work and the reply"), Tokens: max(0, b.Room-b.Summary-ledger-b.Tail)},
 	}}
 	used := 0
 	for i, p := range d.Parts {

@@ -66,13 +66,25 @@ type Checkpoint struct {
 	Through Seq
 	// Window is the context window that the handoff was sized for.
 	Window int
-	// Summary holds the model's sections, for a later mechanical handoff.
+	// Summary holds the model's sections, for later handoffs to keep.
 	Summary string
-	// Mechanical is set if no model wrote a summary for this handoff.
-	Mechanical bool
+	Method  Method
 	// Before and After are the request's size in tokens.
 	Before, After int
 }
+
+// A Method says who wrote a handoff. The values are in logs and metrics.
+type Method string
+
+// The methods.
+const (
+	// Summarised handoffs have new sections from the model.
+	Summarised Method = "summarised"
+	// Trailed handoffs needed none: they keep the last, and add the steps since.
+	Trailed Method = "trail"
+	// Mechanical handoffs wanted new sections, and could not have them.
+	Mechanical Method = "mechanical"
+)
 
 // NewEvent returns an event, not yet numbered, for a message of a client or model.
 func NewEvent(kind Kind, m *Message) *Event {

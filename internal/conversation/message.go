@@ -89,11 +89,14 @@ func NewMessage(dialect, raw string, c Content) *Message {
 	case Tool:
 		m.Parts, stable = clients.SplitResult(c.Text)
 	case Assistant:
-		stable = withoutThinking(stable)
+		stable = c.Said()
 	}
 	m.Hash = hash(c, stable)
 	return m
 }
+
+// Said returns a reply's text, without any reasoning that a server left in it.
+func (c Content) Said() string { return withoutThinking(strings.TrimSpace(c.Text)) }
 
 // withoutThinking drops reasoning that a server left in a reply's text. Many
 // clients do the same before they send the reply back.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/handoff/handoff/internal/conversation"
 	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
@@ -264,7 +265,7 @@ func TestBadSummaryNeverKillsTheConversation(t *testing.T) {
 				r := newRig(t, d, fake.Options{Summary: func(*fake.Request) fake.Reply { return reply }}, "")
 				c := r.client()
 				c.workUntilHandoff()
-				equal(t, "mechanical", c.handoffs()[0].Checkpoint.Mechanical, true)
+				equal(t, "mechanical", c.handoffs()[0].Checkpoint.Method == conversation.Mechanical, true)
 				r.sees("BAD", false)
 				r.sees(firstPrompt, true)
 				r.checkCalls(0)

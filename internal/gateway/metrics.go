@@ -21,11 +21,7 @@ func (g *Gateway) observePlan(id string, prompt *session.Prompt) {
 		return
 	}
 	g.Log.Info("handoff", "session", id, "seq", h.Seq, slog.Any("", plan))
-	if h.Checkpoint.Mechanical {
-		g.Metrics.Handoff(metrics.Mechanical)
-	} else {
-		g.Metrics.Handoff(metrics.Summarised)
-	}
+	g.Metrics.Handoff(metrics.HandoffOutcome(h.Checkpoint.Method))
 }
 
 // saving returns by how much a prompt was smaller than the client's.

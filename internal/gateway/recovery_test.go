@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/handoff/handoff/internal/conversation"
 	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
@@ -34,7 +35,7 @@ func TestSummaryCallThatBreaksIsMadeAgain(t *testing.T) {
 				c.send()
 				r.sees("The scripted model has read everything", true)
 				r.sees("BAD", false)
-				equal(t, "mechanical", c.handoffs()[0].Checkpoint.Mechanical, false)
+				equal(t, "mechanical", c.handoffs()[0].Checkpoint.Method == conversation.Mechanical, false)
 				r.checkCalls(0)
 				c.checkExport()
 			})

@@ -29,6 +29,8 @@ type HandoffOutcome string
 const (
 	// Summarised handoffs hold a model's summary.
 	Summarised HandoffOutcome = "summarised"
+	// Trailed handoffs needed none, and called no model.
+	Trailed HandoffOutcome = "trail"
 	// Mechanical handoffs were committed without one.
 	Mechanical HandoffOutcome = "mechanical"
 	// Abandoned handoffs had no valid summary, so nothing was committed.

@@ -48,6 +48,7 @@ handoff_requests_total{dialect="messages",outcome="refused"} 1
 handoff_handoffs_total{outcome="abandoned"} 1
 handoff_handoffs_total{outcome="mechanical"} 0
 handoff_handoffs_total{outcome="summarised"} 1
+handoff_handoffs_total{outcome="trail"} 0
 handoff_relays_total 1
 handoff_waits_total 1
 handoff_wait_seconds_total 1.5

@@ -81,6 +81,7 @@ func (p Policy) Brief(ctx context.Context, in Input) (Brief, error) {
 		}
 	}
 	layout := document.Layout{Words: budget.Words, Files: budget.Files, Readable: in.Readable, NoFirstPrompt: true, Predecessors: in.Predecessors}
+	layout.Memory = document.Memory{Plan: budget.Plan}
 	handoff := ledger.Render(summary, in.Model == nil, layout)
 	if in.Readable && in.OwnLog {
 		handoff += "\n\nTo search or read that earlier conversation, give the history tools session_id " + strconv.Quote(in.SessionID) + "."

@@ -74,6 +74,8 @@ type Request struct {
 	// AddsTools has the session choose the HistoryTools, for a host that can
 	// still add them once the request is prepared.
 	AddsTools bool
+	// Shell is set if the agent's shell, if it has one, can search the history.
+	Shell bool
 	// SelfHosted is set if the server may cut a long prompt in silence.
 	SelfHosted bool
 	// Indirect is set if the host cannot ask the server anything, so that the
@@ -88,7 +90,7 @@ type Request struct {
 func (r Request) input(window int, meter tokens.Meter) compact.Input {
 	in := compact.Input{
 		Snapshot: r.Log, Policy: r.Policy, Window: window, OutputCap: r.OutputCap, Meter: meter, Manual: r.Manual,
-		System: r.System, Tools: r.allTools(), Readable: len(r.HistoryTools) > 0,
+		System: r.System, Tools: r.allTools(), Shell: r.Shell, Readable: len(r.HistoryTools) > 0,
 		Thinking: r.Thinking || slices.ContainsFunc(r.Log.History, thinks),
 	}
 	if r.Transcript != nil {

@@ -164,10 +164,10 @@ func TestBudget(t *testing.T) {
 		name, settings string
 		want           numbers
 	}{
-		{"the defaults shrink to the window", `{}`, numbers{16000, 3000, 4000, false}},
-		{"a ratio shows as tokens", `{"row":{"retainRatio":0.1}}`, numbers{2400, 3000, 2400, false}},
-		{"saved tokens replace a ratio", `{"row":{"retainRatio":0.1},"saved":{"retainTokens":0}}`, numbers{0, 3000, 0, false}},
-		{"a model policy wins", `{"row":{` + policy + `},"saved":{"maxTokens":900}}`, numbers{16000, 300, 4000, true}},
+		{"the defaults shrink to the window", `{}`, numbers{16000, 2000, 2000, false}},
+		{"a ratio shows as tokens", `{"row":{"retainRatio":0.05}}`, numbers{1200, 2000, 1200, false}},
+		{"saved tokens replace a ratio", `{"row":{"retainRatio":0.1},"saved":{"retainTokens":0}}`, numbers{0, 2000, 0, false}},
+		{"a model policy wins", `{"row":{` + policy + `},"saved":{"maxTokens":900}}`, numbers{16000, 300, 2000, true}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			params := object{"settings": jsontext.Value(c.settings), "route": route{Provider: "p", Model: "m", Window: 24000}}

@@ -114,8 +114,8 @@ func (c conn) insertEvent(key int64, e *conversation.Event) error {
 	err := c.exec(`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, key, e.Seq, e.Kind, e.Origin, e.Time.UnixMilli(), first, last, prefixHash, e.Hash[:], e.Dialect, raw)
 	if cp := e.Checkpoint; cp != nil && err == nil {
-		err = c.exec("INSERT INTO checkpoints (session, seq, through, window, mechanical, before, after, summary) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-			key, e.Seq, cp.Through, cp.Window, cp.Mechanical, cp.Before, cp.After, cp.Summary)
+		err = c.exec("INSERT INTO checkpoints (session, seq, through, window, mechanical, trail, before, after, summary) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			key, e.Seq, cp.Through, cp.Window, cp.Method == conversation.Mechanical, cp.Method == conversation.Trailed, cp.Before, cp.After, cp.Summary)
 	}
 	return err
 }

@@ -87,7 +87,7 @@ func TestEventsSurviveReopening(t *testing.T) {
 	must(t, err)
 	change.Events = append(change.Events, &conversation.Event{Message: spelt, Seq: 7, Kind: conversation.KindMessage, Time: time.UnixMilli(5), PrefixHash: -3})
 	h := change.Events[1]
-	h.Kind, h.Replaces, h.Checkpoint = conversation.KindHandoff, conversation.Span{First: 1, Last: 1}, &conversation.Checkpoint{Through: 1, Window: 8192, Summary: "s", Mechanical: true}
+	h.Kind, h.Replaces, h.Checkpoint = conversation.KindHandoff, conversation.Span{First: 1, Last: 1}, &conversation.Checkpoint{Through: 1, Window: 8192, Summary: "s", Method: conversation.Mechanical}
 	change.Create = &store.Session{ID: "s"}
 	must(t, st.Append(t.Context(), "s", change))
 	must(t, st.Close())

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"time"
 )
@@ -50,7 +51,17 @@ func (s *Server) send(ctx context.Context, method, path string, header http.Head
 	if req.Header.Get("Idempotency-Key") == "" {
 		req.Header["Idempotency-Key"] = nil
 	}
-	return s.transport.RoundTrip(req)
+	reused := false
+	req = req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(c httptrace.GotConnInfo) { reused = c.Reused }}))
+	for {
+		resp, err := s.transport.RoundTrip(req)
+		// It does not if it was still writing the body. Each try uses up an idle connection.
+		if failed, ok := errors.AsType[*net.OpError](err); !ok || !reused || failed.Op == "dial" || req.GetBody == nil {
+			return resp, err
+		}
+		req = req.Clone(req.Context())
+		req.Body, _ = req.GetBody() // it cannot fail
+	}
 }
 
 // A transport adds the base URL's credentials and query to each request,

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -23,6 +22,9 @@ import (
 // shortMessage is the most bytes that a user's message has to count as short.
 const shortMessage = 500
 
+// writeCost is how many prefilled tokens take as long as one that is generated.
+const writeCost = 20
+
 // A tally adds up the replays at one window.
 type tally struct {
 	conversations, finished, overflows, handoffs int
@@ -31,6 +33,10 @@ type tally struct {
 	short, verbatim              int
 	summaryPrompt, summaryCached int
 	prefilled, tokens            int
+	continuity
+	summaries int
+	// work is the server's, and unlimited what it would be with no window.
+	work, unlimited int
 }
 
 func BenchmarkReplay(b *testing.B) {
@@ -51,6 +57,11 @@ func BenchmarkReplay(b *testing.B) {
 			}
 			ratio(100*sum.verbatim, sum.short, "%short-messages-verbatim")
 			ratio(100*sum.summaryCached, sum.summaryPrompt, "%summary-prompts-cached")
+			for unit, r := range map[string]rate{"edits": sum.edits, "names": sum.names, "whole-steps": sum.steps, "plans": sum.plans, "answered": sum.answers} {
+				ratio(100*r.kept, r.needed, "%"+unit)
+			}
+			b.ReportMetric(float64(sum.summaries), "summaries")
+			ratio(sum.work, sum.unlimited, "work")
 			ratio(sum.prefilled, sum.tokens, "prefilled/token")
 		})
 	}
@@ -59,7 +70,7 @@ func BenchmarkReplay(b *testing.B) {
 func TestExampleFinishesInASmallWindow(t *testing.T) {
 	t.Setenv("HANDOFF_REPLAY", "")
 	sum := replayFolder(t, 8<<10)
-	if sum.finished != sum.conversations || sum.overflows > 0 || sum.handoffs < 2 || sum.short == 0 || sum.verbatim != sum.short {
+	if sum.finished != sum.conversations || sum.overflows > 0 || sum.handoffs < 2 || sum.short == 0 || sum.verbatim != sum.short || sum.summaries >= sum.handoffs {
 		t.Errorf("got %+v", sum)
 	}
 }
@@ -79,28 +90,33 @@ func replayFolder(tb testing.TB, window int) (sum tally) {
 // replay sends each request that the agent once sent. The model gives the recorded replies.
 func (sum *tally) replay(tb testing.TB, c *importer.Conversation, window int) error {
 	var recorded atomic.Pointer[conversation.Message]
-	model := fakemodel.New(fakemodel.Options{Window: window, Turn: func(*fakemodel.Request) fakemodel.Reply { return replyOf(recorded.Load()) }})
+	model := fakemodel.New(fakemodel.Options{Window: window, Summary: summaryOf, Turn: func(*fakemodel.Request) fakemodel.Reply { return replyOf(recorded.Load()) }})
 	url, st, stop := serve(tb, model)
 	defer stop()
 
 	client := &fakemodel.Client{URL: url, Dialect: fakemodel.Dialect(c.Dialect.Name()), Stream: c.Request.Stream}
 	var history, asked []*conversation.Message
 	var last fakemodel.Call
-	for _, e := range conversation.NewLog(c.Events).Transcript() {
+	transcript := conversation.NewLog(c.Events).Transcript()
+	needs := needsOf(transcript)
+	for i, e := range transcript {
+		size := fakemodel.Tokens(e.Reasoning + e.FullText())
 		if e.Role == conversation.Assistant && len(history) > 0 && history[len(history)-1].Role != conversation.Assistant {
 			recorded.Store(e.Message)
 			_, err := client.Post(tb.Context(), c.Dialect.Encode(c.Request, wire.Outgoing{Messages: history}).String())
 			if asked, last = history, sum.count(model.TakeCalls()); err != nil {
 				return fmt.Errorf("message %d: %w", len(history), err)
 			}
+			sum.score(needs[i], last.Render())
+			sum.work, sum.unlimited = sum.work+writeCost*size, sum.unlimited+writeCost*size
 		}
 		history = append(history, e.Message)
-		sum.tokens += fakemodel.Tokens(e.Reasoning + e.FullText())
+		sum.tokens, sum.unlimited = sum.tokens+size, sum.unlimited+size
 	}
 	for _, m := range asked {
 		if m.Words != "" && len(m.Words) <= shortMessage {
 			sum.short++
-			if slices.ContainsFunc(last.Messages, func(sent fakemodel.Message) bool { return strings.Contains(sent.Text, m.Words) }) {
+			if strings.Contains(letters(last.Render()), letters(m.Words)) {
 				sum.verbatim++
 			}
 		}
@@ -115,17 +131,27 @@ func (sum *tally) replay(tb testing.TB, c *importer.Conversation, window int) er
 // count adds calls to the tally, and returns the last turn among them.
 func (sum *tally) count(calls []fakemodel.Call) (turn fakemodel.Call) {
 	for _, call := range calls {
-		sum.prefilled += call.Prompt - call.Cached
+		sum.prefilled, sum.work = sum.prefilled+call.Prompt-call.Cached, sum.work+call.Prompt-call.Cached
 		if call.Overflow {
 			sum.overflows++
 		}
 		if call.Summary {
+			sum.summaries, sum.work = sum.summaries+1, sum.work+writeCost*fakemodel.Tokens(summaryOf(call.Request).Text)
 			sum.summaryPrompt, sum.summaryCached = sum.summaryPrompt+call.Prompt, sum.summaryCached+call.Cached
 		} else {
 			turn = call
 		}
 	}
 	return turn
+}
+
+// summaryOf returns a summary without facts that takes half of its output cap.
+func summaryOf(r *fakemodel.Request) fakemodel.Reply {
+	text := fakemodel.ValidSummary
+	for n := 0; 2*fakemodel.Tokens(text) < r.Cap; n++ {
+		text += fmt.Sprintf("- After that, take the step which follows step number %d of the work.\n", n)
+	}
+	return fakemodel.Reply{Text: text}
 }
 
 func replyOf(m *conversation.Message) fakemodel.Reply {

@@ -127,7 +127,7 @@ func lastHandoff(ctx context.Context, st *store.Store, session string) (text str
 		return "", false, err
 	}
 	h := conversation.NewLog(events).Snapshot().Surface.Handoff()
-	return h.Text, h.Checkpoint.Mechanical, nil
+	return h.Text, h.Checkpoint.Method != conversation.Summarised, nil
 }
 
 // An observer picks summary attempts and handoffs out of the gateway's log.
