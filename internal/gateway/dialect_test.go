@@ -156,3 +156,20 @@ func TestKeysOfMCPServersAreSentButNotKept(t *testing.T) {
 		equal(t, path+" holds the key", strings.Contains(string(must(os.ReadFile(path))), secret), false)
 	}
 }
+
+func TestALateSystemMessageThatATemplateRefusesGoesAsUserText(t *testing.T) {
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		const note = "The working folder is /srv/shop."
+		r := newRig(t, d, fake.Options{OneSystemMessage: true, Alternate: true}, "")
+		c := r.client()
+		c.History = append(c.History, fake.Message{Role: fake.System, Text: note})
+		c.send()
+		for range 2 {
+			c.workUntilHandoff()
+			r.sees("<system-message>\n"+note, true)
+		}
+		refused := slices.DeleteFunc(r.model.TakeCalls(), func(c fake.Call) bool { return c.Violation == "" })
+		equal(t, "refusals", len(refused), 1)
+		c.checkExport()
+	})
+}

@@ -22,6 +22,7 @@ type Upstream struct {
 	Dialect wire.Dialect
 	keyEnv  string
 	table   Table
+	strict  strictModels
 }
 
 // NewTable prepares the upstreams of cfg. Window, if not 0, limits the default one.

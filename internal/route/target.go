@@ -94,7 +94,23 @@ func (t Target) Send(ctx context.Context, out wire.Outgoing, read RoundReader) (
 	return t.post(ctx, out, read)
 }
 
+// post sends a request. If a strict template refuses its late system messages,
+// it sends them as user text, now and in future.
 func (t Target) post(ctx context.Context, out wire.Outgoing, read RoundReader) (wire.Round, error) {
+	strict, model := &t.Upstream.strict, t.Request.Model
+	known := strict.has(model)
+	round, err := t.postAsIs(ctx, out, read)
+	if known || round.Message != nil && !round.Empty() || !mayBeStrict(err, t.Request, out) {
+		return round, err
+	}
+	t.Request, out = withOneSystemMessage(t.Request, out)
+	if round, err = t.postAsIs(ctx, out, read); err == nil {
+		strict.add(model)
+	}
+	return round, err
+}
+
+func (t Target) postAsIs(ctx context.Context, out wire.Outgoing, read RoundReader) (wire.Round, error) {
 	resp, err := t.Upstream.Post(ctx, t.Path, t.Header, t.encode(out)...)
 	if err != nil {
 		return wire.Round{}, err
@@ -107,6 +123,9 @@ func (t Target) post(ctx context.Context, out wire.Outgoing, read RoundReader) (
 }
 
 func (t Target) encode(out wire.Outgoing) wire.Body {
+	if t.Upstream.strict.has(t.Request.Model) {
+		t.Request, out = withOneSystemMessage(t.Request, out)
+	}
 	out.SelfHosted = t.Upstream.SelfHosted()
 	return t.Dialect.Encode(t.Request, out)
 }

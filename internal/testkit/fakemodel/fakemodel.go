@@ -31,6 +31,8 @@ type Options struct {
 	// Alternate demands that user and assistant messages alternate, not counting
 	// calls and results, as Mistral's template does.
 	Alternate bool
+	// OneSystemMessage refuses a late system message in every dialect, as Qwen's template does.
+	OneSystemMessage bool
 	// Thinking adds reasoning to each reply. In Messages, its signature is bound
 	// to all that came before it.
 	Thinking bool

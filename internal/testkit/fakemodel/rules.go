@@ -20,7 +20,7 @@ func (o Options) check(r *Request) error {
 	want, replays := User, o.ReplayReasoning && r.Dialect == Chat || o.UnboundThinking && r.Dialect == Messages
 	for i, m := range r.Messages {
 		switch {
-		case m.Role == System && r.Dialect == Chat:
+		case m.Role == System && (r.Dialect == Chat || o.OneSystemMessage):
 			return fmt.Errorf("message %d: system message must be at the beginning", i)
 		case replays && m.Role == Assistant && len(r.Tools) > 0 && len(m.Thoughts) == 0:
 			return fmt.Errorf("message %d: the reasoning_content in the thinking mode must be passed back", i)
