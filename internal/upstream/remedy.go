@@ -1,0 +1,22 @@
+package upstream
+
+// Remedy returns one sentence on how to give the server a larger window. It
+// does not contact the server, and is general until discovery has shown its kind.
+func (s *Server) Remedy() string {
+	switch s.knownKind() {
+	case llamaCpp:
+		return "Start llama-server with a larger -c, such as -c 32768, and with -np 1 if its slots divide the context."
+	case ollama:
+		return "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768, or set num_ctx in the model's Modelfile."
+	case lmStudio:
+		return "Load the model in LM Studio with a larger context length, as with `lms load --context-length 32768`."
+	case vLLM:
+		return "Start vLLM with a larger --max-model-len, such as 32768."
+	case sgLang:
+		return "Start SGLang with a larger --context-length, such as 32768."
+	case catalogue:
+		return "Choose a model with a larger window."
+	default:
+		return "Give the model a larger window on its server: -c for llama.cpp, OLLAMA_CONTEXT_LENGTH for Ollama, --max-model-len for vLLM."
+	}
+}
