@@ -12,7 +12,7 @@ import (
 
 const module = "github.com/handoff/handoff/"
 
-var engine = []string{"internal/conversation", "internal/tokens", "internal/document", "internal/compact", "internal/relay"}
+var engine = []string{"internal/clients", "internal/conversation", "internal/tokens", "internal/document", "internal/compact", "internal/relay"}
 
 // Each name stands for a package and those below it. Indirect imports count; those of tests do not.
 var rules = []struct {

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
@@ -9,8 +10,9 @@ import (
 	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
-func anthropicMessages(t *testing.T, url string) conversation {
-	client := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(url), option.WithAPIKey("dummy"), option.WithMaxRetries(0))
+func anthropicMessages(t *testing.T, url string, httpClient *http.Client) conversation {
+	client := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(url), option.WithHTTPClient(httpClient),
+		option.WithAPIKey("dummy"), option.WithMaxRetries(0))
 	request := anthropic.MessageNewParams{
 		Model:     "fake",
 		MaxTokens: 1024,

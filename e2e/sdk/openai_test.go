@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -13,12 +14,12 @@ import (
 )
 
 // openAIOptions are for a lone service, which unlike a Client reads no variables.
-func openAIOptions(url string) []option.RequestOption {
-	return []option.RequestOption{option.WithBaseURL(url + "/v1"), option.WithAPIKey("dummy"), option.WithMaxRetries(0)}
+func openAIOptions(url string, httpClient *http.Client) []option.RequestOption {
+	return []option.RequestOption{option.WithHTTPClient(httpClient), option.WithBaseURL(url + "/v1"), option.WithAPIKey("dummy"), option.WithMaxRetries(0)}
 }
 
-func openAIChat(t *testing.T, url string) conversation {
-	service := openai.NewChatCompletionService(openAIOptions(url)...)
+func openAIChat(t *testing.T, url string, httpClient *http.Client) conversation {
+	service := openai.NewChatCompletionService(openAIOptions(url, httpClient)...)
 	request := openai.ChatCompletionNewParams{
 		Model:         "fake",
 		Messages:      []openai.ChatCompletionMessageParamUnion{openai.UserMessage(prompt)},
@@ -48,8 +49,8 @@ func openAIChat(t *testing.T, url string) conversation {
 	}
 }
 
-func openAIResponses(t *testing.T, url string) conversation {
-	service := responses.NewResponseService(openAIOptions(url)...)
+func openAIResponses(t *testing.T, url string, httpClient *http.Client) conversation {
+	service := responses.NewResponseService(openAIOptions(url, httpClient)...)
 	request := responses.ResponseNewParams{
 		Model: "fake",
 		Tools: []responses.ToolUnionParam{responses.ToolParamOfFunction(toolName, map[string]any{"type": "object"}, false)},

@@ -3,6 +3,7 @@
 package sdk
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/handoff/handoff"
 	"github.com/handoff/handoff/e2e/harness"
 	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
@@ -49,18 +51,41 @@ func openVault() fakemodel.ToolCall {
 }
 
 func TestStreamAfterAHiddenRound(t *testing.T) {
-	handoff, err := harness.Build(t.Context(), "../..", t.TempDir())
+	program, err := harness.Build(t.Context(), "../..", t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, begin := range map[string]func(t *testing.T, url string) conversation{
+	withEachSDK(t, func(t *testing.T, upstream string) (string, *http.Client) {
+		return program.Serve(t, upstream).URL, http.DefaultClient
+	})
+}
+
+func TestGoAPI(t *testing.T) {
+	withEachSDK(t, func(t *testing.T, upstream string) (string, *http.Client) {
+		gateway, err := handoff.Open(t.Context(), t.TempDir(), handoff.Options{Upstream: upstream})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() {
+			if err := gateway.Close(); err != nil {
+				t.Error(err)
+			}
+		})
+		return upstream, &http.Client{Transport: gateway}
+	})
+}
+
+// withEachSDK holds a conversation through the gateway that connect puts before a model.
+func withEachSDK(t *testing.T, connect func(t *testing.T, upstream string) (url string, _ *http.Client)) {
+	for name, begin := range map[string]func(*testing.T, string, *http.Client) conversation{
 		"chat": openAIChat, "responses": openAIResponses, "messages": anthropicMessages,
 	} {
 		t.Run(name, func(t *testing.T) {
 			model := fakemodel.New(fakemodel.Options{Window: 32 << 10, Thinking: true, Turn: script})
 			server := httptest.NewServer(model)
 			t.Cleanup(server.Close)
-			next := begin(t, handoff.Serve(t, server.URL).URL)
+			url, httpClient := connect(t, server.URL)
+			next := begin(t, url, httpClient)
 
 			got := []reply{next(), next()}
 
