@@ -111,6 +111,8 @@ type status struct {
 	of family
 	// stub marks a note in place of a file that was read before.
 	stub bool
+	// sieve is made from the pattern when the agent is registered.
+	sieve sieve
 }
 
 // A modeSwitch is a result of tool that starts with prefix.
@@ -145,6 +147,9 @@ func register(a agent) {
 	}
 	for i := range a.forms {
 		a.forms[i].textCalls = a.textCalls
+	}
+	for i := range a.statuses {
+		a.statuses[i].sieve = sieveFor(a.statuses[i].pattern)
 	}
 	maps.Copy(known.tools, a.tools)
 	maps.Copy(known.batches, a.batches)

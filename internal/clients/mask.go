@@ -75,17 +75,31 @@ func HoldsSecret(text string) bool {
 }
 
 var literalSecret = re(`://[^\s/:@]*:[^\s/$@{]+@|PRIVATE KEY-----|` + knownKeys +
-	`|(?i:` + secretName + `)["']?\s*[=:]\s*["']?[\w+/-]*\d[\w+/-]{5,}={0,2}["']?[,;]?\s*$`)
+	`|(?i:` + secretName + `)["']?\s*[=:]\s*["']?[\w+/-]*\d[\w+/-]{5,}={0,2}["']?[,;]?\s*$` +
+	`|(?i:passw(?:or)?d|passphrase|secret|api[_-]?key)["']?\s*[=:]\s*["'][^\s"'$<{][^\s"']{5,}["']` +
+	`|\b[A-Z_]*(?:PASSWORD|PASSPHRASE|SECRET|TOKEN|_KEY)=[^\s"'$<{(][^\s(]{5,}\s*$`)
 
 // IsSecret reports whether a word is a credential, by its shape or by its place
-// in the text that it is from.
-func IsSecret(word string, from func() string) bool {
-	if !strings.ContainsAny(word, "0123456789") {
+// in the text around it.
+func IsSecret(word, around string) bool {
+	if !hintsAtSecret(around) {
 		return false
 	}
-	const reach = 60 // bytes of context
-	text := from()
-	at := max(0, strings.Index(text, word))
-	around := text[max(0, at-reach):min(len(text), at+len(word)+reach)]
+	if HoldsSecret(around) {
+		around = strings.ReplaceAll(around, " = ", "=") // as Mask knows it from commands
+	} else if !strings.ContainsAny(word, "0123456789") {
+		return false // more likely a variable
+	}
 	return strings.Count(Mask(around), word) < strings.Count(around, word)
 }
+
+// WithoutPrivateKeys returns text without the body of each private key. Its
+// first line stays, for HoldsSecret to find.
+func WithoutPrivateKeys(text string) string {
+	if !strings.Contains(text, "PRIVATE KEY-----") {
+		return text
+	}
+	return privateKey.ReplaceAllString(text, "$1")
+}
+
+var privateKey = re(`(?s)(BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`)

@@ -32,9 +32,9 @@ func verdictOn(text string, kind toolKind) (v verdict) {
 			continue
 		}
 		if s.last && closing.groups == nil {
-			closing = verdict{s, match(s.pattern, tail(text, statusBytes))}
+			closing = verdict{s, s.match(tail(text, statusBytes))}
 		} else if !s.last && opening.groups == nil {
-			opening = verdict{s, match(s.pattern, text)}
+			opening = verdict{s, s.match(text)}
 		}
 	}
 	// A status at the start comes before any output, and so outranks one at the end.
@@ -51,6 +51,13 @@ func verdictOn(text string, kind toolKind) (v verdict) {
 		v.outcome = Failed
 	}
 	return v
+}
+
+func (s status) match(text string) groups {
+	if !s.sieve.passes(text) {
+		return nil
+	}
+	return match(s.pattern, text)
 }
 
 var (
@@ -137,10 +144,10 @@ func complaints(output string) (lines []string) {
 
 var (
 	colour = re(`\x1b\[[\d;?]*[A-Za-z]`)
-	// troubleLine says what went wrong, and tallyLine how many tests passed.
-	troubleLine = re(`^(?:--- FAIL|FAILED |not ok |panic:|fatal:|E {2,}\S|\S+:\d+(?::\d+)?: (?:error|undefined)|\S+\.go:\d+:\d+: )|` +
+	// isTrouble finds a line that says what went wrong, and isTally one that says how many tests passed.
+	isTrouble = sifted(`^(?:--- FAIL|FAILED |not ok |panic:|fatal:|E {2,}\S|\S+:\d+(?::\d+)?: (?:error|undefined)|\S+\.go:\d+:\d+: )|` +
 		`(?i:\berror(?:\[\w+\]| TS\d+)?: \S)|\w(?:Error|Exception): |panicked at|\b[1-9]\d* (?:failed|failing|errors?)\b|command not found|\*\*\* .*Error \d`)
-	tallyLine = re(`^(?:ok\s+\S|PASS$|OK\b|FAIL\b|test result: )|\b\d+ (?:passed|passing)\b`)
+	isTally = sifted(`^(?:ok\s+\S|PASS$|OK\b|FAIL\b|test result: )|\b\d+ (?:passed|passing)\b`)
 	// frameLine is the client's or a task runner's, and says nothing of the cause.
 	frameLine = re(`(?i)^(?:</?\w+>|<returncode>.*|[\W_]*|\[?(?:the )?(?:command |process )?(?:exit(?:ed)?|completed|finished)(?: with)?(?: exit)? (?:code|status).*|` +
 		`(?:signal|process group pgid|directory|wall time|chunk id|original token count|command): .*|error: \(none\)|output:(?: \(empty\))?|` +
@@ -155,14 +162,16 @@ func tellingLine(output string, outcome Outcome) string {
 	lines := strings.Split(tail(unwrapped(output), mostLines*100), "\n")
 	for _, line := range slices.Backward(lines[max(0, len(lines)-mostLines):]) {
 		line = strings.TrimSpace(colour.ReplaceAllString(head(line, longest), ""))
-		if frameLine.MatchString(line) {
+		troubled := outcome != Succeeded && isTrouble(line)
+		counts := (tally == "" || outcome != Succeeded && strings.HasPrefix(line, "FAIL")) && isTally(line)
+		if !troubled && !counts && last != "" || frameLine.MatchString(line) {
 			continue
 		}
-		if outcome != Succeeded && troubleLine.MatchString(line) {
+		if troubled {
 			trouble = line
 			break
 		}
-		if (tally == "" || outcome != Succeeded && strings.HasPrefix(line, "FAIL")) && tallyLine.MatchString(line) {
+		if counts {
 			tally = line
 		}
 		last = cmp.Or(last, line)

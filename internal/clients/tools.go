@@ -60,6 +60,8 @@ var kindsByWord = []struct {
 
 var (
 	nameWord = re(`[A-Z]?[a-z]+|[A-Z]+`)
+	// delegates matches the name of a tool that starts a subagent, or waits for one.
+	delegates = re(`(?i)agent$|^delegate|^workflow$`)
 	// A tool that asks someone other than the person, such as a wiki, must not match.
 	asksPerson = re(`(?i)^(?:ask|prompt|request|get)_?(?:the_?)?(?:user|human)(?:_?(?:input|questions?|feedback))?$|^(?:user|human)_?input$`)
 )
@@ -137,7 +139,8 @@ func (a *Action) read(folder string) {
 		subject = a.arguments.text(handleNames...)
 	default:
 		// Code, and whatever a subagent is asked to do, can change any file.
-		_, a.Sweeping = a.arguments.lookup("code", "script", "subagent_type")
+		_, a.Sweeping = a.arguments.lookup("code", "script", "subagent_type", "task")
+		a.Sweeping = a.Sweeping || delegates.MatchString(a.Tool)
 	}
 	line := strings.Join(strings.Fields(a.Tool+" "+head(subject, briefBytes)), " ")
 	a.Brief = strings.ToValidUTF8(line, "")

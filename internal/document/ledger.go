@@ -22,6 +22,7 @@ type Ledger struct {
 	ahead    []reading
 
 	words    userWords
+	unsure   unsureList
 	files    fileList
 	commands commandList
 	index    index
@@ -68,9 +69,13 @@ func (l *Ledger) agrees(history []*conversation.Event) bool {
 func (l *Ledger) Read(shadowed []*conversation.Event, tags clients.Tags) {
 	l.ReadAhead(shadowed, tags)
 	n := len(shadowed) - len(l.shadowed)
+	if n > workingEvents {
+		l.snippets = snippetList{} // they would miss the changes that are skipped
+	}
 	for i, next := range l.ahead[:n] {
 		e, facts := next.event, next.facts
 		l.words.add(e, facts)
+		l.unsure.add(e, facts)
 		l.index.add(e, facts)
 		l.commands.add(e.Seq, facts)
 		for _, action := range facts.Settled {
@@ -155,7 +160,9 @@ func (l *Ledger) Render(summary Summary, older bool, layout Layout) string {
 	b.WriteString("## Ledger (copied from the log by code)\n")
 	earlier := renderPredecessors(layout.Predecessors, l.reader.Tags, max(layout.Words/2, layout.Words-l.words.laterSize()), layout.Readable)
 	layout.Words -= tokens.Estimate(earlier)
-	b.WriteString(earlier + l.words.render(layout) + l.renderPlan(layout.Memory))
+	unsure := l.unsure.render(max(layout.Words/4, layout.Words-l.words.size()), layout.Readable)
+	layout.Words -= tokens.Estimate(unsure)
+	b.WriteString(earlier + l.words.render(layout) + unsure + l.renderPlan(layout.Memory))
 
 	// Files matter most, but a long list must leave something to the others.
 	commands := l.commands.render(layout.Files / 5)

@@ -109,6 +109,9 @@ func (l *Ledger) focus(inView []*conversation.Event) focus {
 				if f.files = append(f.files, file.Path); file.Op != clients.Read {
 					f.changed[file.Path] = next.event.Seq
 				}
+				if file.To != "" {
+					f.changed[file.To] = next.event.Seq
+				}
 			}
 		}
 	}

@@ -24,8 +24,17 @@ type nameList struct {
 type use struct {
 	brief, lasting float64
 	at, size       int
-	// secret is set if the name stood where a password or key does.
+	// around is where the name first stood, until secret has been worked out from it.
+	around string
 	secret bool
+}
+
+// isSecret reports whether the name stood where a password or key does.
+func (u *use) isSecret(name string) bool {
+	if u.around != "" {
+		u.secret, u.around = clients.IsSecret(name, u.around), ""
+	}
+	return u.secret
 }
 
 // How names are scored. The figures were tuned on recorded conversations.
@@ -50,17 +59,19 @@ func (u *use) fadeTo(clock int) {
 
 func (u *use) score() float64 { return u.brief + lastingWeight*u.lasting }
 
-// eventNames yields the names in an event's text and calls.
-func eventNames(e *conversation.Event) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for name := range namesIn(e.Text, false) {
-			if !yield(name) {
+// eventNames yields the names in an event's text and calls, as namesIn does.
+func eventNames(e *conversation.Event) iter.Seq2[string, string] {
+	const most = 1 << 18 // bytes of each text: more than a window shows of it
+	start := func(text string) string { return clients.WithoutPrivateKeys(text[:min(len(text), most)]) }
+	return func(yield func(name, around string) bool) {
+		for name, around := range namesIn(start(e.Text), false) {
+			if !yield(name, around) {
 				return
 			}
 		}
 		for _, call := range e.Calls {
-			for name := range namesIn(call.Arguments, true) {
-				if !yield(name) {
+			for name, around := range namesIn(start(call.Arguments), true) {
+				if !yield(name, around) {
 					return
 				}
 			}
@@ -79,16 +90,14 @@ func (l *nameList) add(e *conversation.Event, facts clients.Facts) {
 		return // the program's own text
 	}
 	counts := map[string]int{}
-	for name := range eventNames(e) {
-		counts[name]++
+	for name, around := range eventNames(e) {
+		if counts[name]++; l.uses[name] == nil {
+			l.uses[name] = &use{at: l.clock, size: tokens.Estimate(" " + name), around: around}
+		}
 	}
 	weight *= diluted(len(counts))
 	for name, n := range counts {
 		u := l.uses[name]
-		if u == nil {
-			u = &use{at: l.clock, size: tokens.Estimate(" " + name), secret: clients.IsSecret(name, e.FullText)}
-			l.uses[strings.Clone(name)] = u
-		}
 		u.fadeTo(l.clock)
 		gain := weight * (1 + repeatWeight*math.Log(float64(n)))
 		u.brief, u.lasting = u.brief+gain, u.lasting+gain
@@ -126,7 +135,7 @@ func (l *nameList) render(budget int, inView map[string]bool) string {
 	budget -= tokens.Estimate(heading) + 4
 	listed := map[string]bool{}
 	for _, name := range l.ranked() {
-		if inView[name] || l.uses[name].secret {
+		if inView[name] || l.uses[name].isSecret(name) {
 			continue
 		}
 		if budget -= l.uses[name].size; budget < 0 {

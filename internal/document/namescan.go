@@ -9,9 +9,10 @@ import (
 const shortestName, longestName, longestURL = 5, 64, 120
 
 // namesIn yields what a model could not make up again: identifiers, hashes,
-// ids, file names and URLs. With escaped, text is JSON.
-func namesIn(text string, escaped bool) iter.Seq[string] {
-	return func(yield func(string) bool) {
+// ids, file names and URLs, each with the text around it. With escaped, text is JSON.
+func namesIn(text string, escaped bool) iter.Seq2[string, string] {
+	const reach = 60 // bytes
+	return func(yield func(name, around string) bool) {
 		for i := 0; i < len(text); {
 			if !inName(text[i]) {
 				if escaped && text[i] == '\\' {
@@ -21,9 +22,10 @@ func namesIn(text string, escaped bool) iter.Seq[string] {
 				continue
 			}
 			name, width := nameAt(text[i:])
+			around := text[max(0, i-reach):min(len(text), i+width+reach)]
 			i += width
 			isKey := escaped && strings.HasPrefix(text[i:], `":`) // the tool's schema has it
-			if name != "" && !isKey && !yield(name) {
+			if name != "" && !isKey && !yield(name, around) {
 				return
 			}
 		}

@@ -45,7 +45,7 @@ const (
 )
 
 func (l *snippetList) linesOf(text string) []line {
-	texts := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	texts := strings.Split(strings.TrimSuffix(clients.WithoutPrivateKeys(text), "\n"), "\n")
 	lines := make([]line, min(len(texts), maxSnippetLines))
 	for i := range lines {
 		lines[i] = line{strings.TrimSuffix(texts[i], "\r"), l.clock, len(texts)}
@@ -78,6 +78,23 @@ func (p *snippet) from(path string) bool {
 	})
 }
 
+// mayBeFrom is like from, but also for a path whose start cannot be placed.
+func (p *snippet) mayBeFrom(path string) bool {
+	path = placeable(path)
+	return p.from(path) || slices.ContainsFunc(p.files, func(file string) bool {
+		return sameFile(placeable(file), path) || strings.Contains("/"+file, "/"+path+"/")
+	})
+}
+
+// placeable returns a path without the ~ or .. that it starts with.
+func placeable(path string) string {
+	path = strings.TrimPrefix(path, "~/")
+	for strings.HasPrefix(path, "../") {
+		path = path[len("../"):]
+	}
+	return path
+}
+
 func (p *snippet) doubt(seq conversation.Seq) {
 	if p.doubted == 0 {
 		p.doubted = seq
@@ -89,13 +106,15 @@ func (l *snippetList) add(e *conversation.Event, facts clients.Facts) {
 		if l.clock++; a.Outcome == clients.Refused {
 			continue
 		}
+		for _, f := range a.Files {
+			// A process that ends now did its work at some time since its call.
+			f.Unsure = f.Unsure || a.CallID != e.CallID
+			l.change(f, e.Seq)
+		}
 		for _, p := range l.snippets {
 			if a.Sweeping {
 				p.doubt(e.Seq)
 			}
-		}
-		for _, f := range a.Files {
-			l.change(f, e.Seq)
 		}
 	}
 	if len(facts.Settled) > 0 {
@@ -106,7 +125,7 @@ func (l *snippetList) add(e *conversation.Event, facts clients.Facts) {
 
 func (l *snippetList) doubt(path string, seq conversation.Seq) {
 	for _, p := range l.snippets {
-		if p.from(path) {
+		if p.mayBeFrom(path) {
 			p.doubt(seq)
 		}
 	}
@@ -114,6 +133,9 @@ func (l *snippetList) doubt(path string, seq conversation.Seq) {
 
 // change brings the snippets of a file up to what a call did to it.
 func (l *snippetList) change(f clients.File, seq conversation.Seq) {
+	if f.To != "" {
+		l.doubt(f.To, seq)
+	}
 	switch {
 	case f.Op == clients.Read:
 	case !f.Unsure && (f.Op != clients.Changed || f.Written):
@@ -135,12 +157,9 @@ func (l *snippetList) edit(path string, edit clients.Edit, seq conversation.Seq)
 	found := false
 	l.edited = l.clock
 	for _, p := range l.snippets {
-		if !p.from(path) {
-			continue
-		}
-		if p.source == "" && l.apply(p, edit) {
+		if p.source == "" && p.from(path) && l.apply(p, edit) {
 			p.edited, found = seq, true
-		} else {
+		} else if p.mayBeFrom(path) {
 			p.cutOut(edit, seq)
 		}
 	}
@@ -156,13 +175,10 @@ func (l *snippetList) apply(p *snippet, edit clients.Edit) bool {
 	if n := strings.Count(text, edit.Old); edit.Old == "" || n == 0 || n > 1 && !edit.All {
 		return false
 	}
+	want := joinLines(l.linesOf(strings.ReplaceAll(text, edit.Old, edit.New)))
 	var lines []line
-	for rest, done := p.lines, false; !done; {
-		at := strings.Index(text, edit.Old)
-		if done = at < 0; done {
-			lines = append(lines, rest...)
-			break
-		}
+	rest := p.lines
+	for at := strings.Index(text, edit.Old); at >= 0; at = strings.Index(text, edit.Old) {
 		// The edit replaces whole lines, from start to end.
 		start, end := strings.LastIndexByte(text[:at], '\n')+1, at+len(edit.Old)
 		end += strings.IndexByte(text[end-1:], '\n')
@@ -172,6 +188,10 @@ func (l *snippetList) apply(p *snippet, edit clients.Edit) bool {
 			lines = append(lines, l.linesOf(now)...)
 		}
 		text, rest = text[end:], rest[before+replaced:]
+	}
+	// Line by line is not the same if matches share a line, or the edit joins two.
+	if lines = append(lines, rest...); joinLines(lines) != want {
+		return false
 	}
 	p.lines = lines
 	return true
@@ -187,7 +207,9 @@ func (p *snippet) cutOut(edit clients.Edit, seq conversation.Seq) {
 		}
 		placed = true
 		for i, line := range p.lines {
-			if !strings.Contains(line.text, strings.TrimSpace(old)) {
+			// The text of an edit may start and end within a line.
+			partOfOld := (i == 0 || i == len(p.lines)-1) && telling(line.text) && strings.Contains(old, line.text)
+			if !partOfOld && !strings.Contains(line.text, strings.TrimSpace(old)) {
 				continue
 			}
 			if p.doubt(seq); !slices.Contains(kept, old) {

@@ -17,11 +17,14 @@ type stubList struct {
 	recent   []stub
 }
 
+// maxStubs is more than the reads of any one reply.
+const maxStubs = 200
+
 func (l *stubList) add(seq conversation.Seq, facts clients.Facts) {
 	for _, a := range facts.Settled {
 		for _, f := range a.Files {
 			if target, ok := l.lastRead[f.Path]; ok && f.Stub {
-				l.recent = newest(append(l.recent, stub{seq, target}))
+				l.recent = append(l.recent[max(0, len(l.recent)-maxStubs):], stub{seq, target})
 			} else if f.Shown && a.Command == "" {
 				if l.lastRead == nil || len(l.lastRead) > maxFiles {
 					l.lastRead = map[string]conversation.Seq{}

@@ -14,14 +14,20 @@ import (
 
 // A trail is the newest steps of a conversation, each in brief. It bridges the
 // gap between the model's sections and the messages that are still in view.
-type trail struct{ steps []step }
+type trail struct {
+	steps []step
+	// calls finds the calls of those steps.
+	calls map[*clients.Action]*command
+	// forgotten is the seq of the newest step that is no longer among them.
+	forgotten conversation.Seq
+}
 
 // A step is a reply and what came of its calls, or a message of the user's.
 type step struct {
 	seq   conversation.Seq
 	user  bool
 	said  string
-	calls []command
+	calls []*command
 }
 
 const (
@@ -33,6 +39,9 @@ const (
 )
 
 func (t *trail) add(e *conversation.Event, facts clients.Facts) {
+	if t.calls == nil {
+		t.calls = map[*clients.Action]*command{}
+	}
 	if e.Role == conversation.Assistant {
 		budget := answerTokens
 		if len(e.Calls) > 0 {
@@ -42,22 +51,31 @@ func (t *trail) add(e *conversation.Event, facts clients.Facts) {
 	}
 	if n := len(t.steps); n > 0 {
 		for _, action := range facts.Started {
-			t.steps[n-1].calls = append(t.steps[n-1].calls, command{Action: action, seq: e.Seq})
+			t.calls[action] = &command{Action: action, seq: e.Seq}
+			t.steps[n-1].calls = append(t.steps[n-1].calls, t.calls[action])
 		}
 	}
-	for _, s := range t.steps {
-		for i, call := range s.calls {
-			if slices.Contains(facts.Settled, call.Action) {
-				s.calls[i].seq = e.Seq
-			}
+	for _, action := range facts.Settled {
+		if call := t.calls[action]; call != nil {
+			call.seq = e.Seq
 		}
 	}
 	if facts.Words != "" {
 		t.steps = append(t.steps, step{seq: e.Seq, user: true})
 	}
 	if len(t.steps) > 2*maxSteps {
-		t.steps = slices.Clone(t.steps[maxSteps:])
+		t.forget(maxSteps)
 	}
+}
+
+// forget drops the oldest n steps.
+func (t *trail) forget(n int) {
+	for _, s := range t.steps[:n] {
+		for _, call := range s.calls {
+			delete(t.calls, call.Action)
+		}
+	}
+	t.forgotten, t.steps = t.steps[n-1].seq, slices.Clone(t.steps[n:])
 }
 
 func (s step) String() string {
@@ -104,7 +122,7 @@ func (t *trail) render(span conversation.Span, budget int) (text string, whole b
 	const heading = "Steps since the summary, with the [seq] of each result"
 	budget -= tokens.Estimate(heading) + 4
 	var lines []string
-	whole = true
+	whole = t.forgotten < span.First
 	for _, s := range slices.Backward(t.steps) {
 		if s.seq > span.Last {
 			continue

@@ -201,6 +201,8 @@ func (w *userWords) render(layout Layout) string {
 	return out + "Work on the last message above had begun.\n"
 }
 
+func (w *userWords) size() int { return w.opening.size + w.first.size + w.laterSize() }
+
 func (w *userWords) laterSize() (size int) {
 	for _, r := range w.later {
 		size += r.size

@@ -173,7 +173,7 @@ func (p *snippet) caption(f focus) string {
 	}
 	doubted := cmp.Or(p.doubted, f.changed[""])
 	for file, seq := range f.changed {
-		if file != "" && p.from(file) && (doubted == 0 || seq < doubted) {
+		if file != "" && p.mayBeFrom(file) && (doubted == 0 || seq < doubted) {
 			doubted = seq
 		}
 	}
