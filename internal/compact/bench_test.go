@@ -169,6 +169,14 @@ func BenchmarkExtremes(b *testing.B) {
 			return []conversation.Content{user("<system-reminder>" + s + "</system-reminder>")}
 		})},
 		{"parallel calls", func(h *host) { h.parallel(10_000, 100) }},
+		{"a result full of ids", func(h *host) {
+			var ids strings.Builder
+			for i := 0; ids.Len() < 4<<20; i++ {
+				fmt.Fprintf(&ids, "row_%d\n", i)
+			}
+			h.add(calling("ids"), result("ids", ids.String()))
+			h.load(40_000)
+		}},
 	} {
 		b.Run(tt.name, func(b *testing.B) {
 			h := newHost(b, 32768)

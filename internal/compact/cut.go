@@ -1,81 +1,9 @@
 package compact
 
 import (
-	"slices"
-
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
-	"github.com/handoff/handoff/internal/tokens"
 )
-
-// handOff shadows the older part of the surface with a summary and the ledger.
-// It reports false, and changes nothing, if the surface would not shrink.
-func (p *planner) handOff(d *draft, method conversation.Method) bool {
-	latest := p.latestCut()
-	// What a new summary has not seen stays, unless the trail can tell of it.
-	if method == conversation.Summarised && (p.Policy.AlwaysSummarize || !p.trailFits(d)) {
-		for latest > 0 && (p.lastSeq(latest) > d.last.Seq || !p.Surface.Boundary(latest)) {
-			latest--
-		}
-	}
-	if latest == 0 {
-		return false
-	}
-	tail := p.budget.Tail
-	if p.Manual { // someone who asks wants it smaller, even if it all fits the tail
-		tail = min(tail, p.cost(p.Surface...)/4)
-	}
-	p.readAhead()
-	cut, layout := p.cutFor(tail, 1, latest), p.layout()
-	trail, spare := p.memory(d)
-	layout.Memory.Trail = p.Meter.Estimate(trail)
-	handoff, names := p.render(d, method, cut, layout), min(p.budget.Names, spare)
-	over := func() int { return p.cost(handoff) + names + p.cost(p.Surface[cut:]...) - p.budget.Target }
-
-	// To meet the target, shrink the tail first, then the index, then excerpt.
-	for over() > 0 && cut < latest {
-		cut = p.cutFor(p.budget.Target-p.cost(handoff)-names, cut+1, latest)
-		handoff = p.render(d, method, cut, layout)
-	}
-	if over() > 0 {
-		layout.NoIndex = true
-		handoff = p.render(d, method, cut, layout)
-	}
-	// The newest input is what the model works on, so the rest must leave it this.
-	newest := min(p.cost(p.Surface[p.Surface.Unanswered():]...), p.budget.Target*5/12)
-	leastTail := max(newest, min(p.cost(p.Surface[cut:]...), p.budget.Room/6))
-	limit := p.budget.Target
-	if method == conversation.Trailed { // its summary has been trimmed once
-		limit = p.budget.Ceiling
-	}
-	if excess := p.cost(handoff) + leastTail - limit; excess > 0 {
-		const rounding = 3 // of the two costs, and of the conversion
-		size := tokens.Estimate(handoff.Checkpoint.Summary) - p.Meter.Estimate(excess+rounding)
-		d = &draft{d.summary.Trim(max(size, leastSummary)), d.last}
-		handoff = p.render(d, method, cut, layout)
-	}
-	freed := p.cost(p.Surface[:cut]...) - p.cost(handoff)
-	if freed <= 0 && !p.repairs() {
-		return false
-	}
-
-	// Names and the text of files never take most of what is freed.
-	spare = min(spare, freed*2/3)
-	if p.Manual {
-		spare = min(spare, freed/4)
-	}
-	names = max(0, min(names, spare, p.budget.Ceiling-p.cost(handoff)-leastTail, p.budget.Target-p.cost(handoff)-min(leastTail, p.budget.Room/12)))
-	text := min(spare-names, p.textBudget(p.cost(handoff)+names+p.cost(p.Surface[cut:]...)))
-	shadowed := p.Surface[:cut]
-	p.use(p.Surface.Apply(handoff))
-	p.shrinkTail(max(p.budget.Ceiling-p.cost(handoff)-names, leastTail), newest)
-
-	// What they repeat depends on what the tail still shows, so they come last.
-	layout.Memory.Names, layout.Memory.Text = p.Meter.Estimate(names), p.Meter.Estimate(text)
-	p.Surface = slices.Concat(shadowed, p.Surface[1:])
-	p.use(p.Surface.Apply(p.render(d, method, cut, layout)))
-	return true
-}
 
 // textBudget returns what the files in hand may take beside so many tokens.
 // A large input must not crowd them out, but must leave room for a step.

@@ -252,3 +252,25 @@ func TestTheReplyThatTheUserAnswersStays(t *testing.T) {
 	}
 	h.wantSent(question)
 }
+
+func TestAnAnsweredReplyCountsAgainstTheUsersBudget(t *testing.T) {
+	h := newHost(t, 16384)
+	h.Policy.MaxTokens, h.Policy.RetainTokens = 300, 5000
+	var names strings.Builder
+	for i := range 600 {
+		fmt.Fprint(&names, " someName", i)
+	}
+	h.add(calling("names"), result("names", names.String()))
+	h.load(7000)
+	question := saying(prose(4800) + "\nShall I go on?")
+	h.add(question, user("Yes."))
+	e := h.request().Handoff()
+	if e == nil {
+		t.Fatal("no handoff")
+	}
+	h.wantSent(question.Text)
+	_, memory, _ := strings.Cut(e.Text, "### Names")
+	if size := tokens.Estimate(e.Checkpoint.Summary + memory + question.Text); size > 5300 {
+		t.Errorf("the summary, the names and the reply take %d tokens", size)
+	}
+}
