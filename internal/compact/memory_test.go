@@ -230,7 +230,7 @@ func TestTheUsersBudgetBoundsTheWorkingMemory(t *testing.T) {
 		h.use("Edit", arguments{"file_path": filePath, "old_string": old, "new_string": now}, updated)
 		if e := h.log.Snapshot().Surface.Handoff(); e != nil {
 			size := tokens.Estimate(e.Checkpoint.Summary)
-			for _, part := range strings.Split(e.Text, "\n### ") {
+			for part := range strings.SplitSeq(e.Text, "\n### ") {
 				if strings.HasPrefix(part, "Steps") || strings.HasPrefix(part, "Names") || strings.HasPrefix(part, "Text of") {
 					size += tokens.Estimate(part)
 				}

@@ -108,10 +108,7 @@ func TestAnEditIsNotMissedInALongStretch(t *testing.T) {
 }
 
 func TestSecretsStayOutOfNamesAndText(t *testing.T) {
-	key := "-----BEGIN RSA PRIVATE KEY-----\n"
-	for i := range 30 {
-		key += fmt.Sprintf("MIIEvQIBADANBgkqhkiG9w0BAQEFAASC%02d/BKcwggSjAgEAAoIBAQC7VJTUt9Us\n", i)
-	}
+	key := "-----BEGIN RSA PRIVATE KEY-----\n" + strings.Repeat("MIIEvQIBADANBgkqhkiG9w0BAQEFAASC/BKcwggSjAgEAAoIBAQC7VJTUt9Us\n", 30)
 	for secret, file := range map[string]string{
 		"MIIEvQ":         key + "-----END RSA PRIVATE KEY-----\n",
 		"correcthorse99": "DB_PASSWORD=correcthorse99\n",
