@@ -230,7 +230,7 @@ func TestTheUsersBudgetBoundsTheWorkingMemory(t *testing.T) {
 		h.use("Edit", arguments{"file_path": filePath, "old_string": old, "new_string": now}, updated)
 		if e := h.log.Snapshot().Surface.Handoff(); e != nil {
 			size := tokens.Estimate(e.Checkpoint.Summary)
-			for _, part := range strings.Split(e.Text, "\n### ") {
+			for part := range strings.SplitSeq(e.Text, "\n### ") {
 				if strings.HasPrefix(part, "Steps") || strings.HasPrefix(part, "Names") || strings.HasPrefix(part, "Text of") {
 					size += tokens.Estimate(part)
 				}
@@ -251,4 +251,26 @@ func TestTheReplyThatTheUserAnswersStays(t *testing.T) {
 		t.Fatal("no handoff")
 	}
 	h.wantSent(question)
+}
+
+func TestAnAnsweredReplyCountsAgainstTheUsersBudget(t *testing.T) {
+	h := newHost(t, 16384)
+	h.Policy.MaxTokens, h.Policy.RetainTokens = 300, 5000
+	var names strings.Builder
+	for i := range 600 {
+		fmt.Fprint(&names, " someName", i)
+	}
+	h.add(calling("names"), result("names", names.String()))
+	h.load(7000)
+	question := saying(prose(4800) + "\nShall I go on?")
+	h.add(question, user("Yes."))
+	e := h.request().Handoff()
+	if e == nil {
+		t.Fatal("no handoff")
+	}
+	h.wantSent(question.Text)
+	_, memory, _ := strings.Cut(e.Text, "### Names")
+	if size := tokens.Estimate(e.Checkpoint.Summary + memory + question.Text); size > 5300 {
+		t.Errorf("the summary, the names and the reply take %d tokens", size)
+	}
 }
