@@ -35,6 +35,13 @@ var (
 	errRefused = errors.New("the server refused")
 )
 
+// A StatusError is the HTTP status with which a server refused a probe.
+type StatusError int
+
+func (e StatusError) Error() string { return fmt.Sprintf("%v (HTTP %d)", errRefused, int(e)) }
+
+func (StatusError) Unwrap() error { return errRefused }
+
 // A finding is the outcome of a probe.
 type finding struct {
 	kind   kind
@@ -165,7 +172,7 @@ func (p prober) call(ctx context.Context, timeout time.Duration, path string, re
 	case code == http.StatusNotFound, code == http.StatusMethodNotAllowed, code == http.StatusNotImplemented:
 		return errAbsent
 	case code >= http.StatusBadRequest:
-		return errRefused
+		return StatusError(code)
 	case code != http.StatusOK || json.Unmarshal(data, reply) != nil:
 		return errAbsent // a web page, or a redirect to one
 	}

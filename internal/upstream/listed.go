@@ -43,6 +43,7 @@ func (l listing) asleep() bool {
 }
 
 type modelList struct {
+	Object  string    `json:"object"`
 	Data    []listing `json:"data"`
 	HasMore *bool     `json:"has_more"` // only Anthropic's list has pages
 }

@@ -34,6 +34,12 @@ func (p prober) ollamaLoaded(ctx context.Context) ([]ollamaModel, error) {
 	return ps.Models, nil
 }
 
+// sameModel compares names as Ollama does, which takes no tag for ":latest".
+func sameModel(a, b string) bool {
+	canonical := func(name string) string { return strings.TrimSuffix(strings.ToLower(name), ":latest") }
+	return canonical(a) == canonical(b)
+}
+
 // ollama loads the model as a request would. Ollama truncates in silence, so
 // the window must be known before the first request and not after it. A model
 // that is loaded already may have another client's num_ctx, which a request
@@ -54,9 +60,8 @@ func (p prober) ollama(ctx context.Context, model string) (finding, error) {
 	if err != nil {
 		return failed(ollama, err), nil
 	}
-	canonical := func(name string) string { return strings.TrimSuffix(strings.ToLower(name), ":latest") }
 	for _, m := range loaded {
-		if canonical(m.Name) == canonical(model) {
+		if sameModel(m.Name, model) {
 			return reported(ollama, "/api/ps", m.Context), nil
 		}
 	}

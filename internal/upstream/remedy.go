@@ -20,3 +20,17 @@ func (s *Server) Remedy() string {
 		return "Give the model a larger window on its server: -c for llama.cpp, OLLAMA_CONTEXT_LENGTH for Ollama, --max-model-len for vLLM."
 	}
 }
+
+// CacheRemedy is like [Server.Remedy], for a server that reports no cached tokens.
+func (s *Server) CacheRemedy() string {
+	switch s.knownKind() {
+	case llamaCpp:
+		return "Start llama-server without --no-cache-prompt, and with --swa-full for a sliding-window model."
+	case vLLM:
+		return "Start vLLM with --enable-prefix-caching and --enable-prompt-tokens-details."
+	case sgLang:
+		return "Start SGLang with --enable-cache-report, and without --disable-radix-cache."
+	default:
+		return "Some servers reuse a prompt without saying so. If every turn is as slow as the first, turn on the server's prompt cache."
+	}
+}

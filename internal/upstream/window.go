@@ -21,6 +21,15 @@ type Window struct {
 	Source string // for people: "llama.cpp /props", "--window"
 }
 
+// The sources of a window that the user gave.
+const (
+	fromFlag    = "--window"
+	fromSetting = "model setting"
+)
+
+// Given reports whether the limit is the user's, and not the server's.
+func (w Window) Given() bool { return w.Source == fromFlag || w.Source == fromSetting }
+
 // A modelState is what we know of one model. Server.mu guards it.
 type modelState struct {
 	served    Window
@@ -125,7 +134,7 @@ func (s *Server) inForce(model string, m *modelState) Window {
 		m.learned = Window{}
 	}
 	var lowest Window
-	for _, w := range [...]Window{m.served, {s.limits[model], "model setting"}, {s.limit, "--window"}, m.learned} {
+	for _, w := range [...]Window{m.served, {s.limits[model], fromSetting}, {s.limit, fromFlag}, m.learned} {
 		if w.Tokens > 0 && (lowest.Tokens == 0 || w.Tokens < lowest.Tokens) {
 			lowest = w
 		}
