@@ -41,6 +41,18 @@ func openDatabase(ctx context.Context, path string, migrations []string) (*datab
 	if err := createPrivately(path); err != nil {
 		return nil, err
 	}
+	db, err := connect(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.migrate(ctx, migrations); err != nil {
+		return nil, errors.Join(err, db.pool.close())
+	}
+	return db, nil
+}
+
+// connect opens the file at an absolute path, in whatever format it has.
+func connect(path string) (*database, error) {
 	options := url.Values{"_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()),
 		// Commits survive a crash of the process. Losing power may lose the
@@ -55,11 +67,7 @@ func openDatabase(ctx context.Context, path string, migrations []string) (*datab
 	if err != nil {
 		return nil, err
 	}
-	db := &database{pool: pool}
-	if err := db.migrate(ctx, migrations); err != nil {
-		return nil, errors.Join(err, pool.close())
-	}
-	return db, nil
+	return &database{pool: pool}, nil
 }
 
 // createPrivately makes an empty file, unless there is one. SQLite would let
