@@ -22,7 +22,7 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// defaultWindow applies to a file when neither a flag nor a server gives one.
+// defaultWindow is the least that applies to a file when neither a flag nor a server gives one.
 const defaultWindow = 16 << 10
 
 type compactFlags struct {
@@ -40,7 +40,7 @@ func (a *app) compactCommand() *cobra.Command {
 		Short: "Print the handoff for a saved conversation, or compact a session at its next request",
 		Long: "Print the Context Handoff for a saved conversation, with sizes on stderr. Nothing is stored.\n" +
 			"With --upstream or --model, a model writes the summary. Without, the handoff is mechanical.\n" +
-			"The window is 16k unless --window or the server gives another.",
+			"Unless --window or the server gives the window, it is 16k, doubled until the fixed prompt leaves a quarter free.",
 		Example: "  handoff compact examples/session.json --window 8k\n  handoff compact session.json --upstream http://127.0.0.1:8080 --model qwen3",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -103,6 +103,9 @@ func (a *app) compactFile(cmd *cobra.Command, path string, flags compactFlags) e
 	}}
 	s := group.Open(ctx, path)
 	defer s.Close()
+	if r.Route.Window(ctx) == 0 {
+		r.Route = routes.Offline(file.Dialect, windowFor(s.AsIs(ctx, r).Plan.Budget.Fixed))
+	}
 	whole := s.AsIs(ctx, r)
 	fmt.Fprintf(stderr, "%s: %d messages, about %d tokens\n%s\n", path, len(r.Transcript), whole.Record.Estimate, whole.Plan.Budget)
 	if !flags.mechanical() {
@@ -125,6 +128,15 @@ func (a *app) compactFile(cmd *cobra.Command, path string, flags compactFlags) e
 		err = printText(cmd.OutOrStdout(), h.Text)
 	}
 	return err
+}
+
+// windowFor returns the default window for a fixed prompt of some size.
+func windowFor(fixed int) int {
+	window := defaultWindow
+	for fixed > window*3/4 {
+		window *= 2
+	}
+	return window
 }
 
 func readConversation(path string, stderr io.Writer) (*importer.Conversation, error) {
@@ -162,7 +174,7 @@ func fileRequest(ctx context.Context, cfg *config.Config, routes route.Table, fi
 	log := conversation.NewLog(file.Events)
 	return session.Request{
 		Envelope: session.EnvelopeOf(config.DefaultUpstream, file.Request),
-		Route:    routes.Offline(file.Dialect, cmp.Or(window, defaultWindow)),
+		Route:    routes.Offline(file.Dialect, window),
 		Policy:   policy, Log: log.Snapshot(), Transcript: log.Transcript(), Manual: true,
 	}, nil
 }

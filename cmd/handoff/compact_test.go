@@ -142,3 +142,14 @@ func TestCompactWithoutAModelNeedsNoSummaryRoute(t *testing.T) {
 	stdout, _ := sh.exits(0, "compact", "chat.json", "--window", "8k")
 	sh.contains(stdout, "No model summary", firstPrompt)
 }
+
+func TestCompactFileWidensTheDefaultWindow(t *testing.T) {
+	sh := newShell(t)
+	sh.write("chat.json", strings.Replace(longChat(), "Be brief.", strings.Repeat("Be brief. ", 7000), 1))
+	handoff, stderr := sh.exits(0, "compact", "chat.json")
+	sh.contains(handoff, "# Context Handoff", firstPrompt)
+	sh.contains(stderr, "window 32768")
+
+	_, stderr = sh.exits(1, "compact", "chat.json", "--window", "16k")
+	sh.contains(stderr, "window of 16384 tokens")
+}
