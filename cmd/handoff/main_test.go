@@ -3,6 +3,9 @@ package main
 import (
 	"bytes"
 	"errors"
+	"io"
+	"log"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,11 +17,43 @@ import (
 // does: two streams, an exit status, and the answer to a signal.
 const asProgram = "HANDOFF_TEST_AS_PROGRAM"
 
+// asAgent makes it run as an agent that sends one request.
+const asAgent = "HANDOFF_TEST_AS_AGENT"
+
+// serversVariable lists the addresses that stand in for the usual ones, so that
+// no test can reach a server that it did not start.
+const serversVariable = "HANDOFF_TEST_SERVERS"
+
 func TestMain(m *testing.M) {
-	if os.Getenv(asProgram) != "" {
+	usualServers = strings.Fields(os.Getenv(serversVariable))
+	switch {
+	case os.Getenv(asAgent) != "":
+		if err := postAsAgent(); err != nil {
+			log.Fatal(err)
+		}
+	case os.Getenv(asProgram) != "":
 		main()
+	default:
+		m.Run()
 	}
-	m.Run()
+}
+
+// postAsAgent sends its input to the gateway that its variables name.
+func postAsAgent() error {
+	r, err := http.NewRequest(http.MethodPost, os.Getenv("OPENAI_BASE_URL")+"/chat/completions", os.Stdin)
+	if err != nil {
+		return err
+	}
+	r.Header.Set("Content-Type", "application/json")
+	r.Header.Set("Authorization", "Bearer "+os.Getenv("OPENAI_API_KEY"))
+	r.Header.Set("X-Api-Key", os.Getenv("OPENAI_API_KEY"))
+	resp, err := http.DefaultClient.Do(r)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	_, err = io.Copy(os.Stdout, resp.Body)
+	return err
 }
 
 // A shell runs handoff with a home of its own, which is also its directory.

@@ -46,6 +46,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		a.serveCommand(),
 		a.runCommand(),
+		a.doctorCommand(),
 		a.compactCommand(),
 		a.briefCommand(),
 		a.sessionsCommand(),

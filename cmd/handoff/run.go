@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/doctor"
 	"github.com/handoff/handoff/internal/gateway"
 	"github.com/handoff/handoff/internal/guard"
 	"github.com/handoff/handoff/internal/launch"
@@ -30,6 +32,8 @@ type agentRun struct {
 	argv  []string
 
 	cfg      *config.Config
+	found    bool // the server was found by a search
+	stderr   io.Writer
 	dataDir  string
 	counters metrics.Counters
 }
@@ -37,19 +41,24 @@ type agentRun struct {
 func (a *app) runCommand() *cobra.Command {
 	r := new(agentRun)
 	cmd := &cobra.Command{
-		Use:   "run --upstream URL -- AGENT...",
+		Use:   "run [--upstream URL] -- AGENT...",
 		Short: "Run an agent with a gateway of its own",
 		Long: "Run an agent with a gateway of its own, without changing the agent's settings.\n" +
+			"With no upstream given or configured, it looks for a model server on this machine.\n" +
 			"It knows aider, claude, cline, codex, mini, opencode, pi and qwen.\nAny other program gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL.",
-		Example: "  handoff run --upstream http://127.0.0.1:8080 -- opencode",
+		Example: "  handoff run -- opencode\n  handoff run --upstream http://127.0.0.1:8080 -- opencode",
 		RunE: func(cmd *cobra.Command, argv []string) (err error) {
 			if r.argv = argv; len(argv) == 0 {
-				return errors.New("name the agent to run, as in: handoff run --upstream URL -- opencode")
+				return errors.New("name the agent to run, as in: handoff run -- opencode")
 			}
 			if _, err := exec.LookPath(argv[0]); err != nil {
 				return err
 			}
 			if r.cfg, err = a.loadConfig(r.url); err != nil {
+				return err
+			}
+			r.stderr = cmd.ErrOrStderr()
+			if err := r.findServer(cmd.Context()); err != nil {
 				return err
 			}
 			if r.dataDir, err = a.dataDir(); err != nil {
@@ -65,7 +74,7 @@ func (a *app) runCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				printTotals(cmd.ErrOrStderr(), r.counters.Totals())
+				printTotals(r.stderr, r.counters.Totals())
 				if status != 0 {
 					return exitStatus(status)
 				}
@@ -77,6 +86,15 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&r.model, "model", "", "the `name` of the model for the agent to use (default the server's only one)")
 	cmd.Flags().SetInterspersed(false) // what follows the agent's name is the agent's
 	return cmd
+}
+
+// findServer looks for a model server, unless one is configured.
+func (r *agentRun) findServer(ctx context.Context) error {
+	found, err := doctor.Locate(ctx, r.cfg, usualServers)
+	if r.found = found != nil; r.found {
+		fmt.Fprintf(r.stderr, "handoff: using %s\n", found)
+	}
+	return err
 }
 
 // openLog opens the file that the gateway logs to, since the terminal is the agent's.
@@ -91,9 +109,6 @@ func (r *agentRun) run(ctx context.Context, st *store.Store, log *slog.Logger) (
 		return 0, err
 	}
 	defer routes.Close()
-	if routes.Default() == nil {
-		return 0, errors.New("no model server: give --upstream URL, or set upstreams.default.url")
-	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return 0, err
@@ -119,40 +134,42 @@ func (r *agentRun) run(ctx context.Context, st *store.Store, log *slog.Logger) (
 		Workspace: scope.workspace, Metrics: &r.counters, Shell: true, OnMain: scope.publisher(log),
 	})
 	defer g.Close()
+	var handler http.Handler = g
+	if r.found {
+		handler = withoutKeys(g)
+	}
 	// A signal ends ctx, but only the agent's exit ends its gateway.
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	served := make(chan error)
-	go func() { served <- serveUntilDone(serving, listener, door.Wrap(g), log) }()
+	go func() { served <- serveUntilDone(serving, listener, door.Wrap(handler), log) }()
 	status, err := launch.Run(agent)
 	stop()
 	return status, errors.Join(err, <-served)
 }
 
-// command returns the agent's command, pointed at the gateway on addr.
+// command warns of what would stop the agent, and returns its command, pointed
+// at the gateway on addr.
 func (r *agentRun) command(ctx context.Context, u *route.Upstream, addr net.Addr, scope runScope) (*exec.Cmd, error) {
 	env, err := scope.environ(r.dataDir)
 	if err != nil {
 		return nil, err
 	}
+	patient := doctor.Patient{Config: r.cfg, Server: u, Found: r.found, Model: r.model, Agent: r.argv}
+	survey, problems := patient.Glance(ctx)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	printWarnings(r.stderr, problems)
 	o := launch.Options{
 		Gateway:  "http://" + addr.String(),
 		Upstream: u.URL("/").Hostname(),
-		Model:    r.model,
+		Model:    survey.Model,
 		Key:      os.Getenv(r.cfg.Upstreams[config.DefaultUpstream].APIKeyEnv),
 		Env:      append(os.Environ(), env...),
 		Dir:      scope.dir,
 	}
-	var listed []string
-	if o.Model == "" {
-		if listed = u.Models(ctx, u.Target("").Header); len(listed) == 1 {
-			o.Model = listed[0]
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	agent, err := launch.Command(r.argv[0], r.argv[1:], o)
-	switch {
+	switch listed := survey.Models; {
 	case errors.Is(err, launch.ErrNoModel) && len(listed) == 0:
 		return nil, fmt.Errorf("%w, and %s listed none: give --model NAME", err, u)
 	case errors.Is(err, launch.ErrNoModel):

@@ -18,6 +18,7 @@ import (
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/console"
+	"github.com/handoff/handoff/internal/doctor"
 	"github.com/handoff/handoff/internal/gateway"
 	"github.com/handoff/handoff/internal/guard"
 	"github.com/handoff/handoff/internal/metrics"
@@ -108,7 +109,12 @@ func (a *app) serve(ctx context.Context, stderr io.Writer, flags serveFlags) err
 			defer g.Close()
 			pages.Gateway = g
 			fmt.Fprintf(stderr, "Handoff is serving %s\nGive your agent this base URL: http://%s%s/v1\n", u, listener.Addr(), prefix)
-			go showBudgets(ctx, stderr, cfg, u, int(flags.window), pages)
+			go func() {
+				if _, problems := (doctor.Patient{Config: cfg, Server: u}).Glance(ctx); ctx.Err() == nil {
+					printWarnings(stderr, problems)
+				}
+				showBudgets(ctx, stderr, cfg, u, int(flags.window), pages)
+			}()
 		}
 		return serveUntilDone(ctx, listener, door.Wrap(pages), log)
 	})
