@@ -150,6 +150,22 @@ func TestDoctorNamesWhatWillFail(t *testing.T) {
 	}
 }
 
+func TestDoctorOnlyWarnsOfWhatMayWork(t *testing.T) {
+	model := fakemodel.New(fakemodel.Options{Flavour: fakemodel.Opaque})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		model.Reload(func(*fakemodel.Options) {}) // empties the cache
+		model.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	sh := newShell(t)
+	report, _ := sh.exits(0, "doctor", "--upstream", server.URL, "--model", "m")
+	sh.contains(report, "will not list its models", "warn  window", "warn  cache     the server reports 0 of")
+}
+
 func TestDoctorReportsTheStoreAndDSH(t *testing.T) {
 	sh := newShell(t)
 	sh.write("chat.json", longChat())
@@ -167,15 +183,15 @@ func TestDoctorMeasuresTheAgent(t *testing.T) {
 	sh := newShell(t)
 	const title = `{"model":"fake","messages":[{"role":"user","content":"A title, please."}]}`
 	const linger = "exec /bin/sleep 600" // as an agent that waits for its user
-	sh.agent("small", linger, title, turnOf(3000))
+	sh.agent("small", linger, title, turnOf(2700))
 	sh.agent("large", linger, title, turnOf(9000))
-	url := scriptedUpstream(t)
+	url := watch(t, fakemodel.Options{Density: 1.5}, nil).URL // only the server can know the size
 
 	report, _ := sh.exits(0, "doctor", "--upstream", url, "--", "./small")
 	var fixed, room int
 	_, line, _ := strings.Cut(report, "small sent a fixed prompt of about ")
 	_, err := fmt.Sscanf(line, "%d tokens, with 1 tools, which leaves %d of 8192", &fixed, &room)
-	if err != nil || fixed < 3000 || fixed > 4500 || fixed+room != 8192 {
+	if err != nil || fixed < 4500 || fixed > 6000 || fixed+room != 8192 {
 		t.Errorf("%v in:\n%s", err, report)
 	}
 

@@ -11,7 +11,7 @@ import (
 const leastWindow = 8000
 
 // greeting is the prompt of an agent that is started to be measured.
-const greeting = "Hello"
+const greeting = "Hello from handoff doctor"
 
 // An agent is what is known of a program before it has run.
 type agent struct {

@@ -57,10 +57,10 @@ func (p Patient) Examine(ctx context.Context) Report {
 	k := p.key(true)
 	survey, err := p.survey(ctx, k, surveyTimeout)
 	report := Report{p.checkServer(survey, k, err)}
-	if err != nil {
-		return report
+	if !report.Failed() {
+		report = append(report, checkModel(survey))
 	}
-	if report = append(report, checkModel(survey)); report.Failed() {
+	if report.Failed() {
 		return report
 	}
 

@@ -14,7 +14,6 @@ import (
 	"github.com/handoff/handoff/internal/launch"
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/session"
-	"github.com/handoff/handoff/internal/wire"
 )
 
 // checkAgent finds the agent's fixed prompt, and whether the server can serve it.
@@ -97,7 +96,7 @@ func (e *examination) budget(ctx context.Context, first *firstRequest) (compact.
 	policy.SummarizationProvider, policy.SummarizationModel = "", "" // no model is to write
 	r := session.Request{
 		Envelope: session.EnvelopeOf(e.Server.Name(), first.request),
-		Route:    rehearsal{route.Table{}.Offline(first.dialect, e.window.Tokens), e.target(first.dialect, first.request)},
+		Route:    route.Table{}.Offline(first.dialect, e.window.Tokens),
 		Policy:   policy,
 		Log:      log.Snapshot(), Transcript: events, Shell: true,
 		AddsTools: mode == config.ToolsAlways || mode == config.ToolsAuto && len(first.request.Tools.Names) > 0,
@@ -105,6 +104,11 @@ func (e *examination) budget(ctx context.Context, first *firstRequest) (compact.
 	group := session.Group{Log: slog.New(slog.DiscardHandler)}
 	s := group.Open(ctx, "doctor")
 	defer s.Close()
+	whole := s.AsIs(ctx, r)
+	if counted, ok := e.target(first.dialect, first.request).Count(ctx, whole.Out); ok {
+		whole.Record.Usage.Prompt = counted
+		s.Resume(whole.Record, nil) // to size it in the model's own tokens
+	}
 	prompt, err := s.Prepare(ctx, r)
 	if large, ok := errors.AsType[*compact.TooLargeError](err); ok {
 		return compact.NewBudget(policy, compact.Limits{Window: large.Window, Fixed: large.System + large.Tools}), err
@@ -113,14 +117,4 @@ func (e *examination) budget(ctx context.Context, first *firstRequest) (compact.
 		prompt = s.AsIs(ctx, r)
 	}
 	return prompt.Plan.Budget, err
-}
-
-// A rehearsal is an offline route on which the server may count a prompt.
-type rehearsal struct {
-	route.Offline
-	server route.Target
-}
-
-func (r rehearsal) Count(ctx context.Context, out wire.Outgoing) (int, bool) {
-	return r.server.Count(ctx, out)
 }

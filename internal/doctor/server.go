@@ -30,7 +30,7 @@ func (p Patient) checkServer(s upstream.Survey, k key, err error) Finding {
 	case status == http.StatusServiceUnavailable:
 		return Finding{check, Fail, fmt.Sprintf("%s is not ready (HTTP %d)", p.Server, status), "Wait until it has loaded its model."}
 	case refused:
-		return Finding{check, Fail, fmt.Sprintf("%s will not list its models (HTTP %d)", p.Server, status), "Check the URL, and the server's log."}
+		return Finding{check, Warn, fmt.Sprintf("%s will not list its models (HTTP %d)", p.Server, status), "Check the URL, and the server's log."}
 	case errors.Is(err, context.DeadlineExceeded):
 		return Finding{check, Fail, fmt.Sprintf("%s did not answer in time", p.Server), "Check that the server is running, and that the URL is right."}
 	case err != nil:
