@@ -191,7 +191,7 @@ func TestDoctorMeasuresTheAgent(t *testing.T) {
 	var fixed, room int
 	_, line, _ := strings.Cut(report, "small sent a fixed prompt of about ")
 	_, err := fmt.Sscanf(line, "%d tokens, with 1 tools, which leaves %d of 8192", &fixed, &room)
-	if err != nil || fixed < 4500 || fixed > 6000 || fixed+room != 8192 {
+	if err != nil || fixed < 2700*1.5 || fixed > 5000 || fixed+room != 8192 {
 		t.Errorf("%v in:\n%s", err, report)
 	}
 

@@ -23,13 +23,15 @@ func TestSurvey(t *testing.T) {
 		"Ollama, the loaded one": {ollama, "", Survey{Kind: "Ollama", Model: "m:latest", Strict: true, Window: Window{4096, "Ollama /api/ps"}}},
 		"Ollama, asleep":         {ollama, "cold", Survey{Kind: "Ollama", Model: "cold", Strict: true, Asleep: true}},
 		"Ollama, empty": {
-			routes{"/api/ps": `{"models":[]}`, "/v1/models": `{"object":"list","data":null}`}, "m",
+			routes{"/api/ps": `{"models":[]}`, "/v1/models": `{"object":"list","data":null}`},
+			"m",
 			Survey{Kind: "Ollama", Model: "m", Strict: true, Asleep: true, Unlisted: true},
 		},
 		"router, loaded": {router, "m", Survey{Kind: "llama.cpp", Model: "m", Strict: true, Window: Window{4096, "llama.cpp /props"}}},
 		"router, asleep": {router, "cold", Survey{Kind: "llama.cpp", Model: "cold", Strict: true, Asleep: true}},
 		"llama.cpp, any name": {
-			routes{"/props": props(8192), "/v1/models": plainList}, "x",
+			routes{"/props": props(8192), "/v1/models": plainList},
+			"x",
 			Survey{Kind: "llama.cpp", Model: "x", Unlisted: true, Window: Window{8192, "llama.cpp /props"}},
 		},
 		"a catalogue's alias": {routes{"/v1/models": openRouterList}, "a/m:nitro", Survey{Model: "a/m:nitro", Window: Window{131072, "/v1/models"}}},
