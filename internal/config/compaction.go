@@ -34,6 +34,9 @@ func (c *Config) Policy(provider, model string) compact.Policy {
 // URL. It is not part of [Parse], because in DSH the providers are the host's.
 // Call it after [Config.SetUpstream].
 func (c *Config) CheckRoutes() error {
+	if err := c.checkUpstreamFlag(); err != nil {
+		return err
+	}
 	// The base comes first, so a provider that is inherited is blamed where it is written.
 	if err := c.checkProvider("compaction.summarizationProvider", c.Compaction.Base.SummarizationProvider); err != nil {
 		return err
@@ -50,9 +53,12 @@ func (c *Config) CheckRoutes() error {
 // IdleProviders reports the settings that have no effect in a gateway, because of the provider that they name.
 func (c *Config) IdleProviders() (faults []error) {
 	for i, m := range c.Compaction.ModelPolicies {
-		if m.Provider != DefaultUpstream {
+		u := c.Upstreams[m.Provider]
+		_, listed := u.Windows[m.Model]
+		routed := listed && u.URL != "" && m.Provider != DefaultUpstream
+		if m.Provider != c.DefaultName() && !routed {
 			key := join(index("compaction.modelPolicies", i), "provider")
-			faults = append(faults, c.errorf(key, "conversations go to the upstream named %s, not to %s", DefaultUpstream, m.Provider))
+			faults = append(faults, c.errorf(key, "conversations go to the upstream named %s, not to %s", c.DefaultName(), m.Provider))
 		}
 	}
 	if err := c.checkProvider("relay.summary.provider", c.Relay.Summary.Provider); err != nil {

@@ -30,6 +30,9 @@ type Config struct {
 	file  string
 	lines map[string]int    // by full key, for those that the file sets
 	flags map[string]string // by full key, for those that a flag overrides
+
+	upstreamFlag string // as it was given
+	defaultName  string // the upstream that it names, if it names one
 }
 
 // History is the `history:` section.

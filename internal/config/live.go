@@ -87,11 +87,9 @@ func (l *Live) parse(data []byte) (State, error) {
 		return State{}, err
 	}
 	address := l.first.Upstreams[DefaultUpstream].URL
-	if len(l.first.flags) > 0 {
-		c.SetUpstream(address)
-	}
+	c.SetUpstream(l.first.upstreamFlag)
 	state := State{Config: c, NeedsRestart: !reflect.DeepEqual(c.Upstreams, l.first.Upstreams)}
-	c.Upstreams = l.first.Upstreams
+	c.Upstreams, c.defaultName = l.first.Upstreams, l.first.defaultName
 	if address == "" { // with no gateway, the providers may be DSH's
 		return state, nil
 	}

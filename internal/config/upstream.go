@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,26 +28,47 @@ const (
 type Upstream struct {
 	URL string
 	// Dialect and APIKeyEnv apply to calls that cannot take them from a client's request.
+	// The key also goes with a request that is routed here from the default.
 	Dialect   string
 	APIKeyEnv string
 	// Local says that the server cannot write a summary while it serves a turn. If it is nil, the address decides.
 	Local *bool
-	// Windows holds the context windows that were given, by model name.
+	// Windows holds the models that are listed, with the context window that each was given, or 0.
 	Windows map[string]int
 }
 
 func newUpstream() Upstream { return Upstream{Dialect: DialectChat} }
 
-// SetUpstream applies --upstream: it sets the default upstream's URL and keeps
-// its other keys. An empty address changes nothing.
+// SetUpstream applies --upstream. The name of an upstream makes that one the
+// default. Any other address becomes the default's URL, and its other keys
+// stay. An empty address changes nothing.
 func (c *Config) SetUpstream(address string) {
 	if address == "" {
+		return
+	}
+	c.upstreamFlag = address
+	if named := c.Upstreams[address]; named.URL != "" {
+		c.Upstreams[DefaultUpstream], c.defaultName = named, address
+		for _, s := range listFields(join("upstreams", DefaultUpstream), named.fields()) {
+			c.flags[s.Key] = "--upstream"
+		}
 		return
 	}
 	u := c.Upstreams[DefaultUpstream]
 	u.URL = address
 	c.Upstreams[DefaultUpstream] = u
 	c.flags["upstreams."+DefaultUpstream+".url"] = "--upstream"
+}
+
+// DefaultName returns the name of the upstream that serves as the default.
+func (c *Config) DefaultName() string { return cmp.Or(c.defaultName, DefaultUpstream) }
+
+// checkUpstreamFlag does not quote the flag, which may hold a password.
+func (c *Config) checkUpstreamFlag() error {
+	if c.upstreamFlag == "" || c.defaultName != "" || strings.ContainsAny(c.upstreamFlag, ":/") {
+		return nil
+	}
+	return errors.New("--upstream must start with http:// or https://, or name an upstream that has a url in the config file")
 }
 
 func (c *Config) decodeUpstreams(n *node) error {
@@ -96,9 +118,6 @@ func (u *Upstream) decodeModels(n *node) error {
 		if err := decodeFields(model, modelFields(&window)); err != nil {
 			return err
 		}
-		if window == 0 {
-			continue
-		}
 		if u.Windows == nil {
 			u.Windows = map[string]int{}
 		}
@@ -110,7 +129,9 @@ func (u *Upstream) decodeModels(n *node) error {
 func (u *Upstream) listModels(key string) []Setting {
 	var settings []Setting
 	for _, model := range slices.Sorted(maps.Keys(u.Windows)) {
-		settings = append(settings, listFields(join(key, model), modelFields(new(u.Windows[model])))...)
+		if window := u.Windows[model]; window > 0 {
+			settings = append(settings, listFields(join(key, model), modelFields(&window))...)
+		}
 	}
 	return settings
 }

@@ -52,6 +52,8 @@ type Gateway struct {
 	streaks   streaks
 	history   *history.Tools
 	main      mainTracker
+	// unfollowed warns of a conversation on a route that we do not know.
+	unfollowed sync.Once
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -98,24 +100,32 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "ok\n")
 		return
 	}
+	r = withPath(r, path)
 	for _, e := range g.endpoints {
-		api, own := apiRoute(path), apiRoute(e.Path())
-		form, counts := countRoutes[api]
+		_, rest, ok := route.Split(path, e)
+		form, counts := countRoutes[apiRoute(e.Path())+rest]
 		switch {
-		case r.Method != http.MethodPost:
-		case api == own:
-			if t := g.begin(w, r, e, path, workspace); t != nil {
+		case r.Method != http.MethodPost || !ok:
+		case rest == "":
+			if t := g.begin(w, r, e, e.Path(), workspace); t != nil {
 				t.serve(r.Context(), w)
 			}
 			return
-		case counts && strings.HasPrefix(api, own):
-			if t := g.begin(w, r, e, path, workspace); t != nil {
+		case counts:
+			if t := g.begin(w, r, e, e.Path()+rest, workspace); t != nil {
 				t.serveCount(r.Context(), w, form)
 			}
 			return
 		}
 	}
-	g.passThrough(w, r, path, g.Routes.Default().Dialect)
+	g.serveOther(w, r)
+}
+
+func withPath(r *http.Request, path string) *http.Request {
+	r = r.WithContext(r.Context())
+	r.URL = new(*r.URL)
+	r.URL.Path, r.URL.RawPath = path, ""
+	return r
 }
 
 // apiRoute lets a client's base URL have /v1 or lack it.
@@ -124,14 +134,14 @@ func apiRoute(path string) string {
 }
 
 // begin reads a request. It returns nil if that was all it took to answer it.
-func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, path, workspace string) *turn {
+func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, apiPath, workspace string) *turn {
 	request, err := e.read(w, r)
 	switch {
 	case err != nil:
 		g.Metrics.Request(e.Name(), metrics.Refused)
 		writeError(w, e, err)
-	case request == nil:
-		g.passThrough(w, r, path, e)
+	case !followable(request):
+		g.passThrough(w, r, g.Routes.ProxyFor(r, e, request.Model, apiPath), e)
 	default:
 		return g.newTurn(r, e, request, workspace)
 	}
@@ -139,7 +149,7 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, pat
 }
 
 // read parses r's body. If that holds no conversation that we can follow, read
-// puts it back, and returns nil.
+// puts it back.
 func (e *endpoint) read(w http.ResponseWriter, r *http.Request) (*wire.Request, error) {
 	buf := buffers.Get().(*buffer)
 	defer buffers.Put(buf)
@@ -149,18 +159,15 @@ func (e *endpoint) read(w http.ResponseWriter, r *http.Request) (*wire.Request, 
 	}
 	request, err := e.Parse(body, &e.memo)
 	if err != nil {
-		return nil, &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}
+		if prefix, _, _ := route.Split(r.URL.Path, e); prefix == "" {
+			return nil, &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}
+		}
+		request = e.Blank("") // another API's route may end alike, as /v1/threads/ID/messages does
 	}
-	if request.Opaque || len(request.Messages) == 0 {
+	if !followable(request) {
 		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(strings.Clone(body))), int64(len(body))
-		return nil, nil
 	}
 	return request, nil
 }
 
-func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, path string, d wire.Dialect) {
-	proxy := g.Routes.Default().Proxy(path)
-	proxy.ErrorLog = slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug)
-	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) { writeError(w, d, upstreamProblem(err)) }
-	proxy.ServeHTTP(w, r)
-}
+func followable(r *wire.Request) bool { return !r.Opaque && len(r.Messages) > 0 }

@@ -218,7 +218,7 @@ func (t *turn) overflowed(ctx context.Context, prompt *session.Prompt, round wir
 	if refusal == nil {
 		return t.session.Observe(ctx, prompt, session.Reply{Usage: round.Usage, Empty: round.Empty() && !round.Capped})
 	}
-	overflow, ok := upstream.ParseOverflow(refusal.Body)
+	overflow, ok := upstream.ParseRefusal(refusal.Status, refusal.Body)
 	// LM Studio has one text for a busy cache and for a prompt that is too long.
 	if ok = ok || upstream.Contention(refusal.Body) && prompt.NearWindow(); ok {
 		t.session.Refused(ctx, prompt, overflow)

@@ -40,7 +40,7 @@ func (t Target) Summariser(p compact.Policy, tools []wire.Tool) (_ compact.Model
 }
 
 // Briefer returns the model that writes a relay's brief: the configured one, or
-// else t's, with none of the conversation's controls.
+// else t's, with only the controls that [wire.Bare] keeps.
 func (t Target) Briefer(p relay.Policy) (_ compact.Model, err error) {
 	m := &Model{target: t, separate: true, purpose: "brief"}
 	if p.Summary.Model != "" {
@@ -68,7 +68,7 @@ func (m *Model) Complete(ctx context.Context, call compact.Call) (compact.Reply,
 		out.Messages, out.Carried = call.Replay.Prompt()
 		reply.Controls, reply.Dropped = t.Dialect.Controls(t.Request)
 	} else {
-		t.Request = t.Dialect.Blank(t.Request.Model)
+		t.Request = wire.Bare(t.Dialect, t.Request)
 	}
 	out.Messages = append(out.Messages, conversation.Plain(conversation.Content{Role: conversation.User, Text: call.Instruction}))
 	t.Header = t.Header.Clone()
@@ -78,7 +78,7 @@ func (m *Model) Complete(ctx context.Context, call compact.Call) (compact.Reply,
 	var round wire.Round
 	err := t.Upstream.Summary(ctx, call.Demand, func(ctx context.Context) (err error) {
 		answered := false
-		round, err = t.post(ctx, out, func(resp *http.Response) (wire.Round, error) {
+		round, err = t.ask(ctx, out, func(resp *http.Response) (wire.Round, error) {
 			answered = true
 			return wire.ReadRound(resp, t.Dialect.NewAnswer(t.Request, nil), wire.Limit{Tokens: call.MaxTokens}, func(string) {})
 		})
@@ -102,7 +102,7 @@ func (m *Model) Complete(ctx context.Context, call compact.Call) (compact.Reply,
 }
 
 func (m *Model) failure(r *Refusal) error {
-	if overflow, ok := upstream.ParseOverflow(r.Body); ok {
+	if overflow, ok := upstream.ParseRefusal(r.Status, r.Body); ok {
 		m.target.Lower(overflow.Window, "overflow error")
 		return compact.ErrOverflow
 	}

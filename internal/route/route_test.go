@@ -3,6 +3,7 @@ package route
 import (
 	"log/slog"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/handoff/handoff/internal/compact"
@@ -60,5 +61,22 @@ func TestAReplyThatUsesTheWholeCapIsTakenForCutShort(t *testing.T) {
 	call.MaxTokens = whole.Usage.Output // the server still says that the model stopped by itself
 	if exact, err := model.Complete(t.Context(), call); err != nil || !exact.Capped {
 		t.Errorf("capped %t, %v", exact.Capped, err)
+	}
+}
+
+func TestAnUpstreamChosenByNameIsTheDefault(t *testing.T) {
+	const yaml = "upstreams: {default: {url: 'http://127.0.0.1:1'}, big: {url: 'http://127.0.0.1:2', dialect: messages}}"
+	cfg := must(config.Parse("config.yaml", []byte(yaml)))
+	cfg.SetUpstream("big")
+	table := must(NewTable(cfg, 0, slog.New(slog.DiscardHandler)))
+	defer table.Close()
+	if u := table.Default(); u != table["big"] || u.Name() != "big" || u.Dialect.Name() != "messages" {
+		t.Errorf("the default is %s at %s", u.Name(), u)
+	}
+
+	cfg = must(config.Parse("config.yaml", []byte(yaml)))
+	cfg.SetUpstream("bog")
+	if _, err := NewTable(cfg, 0, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "name an upstream") {
+		t.Errorf("an unknown name gives %v", err)
 	}
 }

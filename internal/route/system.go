@@ -13,20 +13,20 @@ import (
 // Strict chat templates take one system message, at the start. Clients send
 // more, and when refused they try again or fall back on a far larger prompt.
 
-// strictModels holds the models of one upstream that are known to have such a
-// template. The zero value is ready for use.
-type strictModels struct {
+// A modelSet holds the models of one upstream that are known to have such a
+// template, or some other trait. The zero value is ready for use.
+type modelSet struct {
 	mu    sync.Mutex
 	names map[string]bool
 }
 
-func (s *strictModels) has(model string) bool {
+func (s *modelSet) has(model string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.names[model]
 }
 
-func (s *strictModels) add(model string) {
+func (s *modelSet) add(model string) {
 	const most = 256 // clients choose the names
 	s.mu.Lock()
 	defer s.mu.Unlock()

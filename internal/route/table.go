@@ -5,7 +5,9 @@ package route
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/upstream"
@@ -13,7 +15,8 @@ import (
 	"github.com/handoff/handoff/internal/wire/dialects"
 )
 
-// A Table holds the configured upstreams that have a URL.
+// A Table holds the configured upstreams that have a URL. One that --upstream
+// names is there twice: under its name, and as the default.
 type Table map[string]*Upstream
 
 // An Upstream is a server, and how to call it when no client's request says how.
@@ -22,7 +25,11 @@ type Upstream struct {
 	Dialect wire.Dialect
 	keyEnv  string
 	table   Table
-	strict  strictModels
+	// models are those that the configuration lists.
+	models []string
+	strict modelSet
+	// newCap holds the models that have refused max_tokens.
+	newCap modelSet
 }
 
 // NewTable prepares the upstreams of cfg. Window, if not 0, limits the default one.
@@ -35,11 +42,11 @@ func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 	}
 	table := Table{}
 	for name, u := range cfg.Upstreams {
-		if u.URL == "" {
+		if u.URL == "" || name == config.DefaultUpstream && name != cfg.DefaultName() {
 			continue
 		}
 		options := upstream.Options{Name: name, URL: u.URL, Local: u.Local, Windows: u.Windows, Log: log}
-		if name == config.DefaultUpstream {
+		if name == cfg.DefaultName() {
 			options.Window = window
 		}
 		server, err := upstream.New(options)
@@ -53,7 +60,10 @@ func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 		if u.APIKeyEnv != "" && os.Getenv(u.APIKeyEnv) == "" {
 			log.Warn("the variable that apiKeyEnv names is not set, so Handoff's own calls will carry no key", "upstream", name)
 		}
-		table[name] = &Upstream{Server: server, Dialect: dialect, keyEnv: u.APIKeyEnv, table: table}
+		table[name] = &Upstream{Server: server, Dialect: dialect, keyEnv: u.APIKeyEnv, table: table, models: slices.Sorted(maps.Keys(u.Windows))}
+	}
+	if u := table[cfg.DefaultName()]; u != nil {
+		table[config.DefaultUpstream] = u
 	}
 	return table, nil
 }

@@ -23,15 +23,6 @@ type Target struct {
 	table Table
 }
 
-// For returns the target of a client's request r, whose body is request.
-func (t Table) For(r *http.Request, d wire.Dialect, request *wire.Request) Target {
-	path := d.Path()
-	if r.URL.RawQuery != "" {
-		path += "?" + r.URL.RawQuery
-	}
-	return Target{Upstream: t.Default(), Dialect: d, Path: path, Header: r.Header.Clone(), Request: request, table: t}
-}
-
 // Target returns a model of u, to be called with the configured key.
 func (u *Upstream) Target(model string) Target {
 	header := http.Header{"Content-Type": {"application/json"}}
@@ -40,18 +31,22 @@ func (u *Upstream) Target(model string) Target {
 }
 
 // separate returns the target for a model that is not the conversation's own.
-// It inherits nothing, except that a client's credential serves its own
-// upstream when that has no key configured.
+// On the conversation's upstream it inherits the privacy settings, and the
+// client's credential if no key is configured. Elsewhere it inherits nothing.
 func (t Target) separate(provider, model string) (Target, error) {
-	switch u := t.table[provider]; {
+	u, other := t.table[provider], t
+	switch {
 	case u == nil:
 		return Target{}, fmt.Errorf("no upstream named %q has a url", provider)
 	case u == t.Upstream && u.keyEnv == "":
-		t.Request = t.Dialect.Blank(model)
-		return t, nil
+		other.Request = t.Dialect.Blank(model)
 	default:
-		return u.Target(model), nil
+		other = u.Target(model)
 	}
+	if u == t.Upstream {
+		other.Request.KeepPrivacy(t.Request)
+	}
+	return other, nil
 }
 
 // Window returns the model's context window, or 0 if that is unknown.
@@ -91,7 +86,7 @@ func (t Target) Send(ctx context.Context, out wire.Outgoing, read RoundReader) (
 	}
 	defer done()
 	out.Turn = true
-	return t.post(ctx, out, read)
+	return t.ask(ctx, out, read)
 }
 
 // post sends a request. If a strict template refuses its late system messages,

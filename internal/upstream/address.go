@@ -14,6 +14,8 @@ import (
 var (
 	// versionSuffix matches the end of a base that names its API version.
 	versionSuffix = regexp.MustCompile(`(?i)/v\d+[a-z0-9]*(/openai)?$`)
+	// deploymentSuffix matches the end of Azure's and Vertex's bases, which take no /v1.
+	deploymentSuffix = regexp.MustCompile(`/openai/deployments/[^/]+$|/locations/[^/]+/endpoints/[^/]+$`)
 	// endpointSuffix matches an endpoint that was pasted in place of its base.
 	endpointSuffix = regexp.MustCompile(`/(chat/completions|messages|responses)$`)
 	// apiRoute matches what clients send when their base URL lacks /v1.
@@ -62,7 +64,8 @@ func parseAddress(raw string) (address, error) {
 		user:  u.User,
 		query: u.RawQuery,
 	}
-	if a.root == prefix || strings.HasSuffix(prefix, "/V1") {
+	versioned := a.root != prefix || deploymentSuffix.MatchString(prefix) || u.Query().Has("api-version")
+	if !versioned || strings.HasSuffix(prefix, "/V1") {
 		a.api = a.root + "/v1"
 	}
 	return a, nil
@@ -98,4 +101,13 @@ func (a address) resolve(target string) *url.URL {
 		u.Path = a.root + clean
 	}
 	return &u
+}
+
+// Relative returns a client's path without the prefix that the base URL has
+// too, so that /api/v1/models is not sent to /api/api/v1/models.
+func (s *Server) Relative(clientPath string) string {
+	if route, ok := strings.CutPrefix(clientPath, s.address.api+"/"); ok {
+		return "/v1/" + route
+	}
+	return clientPath
 }

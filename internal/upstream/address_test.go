@@ -22,6 +22,10 @@ func TestURL(t *testing.T) {
 		{"https://h/anthropic", "/v1/messages?beta=true", "https://h/anthropic/v1/messages?beta=true"},
 		{"https://h/api/paas/v4", "/v1/chat/completions", "https://h/api/paas/v4/chat/completions"},
 		{"https://h/v1beta/openai/", "/chat/completions", "https://h/v1beta/openai/chat/completions"},
+		{"https://h/openai/deployments/d", "/v1/chat/completions", "https://h/openai/deployments/d/chat/completions"},
+		{"https://h/openai?api-version=1", "/v1/responses", "https://h/openai/responses"},
+		{"https://h/openai", "/v1/responses", "https://h/openai/v1/responses"},
+		{"https://h/v1/projects/p/locations/l/endpoints/openapi", "/v1/chat/completions", "https://h/v1/projects/p/locations/l/endpoints/openapi/chat/completions"},
 		{"https://me:secret@h/v1?key=secret", "/v1/models", "https://h/v1/models"},
 	} {
 		s := newServer(t, Options{URL: tt.base})

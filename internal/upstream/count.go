@@ -39,7 +39,7 @@ func counterFor(path string, k kind) (counter, bool) {
 			return counter{"/tokenize", templateFields + " add_generation_prompt documents response_format"}, true
 		case sgLang:
 			return counter{"/v1/tokenize", templateFields + " tool_choice"}, true
-		case llamaCpp, unknownKind:
+		case llamaCpp, llamaSwap, unknownKind:
 			return counter{route: "/v1/chat/completions/input_tokens"}, true
 		case ollama, lmStudio, catalogue:
 		}

@@ -23,6 +23,7 @@ type kind string
 const (
 	unknownKind kind = ""
 	llamaCpp    kind = "llama.cpp"
+	llamaSwap   kind = "llama-swap"
 	ollama      kind = "Ollama"
 	lmStudio    kind = "LM Studio"
 	vLLM        kind = "vLLM"
@@ -66,11 +67,23 @@ func reported(k kind, route string, tokens int) finding {
 	return finding{kind: k, window: Window{tokens, string(k) + " " + route}}
 }
 
-// SelfHosted reports whether discovery has shown llama.cpp, vLLM, SGLang,
-// Ollama or LM Studio.
+// SelfHosted reports whether discovery has shown llama.cpp, llama-swap, vLLM,
+// SGLang, Ollama or LM Studio.
 func (s *Server) SelfHosted() bool {
 	k := s.knownKind()
 	return k != unknownKind && k != catalogue
+}
+
+// ThinkingSwitch names the Chat Completions field that stops a model here from
+// thinking unasked, or returns "" if none is known.
+func (s *Server) ThinkingSwitch() string {
+	switch {
+	case s.knownKind() == ollama:
+		return "reasoning_effort"
+	case s.deepSeek.Load():
+		return "thinking"
+	}
+	return ""
 }
 
 func (s *Server) knownKind() kind {
@@ -96,6 +109,13 @@ func (s *Server) prober(credentials http.Header) prober {
 		}
 	}
 	return prober{s, header}
+}
+
+// at returns a prober for another prefix on the same host.
+func (p prober) at(root string) prober {
+	a := p.server.address
+	a.base.Path, a.root, a.api = root, root, root+"/v1"
+	return prober{&Server{address: a, transport: p.server.transport}, p.header.Clone()}
 }
 
 // A finder returns errAbsent unless the server is of its kind.
@@ -136,7 +156,7 @@ func (p prober) finder(k kind) finder {
 		return p.ollama
 	case lmStudio:
 		return p.lmStudio
-	case vLLM, sgLang, catalogue:
+	case llamaSwap, vLLM, sgLang, catalogue:
 		return p.listed
 	default:
 		return nil

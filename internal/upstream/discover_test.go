@@ -11,6 +11,7 @@ import (
 
 const (
 	plainList    = `{"data":[{"id":"m"}]}`
+	swapList     = `{"data":[{"id":"a/m","owned_by":"llama-swap"},{"id":"v","owned_by":"llama-swap"}]}`
 	routerProps  = `{"role":"router","default_generation_settings":{"n_ctx":0}}`
 	ollamaPS     = `{"models":[{"name":"big:70b","context_length":65536},{"name":"m:latest","context_length":4096}]}`
 	vLLMList     = `{"data":[{"id":"m","owned_by":"vllm","max_model_len":16384},{"id":"lora","parent":"m","max_model_len":null}]}`
@@ -50,6 +51,9 @@ func TestDiscovery(t *testing.T) {
 		"Anthropic":            {routes{"/v1/models": anthropicList}, "m-1", Window{200000, "/v1/models"}, false},
 		"Anthropic alias":      {routes{"/v1/models": anthropicList, "/v1/models/m": `{"max_input_tokens":1000000}`}, "m", Window{1000000, "/v1/models"}, false},
 		"DeepSeek":             {routes{"/v1/models": `{"data":[{"id":"m","context_window":1048576}]}`}, "m", Window{1048576, "/v1/models"}, false},
+		"llama-swap":           {routes{"/v1/models": swapList, "/upstream/a/m/v1/models": plainList, "/upstream/a/m/props": props(4096)}, "a/m", Window{4096, "llama-swap /props"}, true},
+		"llama-swap, vLLM":     {routes{"/v1/models": swapList, "/upstream/v/v1/models": vLLMList}, "v", Window{16384, "llama-swap /v1/models"}, true},
+		"llama-swap, bad name": {routes{"/v1/models": swapList, "/upstream/../v1/models": vLLMList}, "..", Window{}, true},
 		"silent":               {routes{"/v1/models": plainList}, "m", Window{}, false},
 		"web pages":            {routes{"/props": "<html>", "/api/ps": "403 no", "/v1/models": vLLMList}, "m", Window{16384, "vLLM /v1/models"}, true},
 		"negative":             {routes{"/props": props(-1)}, "m", Window{}, false},
@@ -155,5 +159,22 @@ func TestModels(t *testing.T) {
 		if diff := cmp.Diff(tt.want, got); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
+	}
+}
+
+func TestTheListBesideAMessagesAPI(t *testing.T) {
+	f := &fake{routes: routes{"/v1/models": `{"data":[{"id":"m","owned_by":"deepseek","context_window":65536}]}`}}
+	s := piped(t, Options{URL: "http://127.0.0.1/anthropic"}, f)
+	if got := s.Window(t.Context(), "m", http.Header{"X-Api-Key": {"k"}}); got.Tokens != 65536 || s.ThinkingSwitch() != "thinking" {
+		t.Fatalf("got %+v and the switch %q", got, s.ThinkingSwitch())
+	}
+	if got := f.requests("/v1/models")[0].header.Get("Authorization"); got != "Bearer k" {
+		t.Errorf("Authorization: %q", got)
+	}
+}
+
+func TestModelsLeavesOutWhatLlamaSwapMightLoad(t *testing.T) {
+	if got := piped(t, Options{}, &fake{routes: routes{"/v1/models": swapList}}).Models(t.Context(), nil); got != nil {
+		t.Errorf("got %q", got)
 	}
 }

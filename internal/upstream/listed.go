@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func (l listing) catalogued() int {
 	return lower(lower(l.ContextLength, l.TopProvider.ContextLength), lower(l.MaxInputTokens, l.ContextWindow))
 }
 
-// asleep reports whether a llama.cpp router would have to load the model.
+// asleep reports whether a llama.cpp router or llama-swap would have to load the model.
 func (l listing) asleep() bool {
 	status, ok := l.Status.(map[string]any)
 	return ok && status["value"] != "loaded"
@@ -57,11 +58,35 @@ func (l modelList) find(id string) (listing, bool) {
 	return listing{}, false
 }
 
+func (l modelList) ownedBy(owner string) bool {
+	return slices.ContainsFunc(l.Data, func(m listing) bool { return m.OwnedBy == owner })
+}
+
+// list reads the model list. A service that has its Messages API under
+// /anthropic may keep the list beside that, where keys are bearer tokens.
+func (p prober) list(ctx context.Context) (list modelList, err error) {
+	err = p.get(ctx, modelsRoute, &list)
+	if parent, ok := strings.CutSuffix(p.server.address.root, "/anthropic"); ok && errors.Is(err, errAbsent) {
+		beside := p.at(parent)
+		if key := p.header.Get("X-Api-Key"); key != "" && p.header.Get("Authorization") == "" {
+			beside.header.Set("Authorization", "Bearer "+key)
+		}
+		err = beside.get(ctx, modelsRoute, &list)
+	}
+	return list, err
+}
+
 // listed reads a window from the model list.
 func (p prober) listed(ctx context.Context, model string) (finding, error) {
-	var list modelList
-	if err := p.get(ctx, modelsRoute, &list); err != nil {
+	list, err := p.list(ctx)
+	if err != nil {
 		return finding{}, err
+	}
+	if list.ownedBy(string(llamaSwap)) {
+		return p.llamaSwap(ctx, model), nil
+	}
+	if list.ownedBy("deepseek") {
+		p.server.deepSeek.Store(true)
 	}
 	m, ok := list.find(model)
 
@@ -108,12 +133,14 @@ func (s *Server) Models(ctx context.Context, credentials http.Header) []string {
 		}
 		return names
 	}
-	var list modelList
-	if err := p.get(ctx, modelsRoute, &list); err != nil {
+	list, err := p.list(ctx)
+	if err != nil {
 		return nil
 	}
 	for _, m := range list.Data {
-		if m.ID != "" && !m.asleep() {
+		// Older releases of llama-swap do not say which of their models is loaded.
+		maySwap := m.OwnedBy == string(llamaSwap) && m.Status == nil && len(list.Data) > 1
+		if m.ID != "" && !m.asleep() && !maySwap {
 			names = append(names, m.ID)
 		}
 	}

@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"net/url"
+	"path"
 	"strings"
 )
 
@@ -29,6 +30,27 @@ func (p prober) llamaCpp(ctx context.Context, model string) (finding, error) {
 		}
 	}
 	return reported(llamaCpp, "/props", props.Settings.Context), nil
+}
+
+// llamaSwap asks the model's own server, which llama-swap starts as it would for a request.
+func (p prober) llamaSwap(ctx context.Context, model string) finding {
+	route := "/upstream/" + model
+	if path.Clean(route) != route { // no model, or a name that would lead elsewhere
+		return finding{kind: llamaSwap}
+	}
+	own := p.at(p.server.address.root + route)
+	var list modelList
+	if err := own.call(ctx, loadTimeout, modelsRoute, nil, &list); err != nil {
+		return failed(llamaSwap, err)
+	}
+	if len(list.Data) > 0 && list.Data[0].MaxModelLen > 0 {
+		return reported(llamaSwap, modelsRoute, list.Data[0].MaxModelLen)
+	}
+	found, err := own.llamaCpp(ctx, "")
+	if err != nil {
+		return failed(llamaSwap, err)
+	}
+	return reported(llamaSwap, "/props", found.window.Tokens)
 }
 
 func (p prober) lmStudio(ctx context.Context, model string) (finding, error) {

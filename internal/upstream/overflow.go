@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -48,11 +49,18 @@ var (
 		`exceeds the maximum allowed length \((\d+) tokens\)`,              // SGLang
 		// SGLang. OpenAI says the same of its output limit, but goes on after a comma.
 		`supports at most (\d+) completion tokens\.`,
-		`loaded with (?:a )?context length of only (\d+)`,   // LM Studio
-		`n_keep\W+\d+\W*>= n_ctx\W+(\d+)`,                   // LM Studio
-		`input tokens exceed the configured limit of (\d+)`, // OpenAI
-		`prompt is too long: \d+ tokens > (\d+)`,            // Anthropic
-		`exceed context limit: \d+ \+ \d+ > (\d+)`,          // Anthropic
+		`loaded with (?:a )?context length of only (\d+)`,                                // LM Studio
+		`n_keep\W+\d+\W*>= n_ctx\W+(\d+)`,                                                // LM Studio
+		`input tokens exceed the configured limit of (\d+)`,                              // OpenAI
+		`prompt is too long: \d+ tokens > (\d+)`,                                         // Anthropic
+		`exceed context limit: \d+ \+ \d+ > (\d+)`,                                       // Anthropic
+		`input token count.{0,16} exceeds the maximum number of tokens allowed \(?(\d+)`, // Gemini
+		`maximum prompt length is (\d+)`,                                                 // xAI
+		`too large for model with (\d+) maximum context length`,                          // Mistral
+		`exceeded model token limit:? (\d+)`,                                             // Kimi
+		`range of input length should be \[1, ?(\d+)\]`,                                  // DashScope
+		`prompt token count of \d+ exceeds the limit of (\d+)`,                           // Copilot
+		`maximum allowed input length of ([\d,]+) tokens`,                                // OpenRouter
 	)
 	numberlessWording = anyOf(
 		`exceed_context_size_error`, `exceeds the available context size`, // llama.cpp
@@ -60,6 +68,9 @@ var (
 		`initial prompt is greater than the context length`,     // LM Studio
 		`context_length_exceeded`, `exceeds the context window`, // OpenAI, OpenRouter
 		`prompt is too long`, `request_too_large`, // Anthropic
+		`prompt too long`,                                 // Ollama
+		`context window exceeds limit`,                    // MiniMax
+		`input is too long`, `contextwindowexceedederror`, // Bedrock, LiteLLM
 	)
 	// vLLM's "at least N input tokens" and "you passed N" are only the window less
 	// the cap, plus one. OpenRouter's "about N" is a guess. None of them is here.
@@ -71,12 +82,23 @@ var (
 		`messages resulted in (\d+) tokens`,
 		`prompt is too long: (\d+) tokens`,
 		`exceed context limit: (\d+) \+`,
+		`(?:input|prompt) token count (?:\(|of )(\d+)`,
+		`(?:request|prompt) contains (\d+) tokens`,
 	)
 	capWording = anyOf(
 		`[1-9]\d* (?:output tokens|in the completion|tokens for the completion|in the output)`,
 		`tokens'? is too large`, `cannot be greater than max_model_len`, `exceed context limit`,
 	)
-	rateLimitWording = anyOf(`rate[ _]limit`, `tokens per min`)
+	rateLimitWording = anyOf(`rate[ _-]?limit`, `tokens per (?:min|hour|day)`, `\btp[md]\b`, `throttl`, `too many requests`)
+)
+
+// The general rule, for a wording that is not known.
+var (
+	aboutTokens  = anyOf(`\btokens\b`, `token (?:count|limit|length)`, `context[ _](?:length|window|size)`)
+	aboutLimit   = anyOf(`exceed`, `too (?:long|large|many)`, `(?:more|longer|larger|greater) than`, `\blimit\b`, `\bmaximum\b`)
+	aboutAccount = anyOf(`quota`, `credit`, `billing`, `balance`, `budget`, `try again (?:in|later)`, `please wait`)
+	aboutOutput  = anyOf(`max_\w*tokens`, `(?:output|completion|max|new) ?tokens?`)
+	aboutInput   = anyOf(`prompt`, `context`, `\binputs?\W+(?:token|length)`)
 )
 
 func anyOf(patterns ...string) *regexp.Regexp {
@@ -103,6 +125,34 @@ func ParseOverflow(body []byte) (Overflow, bool) {
 	return o, true
 }
 
+// ParseRefusal is like [ParseOverflow], but also knows the HTTP status. So it
+// can take any complaint about tokens and a limit for an overflow, unless that
+// concerns the account or only the output.
+func ParseRefusal(status int, body []byte) (Overflow, bool) {
+	if status == http.StatusTooManyRequests {
+		return Overflow{}, false
+	}
+	if o, ok := ParseOverflow(body); ok || !blamesRequest(status) || Contention(body) {
+		return o, ok
+	}
+	text := readError(body).text()
+	switch {
+	case !aboutTokens.MatchString(text), !aboutLimit.MatchString(text):
+		return Overflow{}, false
+	case rateLimitWording.MatchString(text), aboutAccount.MatchString(text):
+		return Overflow{}, false
+	case aboutOutput.MatchString(text):
+		both := aboutInput.MatchString(text)
+		return Overflow{CountsCap: both}, both
+	}
+	return Overflow{}, true
+}
+
+// blamesRequest reports whether a status is a 4xx that is not about the account.
+func blamesRequest(status int) bool {
+	return status/100 == 4 && status != http.StatusUnauthorized && status != http.StatusPaymentRequired
+}
+
 // Contention reports whether an error says that concurrent requests filled a
 // shared cache. The request may well fit: retry it, and learn nothing.
 func Contention(body []byte) bool {
@@ -112,7 +162,8 @@ func Contention(body []byte) bool {
 // number returns the number that re captures, or 0.
 func number(re *regexp.Regexp, text string) int {
 	if groups := re.FindStringSubmatch(text); groups != nil {
-		if n, err := strconv.ParseInt(strings.Join(groups[1:], ""), 10, 32); err == nil {
+		digits := strings.ReplaceAll(strings.Join(groups[1:], ""), ",", "")
+		if n, err := strconv.ParseInt(digits, 10, 32); err == nil {
 			return int(n)
 		}
 	}
@@ -139,6 +190,9 @@ func readError(body []byte) serverError {
 	body = bytes.TrimSpace(body)
 	if !bytes.HasPrefix(body, []byte("{")) && !bytes.HasPrefix(body, []byte("[")) {
 		return serverError{Message: string(body)}
+	}
+	if list := []json.RawMessage(nil); json.Unmarshal(body, &list) == nil && len(list) > 0 {
+		body = list[0] // Gemini wraps its error in an array
 	}
 	var envelope struct {
 		serverError                 // SGLang's is flat, as is a Responses error event

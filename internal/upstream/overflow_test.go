@@ -133,3 +133,55 @@ func TestContentionIsNotOverflow(t *testing.T) {
 		}
 	}
 }
+
+func TestOverflowOfHostedServices(t *testing.T) {
+	for message, want := range map[string]Overflow{
+		"The input token count (9000) exceeds the maximum number of tokens allowed (8192).":                    {8192, 9000, false},
+		"The input token count exceeds the maximum number of tokens allowed 8192.":                             {8192, 0, false},
+		"This model's maximum prompt length is 8192 but the request contains 9000 tokens.":                     {8192, 9000, false},
+		"Prompt contains 9000 tokens and 0 draft tokens, too large for model with 8192 maximum context length": {8192, 9000, false},
+		"Your request exceeded model token limit: 8192 (requested: 9000)":                                      {8192, 0, false},
+		"InvalidParameter: Range of input length should be [1, 8192]":                                          {8192, 0, false},
+		"prompt token count of 9000 exceeds the limit of 8192":                                                 {8192, 9000, false},
+		"Input length 9000 exceeds the maximum allowed input length of 8,192 tokens.":                          {8192, 0, false},
+		"invalid params, context window exceeds limit (2013)":                                                  {},
+		"litellm.BadRequestError: BedrockException - Input is too long for requested model.":                   {},
+		"prompt too long; exceeded max context length by 808 tokens":                                           {},
+	} {
+		for _, body := range append(envelopes(message), fmt.Sprintf(`[{"error":{"code":400,"message":%q}}]`, message)) {
+			if got, ok := ParseOverflow([]byte(body)); !ok || got != want {
+				t.Errorf("%s\ngot %+v, %t; want %+v", body, got, ok, want)
+			}
+		}
+	}
+}
+
+func TestOverflowInUnknownWords(t *testing.T) {
+	const unknown = "Your 9000 tokens are more than this deployment takes."
+	for _, tt := range []struct {
+		status  int
+		message string
+		want    bool
+	}{
+		{400, unknown, true},
+		{413, "Token limit exceeded", true},
+		{422, "`inputs` tokens + `max_new_tokens` exceed 8192", true},
+		{500, unknown, false},
+		{200, unknown, false},
+		{429, "prompt is too long", false},
+		{402, "Prompt tokens limit exceeded: 9000 > 8192", false},
+		{400, "Too many tokens, please wait before trying again.", false},
+		{403, "You have exceeded your quota of tokens.", false},
+		{413, "Request too large on tokens per minute (TPM): Limit 6000", false},
+		{400, "max_tokens: 99999 > 64000, which is the maximum allowed number of output tokens", false},
+		{400, "max_tokens is too large: 32000. This model supports at most 16384 completion tokens, whereas you provided 32000.", false},
+		{400, "Unexpected token at 7: maximum depth exceeded", false},
+		{400, "Context size has been exceeded.", false},
+	} {
+		for _, body := range envelopes(tt.message) {
+			if got, ok := ParseRefusal(tt.status, []byte(body)); ok != tt.want || got.Window != 0 {
+				t.Errorf("%d %s: got %+v, %t", tt.status, body, got, ok)
+			}
+		}
+	}
+}

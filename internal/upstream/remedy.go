@@ -6,6 +6,8 @@ func (s *Server) Remedy() string {
 	switch s.knownKind() {
 	case llamaCpp:
 		return "Start llama-server with a larger -c, such as -c 32768, and with -np 1 if its slots divide the context."
+	case llamaSwap:
+		return "Give the model a larger window in its cmd in llama-swap's config, such as -c 32768 for llama-server."
 	case ollama:
 		return "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768, or set num_ctx in the model's Modelfile."
 	case lmStudio:

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 )
 
 // Options describe a server. Only URL is required.
@@ -31,6 +32,8 @@ type Server struct {
 	log       *slog.Logger
 	transport *transport
 	gate      gate
+	offered   offered
+	deepSeek  atomic.Bool // its model list has said so
 
 	// Probes are shared, so they belong to the server and not to a request.
 	lifetime context.Context

@@ -140,6 +140,14 @@ type Outgoing struct {
 	NoCalls bool
 	// NoThinking turns reasoning off.
 	NoThinking bool
+	// ThinkingSwitch, if not empty, says that the server thinks unless it is told
+	// not to, and names the field that tells it so in Chat Completions.
+	ThinkingSwitch string
+	// LowEffort turns down the reasoning that the client asked for. It is for a
+	// model that has refused NoThinking.
+	LowEffort bool
+	// NewCapField is set if the model has refused max_tokens in Chat Completions.
+	NewCapField bool
 	// SelfHosted is set if the server renders a chat template. Only such servers
 	// take template arguments, and they may refuse user text after a tool result.
 	SelfHosted bool

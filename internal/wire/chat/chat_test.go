@@ -26,7 +26,8 @@ func TestControls(t *testing.T) {
 	}{
 		{`"model":"qwen"`, wire.Outgoing{OutputCap: 9}, `"model":"qwen","max_tokens":9`},
 		{`"model":"qwen"`, wire.Outgoing{OutputCap: 9, SelfHosted: true}, `"model":"qwen","max_tokens":9`},
-		{`"model":"gpt-5"`, wire.Outgoing{OutputCap: 9}, `"model":"gpt-5","max_completion_tokens":9`},
+		{`"model":"gpt-5"`, wire.Outgoing{OutputCap: 9}, `"model":"gpt-5","max_tokens":9`},
+		{`"max_tokens":50`, wire.Outgoing{OutputCap: 9, NewCapField: true}, `"max_completion_tokens":9`},
 		{`"max_completion_tokens":50`, wire.Outgoing{OutputCap: 9}, `"max_completion_tokens":9`},
 		{`"max_completion_tokens":50`, wire.Outgoing{OutputCap: 9, SelfHosted: true}, `"max_completion_tokens":9,"max_tokens":9`},
 		{`"stream":true`, wire.Outgoing{Turn: true}, `"stream":true,"stream_options":{"include_usage":true}`},

@@ -46,10 +46,13 @@ func asksForThinking(fields wire.Object) bool {
 }
 
 // withoutThinking turns off each switch that the client used. Hosted servers
-// refuse fields that they do not know, so none is added for them.
-func withoutThinking(fields wire.Object, selfHosted bool) wire.Object {
+// refuse fields that they do not know, so they get only one that they are known to need.
+func withoutThinking(fields wire.Object, out wire.Outgoing) wire.Object {
+	if out.ThinkingSwitch != "" { // another switch could overrule it
+		fields = fields.Without("reasoning_effort", "reasoning")
+	}
 	lowest := `"low"` // not every hosted model takes "none"
-	if selfHosted {
+	if out.SelfHosted {
 		lowest = `"none"`
 	}
 	for _, off := range []wire.Member{
@@ -58,9 +61,19 @@ func withoutThinking(fields wire.Object, selfHosted bool) wire.Object {
 		{Name: "thinking", Value: `{"type":"disabled"}`},
 		{Name: "enable_thinking", Value: "false"},
 	} {
-		if fields.Get(off.Name) != "" {
+		if fields.Get(off.Name) != "" || off.Name == out.ThinkingSwitch {
 			fields = fields.With(off.Name, off.Value)
 		}
 	}
-	return wire.WithoutTemplateThinking(fields, selfHosted)
+	return wire.WithoutTemplateThinking(fields, out.SelfHosted)
+}
+
+func withLowEffort(fields wire.Object) wire.Object {
+	if fields.Get("reasoning_effort") != "" {
+		fields = fields.With("reasoning_effort", `"low"`)
+	}
+	if fields.Get("reasoning") != "" {
+		fields = fields.With("reasoning", `{"effort":"low"}`)
+	}
+	return fields
 }

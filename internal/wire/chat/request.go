@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -76,28 +75,29 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	}
 	fields = wire.WithTools(fields, r, out, toolFormat, `"none"`)
 	if out.OutputCap > 0 {
-		fields = withCap(fields, r.Model, out)
+		fields = withCap(fields, out)
 	}
 	if out.Summary || out.Turn && r.Stream {
 		fields = fields.With("stream_options", fields.Object("stream_options").With("include_usage", "true").String())
 	}
 	if out.NoThinking {
-		fields = withoutThinking(fields, out.SelfHosted)
+		fields = withoutThinking(fields, out)
+	} else if out.LowEffort {
+		fields = withLowEffort(fields)
 	}
 	return fields.Splice("messages", spell(slices.Concat(r.System, out.Messages)))
 }
 
 const toolFormat = `{"type":"function","function":{"name":%s,"description":%s,"parameters":%s}}`
 
-// OpenAI's reasoning models refuse max_tokens; some local servers know nothing else.
-var needsNewCapField = regexp.MustCompile(`^(o\d|gpt-[5-9])`)
-
-func withCap(fields wire.Object, model string, out wire.Outgoing) wire.Object {
-	names, needsNew := fields.Has(oldCap, newCap), needsNewCapField.MatchString(model)
+// withCap uses the client's name for the cap, or else the old one, which is all
+// that some local servers know.
+func withCap(fields wire.Object, out wire.Outgoing) wire.Object {
+	names := fields.Has(oldCap, newCap)
 	switch {
-	case needsNew && len(names) == 0:
-		names = append(names, newCap)
-	case !needsNew && (len(names) == 0 || out.SelfHosted):
+	case out.NewCapField:
+		fields, names = fields.Without(oldCap), []string{newCap}
+	case len(names) == 0 || out.SelfHosted:
 		names = append(names, oldCap)
 	}
 	for _, name := range names {

@@ -44,15 +44,24 @@ func asksForThinking(fields wire.Object) bool {
 	return mode == "enabled" || mode == "adaptive"
 }
 
-func withoutThinking(fields wire.Object, selfHosted bool) wire.Object {
+func withoutThinking(fields wire.Object, out wire.Outgoing) wire.Object {
 	switch {
-	case fields.Object("thinking").Text("type") == "adaptive" && !selfHosted:
+	case out.ThinkingSwitch != "":
+		fields = disableThinking(fields).Without("output_config")
+	case fields.Object("thinking").Text("type") == "adaptive" && !out.SelfHosted:
 		// Several of the models that think adaptively cannot be stopped.
-		fields = fields.With("output_config", fields.Object("output_config").With("effort", `"low"`).String())
+		fields = withLowEffort(fields)
 	case asksForThinking(fields):
 		fields = disableThinking(fields)
 	}
-	return wire.WithoutTemplateThinking(fields, selfHosted)
+	return wire.WithoutTemplateThinking(fields, out.SelfHosted)
+}
+
+func withLowEffort(fields wire.Object) wire.Object {
+	if fields.Object("thinking").Text("type") != "adaptive" {
+		return fields
+	}
+	return fields.With("output_config", fields.Object("output_config").With("effort", `"low"`).String())
 }
 
 func disableThinking(fields wire.Object) wire.Object {

@@ -105,7 +105,9 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	}
 	fields = wire.WithTools(fields, r, out, `{"name":%s,"description":%s,"input_schema":%s}`, `{"type":"none"}`)
 	if out.NoThinking {
-		fields = withoutThinking(fields, out.SelfHosted)
+		fields = withoutThinking(fields, out)
+	} else if out.LowEffort {
+		fields = withLowEffort(fields)
 	}
 	if out.OutputCap > 0 {
 		fields = withCap(fields, out)

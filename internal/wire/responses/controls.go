@@ -44,15 +44,24 @@ func asksForThinking(fields wire.Object) bool {
 	return reasoning != nil && reasoning.Text("effort") != "none"
 }
 
-func withoutThinking(fields wire.Object, selfHosted bool) wire.Object {
-	if asksForThinking(fields) {
-		lowest := `"low"` // not every hosted model takes "none"
-		if selfHosted {
-			lowest = `"none"`
-		}
-		fields = fields.With("reasoning", fields.Object("reasoning").With("effort", lowest).String())
+func withoutThinking(fields wire.Object, out wire.Outgoing) wire.Object {
+	if out.ThinkingSwitch != "" || out.SelfHosted && asksForThinking(fields) {
+		fields = withEffort(fields, `"none"`)
+	} else {
+		fields = withLowEffort(fields) // not every hosted model takes "none"
 	}
-	return wire.WithoutTemplateThinking(fields, selfHosted)
+	return wire.WithoutTemplateThinking(fields, out.SelfHosted)
+}
+
+func withLowEffort(fields wire.Object) wire.Object {
+	if !asksForThinking(fields) {
+		return fields
+	}
+	return withEffort(fields, `"low"`)
+}
+
+func withEffort(fields wire.Object, effort string) wire.Object {
+	return fields.With("reasoning", fields.Object("reasoning").With("effort", effort).String())
 }
 
 // withReplayableReasoning asks a server that stores nothing for its reasoning,

@@ -118,7 +118,9 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 		fields = withReplayableReasoning(fields)
 	}
 	if out.NoThinking {
-		fields = withoutThinking(fields, out.SelfHosted)
+		fields = withoutThinking(fields, out)
+	} else if out.LowEffort {
+		fields = withLowEffort(fields)
 	}
 	messages := slices.Concat(systemItems(r), out.Messages)
 	if out.Turn || out.Summary {

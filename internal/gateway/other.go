@@ -1,0 +1,69 @@
+package gateway
+
+import (
+	"bytes"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+	"slices"
+	"strings"
+
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// modelRoutes ask a model for something other than a turn. Only these follow
+// their model to another upstream, whose key must not serve to manage it.
+var modelRoutes = []string{"/completions", "/embeddings", "/responses/compact"}
+
+// serveOther passes on a request that is for no dialect's route.
+func (g *Gateway) serveOther(w http.ResponseWriter, r *http.Request) {
+	u := g.Routes.Default()
+	api, fields := apiRoute(u.Relative(r.URL.Path)), peek(r)
+	switch {
+	case r.Method == http.MethodGet && api == "/models" && len(g.Routes.Routed()) > 0:
+		g.serveModels(w, r)
+		return
+	case slices.Contains(modelRoutes, api):
+		g.passThrough(w, r, g.Routes.ProxyFor(r, u.Dialect, fields.Text("model"), "/v1"+api), u.Dialect)
+		return
+	case looksLikeConversation(fields):
+		g.unfollowed.Do(func() {
+			// The path is the client's to choose, and its start may hold a key.
+			g.Log.Warn("a conversation passes through uncompacted, because Handoff does not know its route",
+				"route", "…"+r.URL.Path[strings.LastIndex(r.URL.Path, "/"):])
+		})
+	}
+	g.passThrough(w, r, u.Proxy(r.URL.Path), u.Dialect)
+}
+
+func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, proxy *httputil.ReverseProxy, d wire.Dialect) {
+	proxy.ErrorLog = slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug)
+	if proxy.ErrorHandler == nil {
+		proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) { writeError(w, d, upstreamProblem(err)) }
+	}
+	proxy.ServeHTTP(w, r)
+}
+
+// peek returns the fields of a POST's JSON body, if it has one, and leaves it to be read again.
+func peek(r *http.Request) wire.Object {
+	const most = 16 << 20
+	kind := r.Header.Get("Content-Type")
+	if r.Method != http.MethodPost || r.ContentLength > most || kind != "" && !strings.Contains(kind, "json") {
+		return nil
+	}
+	start, _ := io.ReadAll(io.LimitReader(r.Body, most)) // the proxy meets an error again
+	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body))
+	if body := string(start); wire.Check(body) == nil {
+		return wire.Members(body)
+	}
+	return nil
+}
+
+// looksLikeConversation reports whether some field is a list of things with roles.
+func looksLikeConversation(fields wire.Object) bool {
+	hasRole := func(item string) bool { return wire.Members(item).Text("role") != "" }
+	return slices.ContainsFunc(fields, func(m wire.Member) bool {
+		return slices.ContainsFunc(wire.Elements(m.Value), hasRole)
+	})
+}
