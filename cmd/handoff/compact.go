@@ -157,7 +157,7 @@ func readConversation(path string, stderr io.Writer) (*importer.Conversation, er
 // model gets it as a transcript, as on a separate summary route.
 func fileRequest(ctx context.Context, cfg *config.Config, routes route.Table, file *importer.Conversation, flags compactFlags) (session.Request, error) {
 	model, window := cmp.Or(flags.model, file.Request.Model), int(flags.window)
-	policy := cfg.Policy(config.DefaultUpstream, model)
+	policy := cfg.Policy(cfg.DefaultName(), model)
 	switch u := routes.Default(); {
 	case flags.mechanical():
 		policy.SummarizationProvider, policy.SummarizationModel = "", ""
