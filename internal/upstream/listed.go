@@ -43,6 +43,9 @@ func (l listing) asleep() bool {
 	return ok && status["value"] != "loaded"
 }
 
+// maySwap reports whether the entry is from a llama-swap too old to say what it has loaded.
+func (l listing) maySwap() bool { return l.OwnedBy == string(llamaSwap) && l.Status == nil }
+
 type modelList struct {
 	Object  string    `json:"object"`
 	Data    []listing `json:"data"`
@@ -138,9 +141,7 @@ func (s *Server) Models(ctx context.Context, credentials http.Header) []string {
 		return nil
 	}
 	for _, m := range list.Data {
-		// Older releases of llama-swap do not say which of their models is loaded.
-		maySwap := m.OwnedBy == string(llamaSwap) && m.Status == nil && len(list.Data) > 1
-		if m.ID != "" && !m.asleep() && !maySwap {
+		if m.ID != "" && !m.asleep() && (!m.maySwap() || len(list.Data) == 1) {
 			names = append(names, m.ID)
 		}
 	}

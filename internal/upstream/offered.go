@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -33,7 +32,5 @@ func (s *Server) Serves(ctx context.Context, model string, credentials http.Head
 			o.readAt = time.Now() // other failures are quick, and may be this client's alone
 		}
 	}
-	return slices.ContainsFunc(o.models, func(m listing) bool {
-		return strings.EqualFold(m.ID, model) || strings.EqualFold(m.ID, model+":latest")
-	})
+	return slices.ContainsFunc(o.models, func(m listing) bool { return sameModel(m.ID, model) })
 }

@@ -43,8 +43,8 @@ func (s *Server) Survey(ctx context.Context, model string, credentials http.Head
 }
 
 func (p prober) survey(ctx context.Context, s *Survey) (finding, error) {
-	var list modelList
-	if err := p.get(ctx, modelsRoute, &list); err != nil && !errors.Is(err, errAbsent) {
+	list, err := p.list(ctx)
+	if err != nil && !errors.Is(err, errAbsent) {
 		return finding{}, err
 	}
 	found := p.discover(ctx, "", unknownKind) // with no model, it loads none
@@ -60,7 +60,7 @@ func (p prober) survey(ctx context.Context, s *Survey) (finding, error) {
 	for _, m := range list.Data {
 		if m.ID != "" {
 			s.Models = append(s.Models, m.ID)
-			if !m.asleep() {
+			if !m.asleep() && !m.maySwap() {
 				awake = append(awake, m.ID)
 			}
 		}
@@ -86,7 +86,7 @@ func (p prober) survey(ctx context.Context, s *Survey) (finding, error) {
 	isModel := func(name string) bool { return sameModel(name, s.Model) }
 	router := found.kind == llamaCpp && found.window.Tokens == 0
 	switch i := slices.IndexFunc(awake, isModel); {
-	case i < 0 && (found.kind == ollama || router):
+	case i < 0 && (found.kind == ollama || found.kind == llamaSwap || router):
 		s.Asleep = true
 	case found.kind == ollama:
 		found = reported(ollama, "/api/ps", loaded[i].Context)

@@ -36,6 +36,7 @@ func TestSurvey(t *testing.T) {
 		},
 		"a catalogue's alias": {routes{"/v1/models": openRouterList}, "a/m:nitro", Survey{Model: "a/m:nitro", Window: Window{131072, "/v1/models"}}},
 		"no choice":           {routes{"/v1/models": twoModels}, "", Survey{}},
+		"llama-swap":          {routes{"/v1/models": swapList, "/upstream/v/v1/models": vLLMList}, "v", Survey{Kind: "llama-swap", Model: "v", Asleep: true}},
 		"no list":             {routes{}, "m", Survey{Model: "m"}},
 	} {
 		t.Run(name, func(t *testing.T) {
