@@ -113,11 +113,11 @@ func TestTheModelListHasThemAll(t *testing.T) {
 		}))
 		w := httptest.NewRecorder()
 		r.open().ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/w/shop/v1/models", nil))
-		got := fmt.Sprint(w.Code)
+		got := []string{fmt.Sprint(w.Code)}
 		for _, entry := range wire.Members(w.Body.String()).Array("data") {
-			got += " " + wire.Members(entry).Text("id")
+			got = append(got, wire.Members(entry).Text("id"))
 		}
-		equal(t, tt.list, got, tt.want)
+		equal(t, tt.list, strings.Join(got, " "), tt.want)
 	}
 }
 
