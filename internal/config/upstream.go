@@ -33,6 +33,8 @@ type Upstream struct {
 	APIKeyEnv string
 	// Local says that the server cannot write a summary while it serves a turn. If it is nil, the address decides.
 	Local *bool
+	// Translate says that requests in other dialects go as Chat Completions. If it is nil, they do once the server is seen to lack theirs.
+	Translate *bool
 	// Windows holds the models that are listed, with the context window that each was given, or 0.
 	Windows map[string]int
 }
@@ -102,7 +104,8 @@ func (u *Upstream) fields() []field {
 		value("url", &u.URL, parseURL, maskURL),
 		choice("dialect", &u.Dialect, DialectChat, DialectMessages, DialectResponses),
 		value("apiKeyEnv", &u.APIKeyEnv, parseEnvName, verbatim),
-		value("local", &u.Local, parseLocal, formatLocal),
+		value("local", &u.Local, parseAuto, formatAuto),
+		value("translate", &u.Translate, parseAuto, formatAuto),
 		{"models", u.decodeModels, u.listModels},
 	}
 }
@@ -170,20 +173,20 @@ func parseEnvName(s string) (string, error) {
 	return s, nil
 }
 
-func parseLocal(s string) (*bool, error) {
+func parseAuto(s string) (*bool, error) {
 	if strings.EqualFold(s, "auto") {
 		return nil, nil
 	}
-	local, err := parseBool(s)
+	set, err := parseBool(s)
 	if err != nil {
 		return nil, fmt.Errorf("want auto, true or false, not %q", s)
 	}
-	return &local, nil
+	return &set, nil
 }
 
-func formatLocal(local *bool) string {
-	if local == nil {
+func formatAuto(set *bool) string {
+	if set == nil {
 		return "auto"
 	}
-	return strconv.FormatBool(*local)
+	return strconv.FormatBool(*set)
 }

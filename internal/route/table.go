@@ -29,7 +29,8 @@ type Upstream struct {
 	models []string
 	strict modelSet
 	// newCap holds the models that have refused max_tokens.
-	newCap modelSet
+	newCap      modelSet
+	translation translation
 }
 
 // NewTable prepares the upstreams of cfg. Window, if not 0, limits the default one.
@@ -60,7 +61,10 @@ func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 		if u.APIKeyEnv != "" && os.Getenv(u.APIKeyEnv) == "" {
 			log.Warn("the variable that apiKeyEnv names is not set, so Handoff's own calls will carry no key", "upstream", name)
 		}
-		table[name] = &Upstream{Server: server, Dialect: dialect, keyEnv: u.APIKeyEnv, table: table, models: slices.Sorted(maps.Keys(u.Windows))}
+		table[name] = &Upstream{
+			Server: server, Dialect: dialect, keyEnv: u.APIKeyEnv, table: table, models: slices.Sorted(maps.Keys(u.Windows)),
+			translation: translation{forced: u.Translate, log: log},
+		}
 	}
 	if u := table[cfg.DefaultName()]; u != nil {
 		table[config.DefaultUpstream] = u

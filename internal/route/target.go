@@ -66,7 +66,11 @@ func (t Target) Lower(window int, sign string) {
 
 // Count returns the server's own count of a prompt, if it gives one.
 func (t Target) Count(ctx context.Context, out wire.Outgoing) (size int, ok bool) {
-	return t.Upstream.Count(ctx, t.Path, t.Header, []byte(t.encode(out).String()))
+	p, err := t.pack(t.spoken(), out)
+	if err != nil {
+		return 0, false
+	}
+	return t.Upstream.Count(ctx, p.path, p.header, []byte(p.body.String()))
 }
 
 // Respell returns a message with its content shortened, in the target's dialect.
@@ -106,14 +110,11 @@ func (t Target) post(ctx context.Context, out wire.Outgoing, read RoundReader) (
 }
 
 func (t Target) postAsIs(ctx context.Context, out wire.Outgoing, read RoundReader) (wire.Round, error) {
-	resp, err := t.Upstream.Post(ctx, t.Path, t.Header, t.encode(out)...)
+	resp, err := t.exchange(ctx, out)
 	if err != nil {
 		return wire.Round{}, err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return wire.Round{}, readRefusal(resp)
-	}
 	return read(resp)
 }
 

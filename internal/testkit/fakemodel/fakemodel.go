@@ -27,6 +27,8 @@ type Options struct {
 	Model string
 	// Density scales every count, for a tokenizer that is far from the usual. 0 means 1.
 	Density float64
+	// ChatOnly leaves out the routes of every dialect but Chat Completions.
+	ChatOnly bool
 
 	// Alternate demands that user and assistant messages alternate, not counting
 	// calls and results, as Mistral's template does.
@@ -126,7 +128,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route := strings.TrimPrefix(r.URL.Path, "/v1")
 	for _, d := range Dialects() {
 		switch {
-		case r.Method != http.MethodPost:
+		case r.Method != http.MethodPost, o.ChatOnly && d != Chat:
 		case route == d.codec().route():
 			s.complete(w, r, o, d, body)
 			return

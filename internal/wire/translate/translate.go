@@ -3,7 +3,11 @@
 // the hub: each other dialect is translated only to and from it.
 package translate
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/handoff/handoff/internal/wire/chat"
+)
 
 // A Bridge serves one request. Its errors and warnings quote no conversation text.
 type Bridge interface {
@@ -14,4 +18,44 @@ type Bridge interface {
 	// Reply changes the server's response, whether a stream, a whole reply or an
 	// error, into one of the client's dialect. A stream is translated as it is read.
 	Reply(resp *http.Response)
+}
+
+// The bridges to and from the hub, by the name of the dialect at their other end.
+var (
+	toHub   = map[string]func() Bridge{}
+	fromHub = map[string]func() Bridge{}
+)
+
+// Between returns a new bridge from a client's dialect to a server's, or nil if
+// they are the same or there is none.
+func Between(client, server string) Bridge {
+	in, out := toHub[client], fromHub[server]
+	switch {
+	case client == server:
+		return nil
+	case in != nil && server == chat.Name:
+		return in()
+	case out != nil && client == chat.Name:
+		return out()
+	case in != nil && out != nil:
+		return chain{in(), out()}
+	}
+	return nil
+}
+
+// A chain crosses to the hub, and on from there.
+type chain struct{ in, out Bridge }
+
+func (c chain) Request(body string) (string, []string, error) {
+	body, dropped, err := c.in.Request(body)
+	if err != nil {
+		return "", nil, err
+	}
+	body, more, err := c.out.Request(body)
+	return body, append(dropped, more...), err
+}
+
+func (c chain) Reply(resp *http.Response) {
+	c.out.Reply(resp)
+	c.in.Reply(resp)
 }
