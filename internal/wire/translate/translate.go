@@ -7,6 +7,8 @@ import (
 	"net/http"
 
 	"github.com/handoff/handoff/internal/wire/chat"
+	"github.com/handoff/handoff/internal/wire/messages"
+	"github.com/handoff/handoff/internal/wire/responses"
 )
 
 // A Bridge serves one request. Its errors and warnings quote no conversation text.
@@ -22,7 +24,10 @@ type Bridge interface {
 
 // The bridges to and from the hub, by the name of the dialect at their other end.
 var (
-	toHub   = map[string]func() Bridge{}
+	toHub = map[string]func() Bridge{
+		messages.Name:  func() Bridge { return messagesBridge{} },
+		responses.Name: func() Bridge { return new(responsesBridge) },
+	}
 	fromHub = map[string]func() Bridge{}
 )
 

@@ -1,0 +1,196 @@
+package translate
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/wire"
+)
+
+// A speller spells a reply as the events of one dialect. It is given one
+// segment at a time: opened, extended by raw strings, and closed.
+type speller interface {
+	begin(model string)
+	open(s *segment)
+	extend(s *segment, piece string)
+	close(s *segment)
+	// end takes the finish reason of Chat Completions.
+	end(finish string, usage compact.Usage)
+	// flush returns the events since it was last called.
+	flush() string
+	// failure returns the body of an error.
+	failure(status int, e wire.Object) string
+}
+
+// An outbox holds a speller's events.
+type outbox struct{ events strings.Builder }
+
+func (o *outbox) flush() string {
+	defer o.events.Reset()
+	return o.events.String()
+}
+
+type segmentKind int
+
+const (
+	textSegment segmentKind = iota
+	reasoningSegment
+	callSegment
+)
+
+// A segment is a run of text or reasoning, or one call.
+type segment struct {
+	kind            segmentKind
+	index, id, name string // of a call
+	body            wire.Pieces
+}
+
+// A completion reads a Chat Completions reply for a speller. The pieces of
+// several calls may come in any order, so the first call stays open to the end,
+// and whatever follows it waits.
+type completion struct {
+	speller
+	begun   bool
+	current *segment
+	waiting []*segment
+	calls   []*segment
+	finish  string
+	usage   compact.Usage
+}
+
+var errNotCompletion = errors.New("the server's reply is not a chat completion")
+
+// take reads a chunk, or a whole reply.
+func (c *completion) take(data string) error {
+	chunk, err := wire.ReadEvent(data, errNotCompletion)
+	if err != nil {
+		return err
+	}
+	c.count(chunk)
+	choices := chunk.Array("choices")
+	if !c.begun && (len(choices) > 0 || c.usage.Prompt > 0) {
+		c.begun = true
+		c.begin(chunk.Text("model"))
+	}
+	if len(choices) == 0 {
+		return nil
+	}
+	choice := wire.Members(choices[0])
+	delta, whole := choice.Object("delta"), choice.Get("delta") == ""
+	if whole {
+		delta = choice.Object("message")
+	}
+	c.say(reasoningSegment, cmp.Or(spoken(delta.Get("reasoning_content")), delta.Get("reasoning")))
+	c.say(textSegment, delta.Get("content"))
+	for _, raw := range delta.Array("content") {
+		c.say(textSegment, wire.Members(raw).Get("text"))
+	}
+	c.say(textSegment, delta.Get("refusal"))
+	for i, raw := range delta.Array("tool_calls") {
+		piece := wire.Members(raw)
+		if whole {
+			piece = piece.With("index", wire.Marshal(i))
+		}
+		c.call(piece)
+	}
+	c.finish = cmp.Or(choice.Text("finish_reason"), c.finish)
+	return nil
+}
+
+// spoken returns raw if it is a string that says anything.
+func spoken(raw string) string {
+	if !wire.IsString(raw) || raw == `""` {
+		return ""
+	}
+	return raw
+}
+
+func (c *completion) count(chunk wire.Object) {
+	if usage := chunk.Object("usage"); usage != nil {
+		c.usage.Prompt, c.usage.Output = usage.Count("prompt_tokens"), usage.Count("completion_tokens")
+		c.usage.Cached = cmp.Or(usage.Object("prompt_tokens_details").Count("cached_tokens"), usage.Count("prompt_cache_hit_tokens"), c.usage.Cached)
+	}
+	c.usage.Cached = cmp.Or(c.usage.Cached, chunk.Object("timings").Count("cache_n"))
+}
+
+func (c *completion) say(kind segmentKind, piece string) {
+	if spoken(piece) == "" {
+		return
+	}
+	last := c.current
+	if len(c.waiting) > 0 {
+		last = c.waiting[len(c.waiting)-1]
+	}
+	if last == nil || last.kind != kind {
+		last = &segment{kind: kind}
+		c.add(last)
+	}
+	c.grow(last, piece)
+}
+
+// call takes a piece of a call. Some servers leave out the index, or give every
+// call the same; a new id tells them apart.
+func (c *completion) call(piece wire.Object) {
+	index, id, function := piece.Get("index"), piece.Text("id"), piece.Object("function")
+	var call *segment
+	for _, known := range slices.Backward(c.calls) {
+		if known.index == index && (id == "" || known.id == id) {
+			call = known
+			break
+		}
+	}
+	if call == nil {
+		call = &segment{kind: callSegment, index: index, id: cmp.Or(id, "call_"+rand.Text()), name: function.Text("name")}
+		c.calls = append(c.calls, call)
+		c.add(call)
+	}
+	call.name = cmp.Or(call.name, function.Text("name"))
+	arguments := function.Get("arguments")
+	if !wire.IsString(arguments) {
+		arguments = wire.Marshal(arguments)
+	}
+	c.grow(call, arguments)
+}
+
+func (c *completion) add(s *segment) {
+	inCall := c.current != nil && c.current.kind == callSegment
+	if nameless := s.kind == callSegment && s.name == ""; nameless || inCall || c.waiting != nil {
+		c.waiting = append(c.waiting, s)
+		return
+	}
+	c.turnTo(s)
+}
+
+func (c *completion) grow(s *segment, piece string) {
+	if s.body.Add(piece) && s == c.current {
+		c.extend(s, piece)
+	}
+}
+
+// turnTo closes the current segment, and opens s unless that is nil.
+func (c *completion) turnTo(s *segment) {
+	if c.current != nil {
+		c.close(c.current)
+	}
+	if c.current = s; s != nil {
+		c.open(s)
+	}
+}
+
+func (c *completion) conclude() {
+	for _, s := range c.waiting {
+		if c.turnTo(s); !s.body.Empty() {
+			c.extend(s, s.body.Raw())
+		}
+	}
+	c.turnTo(nil)
+	if len(c.calls) > 0 && c.finish != "length" {
+		c.finish = "tool_calls" // some servers say "stop"
+	}
+	c.usage.Cached = min(c.usage.Cached, c.usage.Prompt)
+	c.end(c.finish, c.usage)
+}
