@@ -90,7 +90,7 @@ func timePost(b *testing.B, url string, body []byte) time.Duration {
 		b.Fatal(err)
 	}
 	defer resp.Body.Close()
-	if reply, _ := io.ReadAll(resp.Body); !bytes.Contains(reply, []byte(`"ok"`)) {
+	if reply, _ := io.ReadAll(resp.Body); !bytes.Contains(reply, []byte("output_tokens")) {
 		b.Fatalf("HTTP %d: %s", resp.StatusCode, reply)
 	}
 	return time.Since(began)

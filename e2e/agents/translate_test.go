@@ -3,6 +3,8 @@
 package agents
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/handoff/handoff/internal/testkit/fakemodel"
@@ -20,9 +22,15 @@ func TestLongTaskOnAChatOnlyServer(t *testing.T) {
 
 			a.converse(u)
 
-			checkCalls(t, model.Calls(), hasNoTools, 1)
+			// Each of the two runs learns from one refusal that the template takes no late system message.
+			all := model.Calls()
+			calls := slices.DeleteFunc(slices.Clone(all), func(c fakemodel.Call) bool { return strings.Contains(c.Violation, "system message") })
+			if refused := len(all) - len(calls); refused > 2 {
+				t.Errorf("%d requests were refused for a system message", refused)
+			}
+			checkCalls(t, calls, hasNoTools, 1)
 			checkSessions(u, s.reports)
-			u.checkUndisturbed()
+			u.checkUndisturbed("translation leaves out")
 		})
 	}
 }

@@ -126,14 +126,19 @@ func (u *user) export(id string) string {
 	return history
 }
 
-// checkUndisturbed wants the settings as they were, and no complaint in the log.
-func (u *user) checkUndisturbed() {
+// checkUndisturbed wants the settings as they were, and no complaint in the log
+// but the expected warnings, which are given by their first words.
+func (u *user) checkUndisturbed(expected ...string) {
 	for name, want := range u.settings {
 		if got := u.read(name); got != want {
 			u.Errorf("%s was changed to %s", name, got)
 		}
 	}
-	if log := u.read(".handoff/run.log"); strings.Contains(log, "level=ERROR") || strings.Contains(log, "level=WARN") {
+	log := u.read(".handoff/run.log")
+	for _, warning := range expected {
+		log = strings.ReplaceAll(log, `level=WARN msg="`+warning, warning)
+	}
+	if strings.Contains(log, "level=ERROR") || strings.Contains(log, "level=WARN") {
 		u.Errorf("the gateway complained:\n%s", tail(log))
 	}
 }

@@ -182,6 +182,7 @@ compaction:
 		{"upstreams.default.dialect", "chat", "default"},
 		{"upstreams.default.apiKeyEnv", "", "default"},
 		{"upstreams.default.local", "true", "config.yaml:4"},
+		{"upstreams.default.translate", "auto", "default"},
 		{`upstreams.default.models."qwen2.5".window`, "8192", "config.yaml:5"},
 		{"history.tools", "auto", "default"},
 		{"clients.injectedTags", "[]", "default"},

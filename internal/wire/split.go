@@ -25,9 +25,17 @@ func SplitObject(raw string) (Object, error) {
 }
 
 func splitObject(raw string, cutterFor func(name string) cutter) (Object, error) {
+	o, after, err := cutObject(raw, cutterFor)
+	if err != nil || trimSpace(after) != "" {
+		return nil, cmp.Or(err, errShape)
+	}
+	return o, nil
+}
+
+// cutObject splits the object that raw starts with, and returns what follows it.
+func cutObject(raw string, cutterFor func(name string) cutter) (o Object, after string, err error) {
 	const usualMembers = 6
-	var o Object
-	after, err := cutItems(raw, '{', '}', func(rest string) (string, error) {
+	after, err = cutItems(raw, '{', '}', func(rest string) (string, error) {
 		quoted, rest, err := cutValue(rest)
 		if err != nil {
 			return "", err
@@ -44,10 +52,7 @@ func splitObject(raw string, cutterFor func(name string) cutter) (Object, error)
 		o = append(o, Member{name, value})
 		return rest, err
 	})
-	if err != nil || trimSpace(after) != "" {
-		return nil, cmp.Or(err, errShape)
-	}
-	return o, nil
+	return o, after, err
 }
 
 func isEscapeOrControl(r rune) bool { return r == '\\' || r < ' ' }

@@ -12,11 +12,11 @@ import (
 type messagesBridge struct{}
 
 func (messagesBridge) Request(body string) (string, []string, error) {
-	request, err := wire.SplitObject(body)
+	request, err := wire.SplitOutline(body, "system", "messages", "content")
 	if err != nil {
 		return "", nil, err
 	}
-	d := newDraft(request, "system", "messages", "tools", "tool_choice", "max_tokens", "stop_sequences",
+	d := newDraft(request.Object, "system", "messages", "tools", "tool_choice", "max_tokens", "stop_sequences",
 		"output_config", "output_format", "metadata", "cache_control", "mcp_servers", "container")
 	if len(request.Array("mcp_servers")) > 0 {
 		d.refuse("field", "mcp_servers")
@@ -25,15 +25,15 @@ func (messagesBridge) Request(body string) (string, []string, error) {
 		d.refuse("field", "container")
 	}
 	d.set("stop", request.Get("stop_sequences"))
-	config := request.Object("output_config")
+	config := wire.Members(request.Get("output_config"))
 	d.dropFields("output_config.", config.Without("format"))
 	if format := cmp.Or(config.Get("format"), request.Get("output_format")); format != "" {
 		d.demandSchema(wire.Members(format))
 	}
-	d.messagesTools(request)
-	d.say("system", withoutBillingLine(d.blocks(request.Get("system"))))
-	for _, raw := range request.Array("messages") {
-		d.entry(wire.Members(raw))
+	d.messagesTools(request.Object)
+	d.say("system", withoutBillingLine(d.blocks(request, "system")))
+	for _, m := range request.List("messages") {
+		d.entry(m)
 	}
 	return d.finish(request.Count("max_tokens"))
 }
@@ -73,43 +73,42 @@ func (d *draft) messagesTools(request wire.Object) {
 }
 
 // entry adds one of the request's messages, which may make several.
-func (d *draft) entry(m wire.Object) {
+func (d *draft) entry(m wire.Outline) {
 	switch role := m.Text("role"); role {
 	case "assistant":
-		said := d.blocks(m.Get("content"))
+		said := d.blocks(m, "content")
 		reply := d.reply()
 		reply.content = append(reply.content, said...)
 	case "user", "system":
-		d.say(role, d.blocks(m.Get("content")))
+		d.say(role, d.blocks(m, "content"))
 	default:
 		d.refuse("role", role)
 	}
 }
 
-// blocks returns what a string or a list of blocks says. Reasoning, calls and
-// results go straight into the draft.
-func (d *draft) blocks(raw string) (c content) {
-	if wire.IsString(raw) {
+// blocks returns what a member says, be it a string or a list of blocks.
+// Reasoning, calls and results go straight into the draft.
+func (d *draft) blocks(of wire.Outline, member string) (c content) {
+	if raw := of.Get(member); wire.IsString(raw) {
 		return c.withText(raw)
 	}
-	for _, raw := range wire.Elements(raw) {
-		block := wire.Members(raw)
+	for _, block := range of.List(member) {
 		switch kind := block.Text("type"); kind {
 		case "text":
 			c = c.withText(block.Get("text"))
 		case "image", "document":
-			c = append(c, d.attachment(kind, block)...)
+			c = append(c, d.attachment(kind, block.Object)...)
 		case "thinking":
 			reply := d.reply()
 			reply.reasoning = reply.reasoning.withText(block.Get("thinking"))
 		case "tool_use":
 			d.call(block.Get("id"), block.Text("name"), wire.Marshal(wire.Compact(cmp.Or(block.Get("input"), "{}"))))
 		case "tool_result":
-			d.answer(block.Get("tool_use_id"), d.blocks(block.Get("content")))
+			d.answer(block.Get("tool_use_id"), d.blocks(block, "content"))
 		case "tool_reference": // every tool is declared already
 			c = c.withText(block.Get("tool_name"))
 		case "search_result":
-			c = append(c.withText(block.Get("title")).withText(block.Get("source")), d.blocks(block.Get("content"))...)
+			c = append(c.withText(block.Get("title")).withText(block.Get("source")), d.blocks(block, "content")...)
 		default:
 			// What another server did for itself is told by the reply that followed.
 			if kind == "redacted_thinking" || strings.HasSuffix(kind, "_tool_use") || strings.HasSuffix(kind, "_tool_result") {
@@ -123,12 +122,12 @@ func (d *draft) blocks(raw string) (c content) {
 }
 
 func (d *draft) attachment(kind string, block wire.Object) (c content) {
-	source := block.Object("source")
+	source, _ := wire.SplitOutline(block.Get("source"), "content") // a bad one has no type
 	switch form := source.Text("type"); {
 	case form == "text":
 		return c.withText(block.Get("title")).withText(source.Get("data"))
 	case form == "content":
-		return d.blocks(source.Get("content"))
+		return d.blocks(source, "content")
 	case form == "url" && kind == "image" && wire.IsString(source.Get("url")):
 		return c.withImage(source.Get("url"))
 	case form == "base64" && wire.IsString(source.Get("data")):

@@ -41,27 +41,27 @@ func functionOf(o wire.Object) string {
 }
 
 func (b *responsesBridge) Request(body string) (string, []string, error) {
-	request, err := wire.SplitObject(body)
+	request, err := wire.SplitOutline(body, "instructions", "input", "content", "summary", "output")
 	if err != nil {
 		return "", nil, err
 	}
-	d := newDraft(request, "instructions", "input", "tools", "tool_choice", "parallel_tool_calls", "max_output_tokens",
+	d := newDraft(request.Object, "instructions", "input", "tools", "tool_choice", "parallel_tool_calls", "max_output_tokens",
 		"reasoning", "text", "store", "include", "prompt_cache_key", "metadata", "client_metadata")
 	for _, name := range request.Has("previous_response_id", "conversation", "prompt") {
 		d.refuse("field", name)
 	}
 	d.set("parallel_tool_calls", request.Get("parallel_tool_calls"))
-	d.set("reasoning_effort", request.Object("reasoning").Get("effort"))
-	d.responsesFormat(request.Object("text"))
+	d.set("reasoning_effort", wire.Members(request.Get("reasoning")).Get("effort"))
+	d.responsesFormat(wire.Members(request.Get("text")))
 	b.tools = map[string]clientTool{}
 	b.declare(d, "", request.Array("tools"))
 	d.responsesChoice(request.Get("tool_choice"))
-	d.say("system", d.parts(request.Get("instructions")))
-	if input := request.Get("input"); wire.IsString(input) {
-		d.say("user", d.parts(input))
+	d.say("system", d.parts(request, "instructions"))
+	if wire.IsString(request.Get("input")) {
+		d.say("user", d.parts(request, "input"))
 	}
-	for _, raw := range request.Array("input") {
-		d.item(wire.Members(raw))
+	for _, item := range request.List("input") {
+		d.item(item)
 	}
 	return d.finish(request.Count("max_output_tokens"))
 }
@@ -126,25 +126,25 @@ func (d *draft) responsesFormat(text wire.Object) {
 }
 
 // item adds an item of the input. Those of one reply make one message.
-func (d *draft) item(item wire.Object) {
+func (d *draft) item(item wire.Outline) {
 	switch kind := cmp.Or(item.Text("type"), "message"); kind {
 	case "message":
-		d.message(item.Text("role"), d.parts(item.Get("content")))
+		d.message(item.Text("role"), d.parts(item, "content"))
 	case "reasoning":
-		thought := d.parts(item.Get("content"))
+		thought := d.parts(item, "content")
 		if thought == nil {
-			thought = d.parts(item.Get("summary"))
+			thought = d.parts(item, "summary")
 		}
 		if thought != nil {
 			reply := d.reply()
 			reply.reasoning = append(reply.reasoning, thought...)
 		}
 	case "function_call":
-		d.call(item.Get("call_id"), functionOf(item), item.Get("arguments"))
+		d.call(item.Get("call_id"), functionOf(item.Object), item.Get("arguments"))
 	case "custom_tool_call":
-		d.call(item.Get("call_id"), functionOf(item), wire.Marshal(`{"input":`+wire.Marshal(item.Text("input"))+"}"))
+		d.call(item.Get("call_id"), functionOf(item.Object), wire.Marshal(`{"input":`+wire.Marshal(item.Text("input"))+"}"))
 	case "function_call_output", "custom_tool_call_output":
-		d.answer(item.Get("call_id"), d.parts(item.Get("output")))
+		d.answer(item.Get("call_id"), d.parts(item, "output"))
 	default:
 		// What another server did for itself is told by the reply that followed.
 		if kind == "mcp_list_tools" || strings.HasSuffix(kind, "_call") && item.Get("call_id") == "" {
@@ -169,13 +169,12 @@ func (d *draft) message(role string, c content) {
 	}
 }
 
-// parts returns what a string or a list of content parts says.
-func (d *draft) parts(raw string) (c content) {
-	if wire.IsString(raw) {
+// parts returns what a member says, be it a string or a list of content parts.
+func (d *draft) parts(of wire.Outline, member string) (c content) {
+	if raw := of.Get(member); wire.IsString(raw) {
 		return c.withText(raw)
 	}
-	for _, raw := range wire.Elements(raw) {
-		part := wire.Members(raw)
+	for _, part := range of.List(member) {
 		switch kind := part.Text("type"); {
 		case part.Get("text") != "" || kind == "refusal":
 			c = c.withText(cmp.Or(part.Get("text"), part.Get("refusal")))
@@ -184,7 +183,7 @@ func (d *draft) parts(raw string) (c content) {
 		case kind == "input_file" && part.Get("file_data") != "":
 			c = c.withFile(part.Get("filename"), part.Get("file_data"))
 		case kind == "input_audio":
-			c = append(c, raw)
+			c = append(c, part.String())
 		default:
 			d.refuse("content part", kind)
 		}
