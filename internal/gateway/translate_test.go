@@ -3,6 +3,7 @@ package gateway
 import (
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -149,5 +150,31 @@ func TestWhatTranslationCannotCarry(t *testing.T) {
 	reply, _ := post(`{"type":"container_upload","file_id":"f"}`)
 	if reply.Status != http.StatusBadRequest || !strings.Contains(reply.Body, "container_upload") {
 		t.Errorf("HTTP %d: %s", reply.Status, reply.Body)
+	}
+}
+
+func TestTranslationKeepsWhatTheServiceNeeds(t *testing.T) {
+	r := newModel(t, fake.Messages, fake.Options{}, "upstreams: {default: {translate: true}}")
+	bodies := make(chan string, 100)
+	r.servePosts(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path != "/api/v1/chat/completions" {
+			http.NotFound(w, req)
+			return
+		}
+		body := string(must(io.ReadAll(req.Body)))
+		if strings.Contains(body, `"max_tokens"`) {
+			http.Error(w, "Unsupported parameter: use max_completion_tokens.", http.StatusBadRequest)
+			return
+		}
+		bodies <- body
+		r.model.ServeHTTP(w, httptest.NewRequest(http.MethodPost, fake.Chat.Path(), strings.NewReader(body)))
+	}))
+	c := r.client()
+	c.URL += "/api"
+	if _, err := c.Post(t.Context(), strings.Replace(c.Body(), "{", `{"cache_salt":"mine",`, 1)); err != nil {
+		t.Fatal(err)
+	}
+	if body := <-bodies; !strings.Contains(body, `"cache_salt":"mine"`) || !strings.Contains(body, `"max_completion_tokens":1024`) {
+		t.Errorf("the server got %s", body)
 	}
 }

@@ -23,7 +23,7 @@ func (t Target) ask(ctx context.Context, out wire.Outgoing, read RoundReader) (w
 		switch refusal := AsRefusal(err); {
 		case refusal == nil:
 			return round, err
-		case !out.NewCapField && out.OutputCap > 0 && refusal.Status == http.StatusBadRequest && wantsNewCapField.Match(refusal.Body):
+		case !out.NewCapField && t.namesCap(out) && refusal.Status == http.StatusBadRequest && wantsNewCapField.Match(refusal.Body):
 			out.NewCapField = true
 			newCap.add(model)
 		case out.NoThinking && refusal.Status != http.StatusTooManyRequests && aboutThinking.Match(refusal.Body):
@@ -32,4 +32,24 @@ func (t Target) ask(ctx context.Context, out wire.Outgoing, read RoundReader) (w
 			return round, err
 		}
 	}
+}
+
+// namesCap reports whether the name of the output cap's field is ours to choose.
+func (t Target) namesCap(out wire.Outgoing) bool {
+	return out.OutputCap > 0 || t.Dialect.Name() != hub.Name()
+}
+
+// withHubControls sets, in a translated body, the controls that only Chat
+// Completions can spell.
+func (t Target) withHubControls(body string, out wire.Outgoing) string {
+	if !out.NewCapField && !out.NoThinking {
+		return body
+	}
+	fields := wire.Members(body)
+	controls := wire.Outgoing{
+		OutputCap: fields.Count("max_tokens"), NewCapField: out.NewCapField,
+		NoThinking: out.NoThinking, ThinkingSwitch: out.ThinkingSwitch, SelfHosted: t.Upstream.SelfHosted(),
+	}
+	request := &wire.Request{Fields: fields.Without("messages"), Tools: &wire.ToolList{Raw: fields.Get("tools")}}
+	return wire.Members(hub.Encode(request, controls).String()).With("messages", fields.Get("messages")).String()
 }

@@ -145,7 +145,20 @@ func (t Target) pack(d wire.Dialect, out wire.Outgoing) (parcel, error) {
 	if fresh := tr.unwarned(dropped); fresh != nil {
 		tr.log.Warn("translation leaves out what the server's dialect cannot express", "upstream", t.Upstream.Name(), "dropped", strings.Join(fresh, ", "))
 	}
-	return parcel{path: d.Path(), header: headerFor(d, t.Header), body: wire.Body{translated}, bridge: bridge}, nil
+	path := d.Path()
+	if d.Name() == hub.Name() {
+		path, translated = t.hubPath(), t.withHubControls(translated, out)
+	}
+	return parcel{path: path, header: headerFor(d, t.Header), body: wire.Body{translated}, bridge: bridge}, nil
+}
+
+// hubPath keeps a service's own prefix, such as /api/v1. The query belongs to the client's dialect.
+func (t Target) hubPath() string {
+	path, _, _ := strings.Cut(t.Path, "?")
+	if path == t.Dialect.Path() {
+		return hub.Path()
+	}
+	return strings.TrimSuffix(path, ownRoute(t.Dialect)) + ownRoute(hub)
 }
 
 // headerFor returns a client's header as a server of dialect d expects it.

@@ -15,17 +15,19 @@ func Bare(d Dialect, r *Request) *Request {
 	return bare
 }
 
-// KeepPrivacy copies the fields by which a client says who may see or keep its conversation.
+// PrivacyFields are those by which a client says who may see or keep its conversation.
+var PrivacyFields = []string{
+	"provider",        // OpenRouter
+	"providerOptions", // Vercel's gateway
+	"inference_geo",   // Anthropic
+	"no-log",          // LiteLLM
+	"cache_salt",      // vLLM
+}
+
+// KeepPrivacy copies the client's PrivacyFields, and its wish not to be stored.
 func (r *Request) KeepPrivacy(client *Request) {
-	names := []string{
-		"provider",        // OpenRouter
-		"providerOptions", // Vercel's gateway
-		"inference_geo",   // Anthropic
-		"no-log",          // LiteLLM
-		"cache_salt",      // vLLM
-	}
 	for _, m := range client.Fields {
-		if slices.Contains(names, m.Name) || m.Name == "store" && m.Value == "false" {
+		if slices.Contains(PrivacyFields, m.Name) || m.Name == "store" && m.Value == "false" {
 			r.Fields = r.Fields.With(m.Name, m.Value)
 		}
 	}

@@ -34,10 +34,10 @@ type turn struct {
 }
 
 // sharedFields mean the same in every dialect, or are a server's own extensions.
-var sharedFields = []string{
+var sharedFields = append([]string{
 	"model", "stream", "temperature", "top_p", "top_k", "min_p", "seed", "presence_penalty", "frequency_penalty",
-	"repetition_penalty", "chat_template_kwargs", "enable_thinking", "provider",
-}
+	"repetition_penalty", "chat_template_kwargs", "enable_thinking",
+}, wire.PrivacyFields...)
 
 // newDraft starts on a request. The caller sees to the handled fields. Any
 // others are dropped, since strict servers refuse what they do not know.
