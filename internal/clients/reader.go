@@ -15,7 +15,9 @@ type Reader struct {
 	folder, shellFolder string
 	// pending holds the newest reply's actions by call, and running those of processes by handle.
 	pending, running map[string][]*Action
-	todos            []Todo
+	// queued stands in for pending where calls have no ids.
+	queued []queuedCall
+	todos  []Todo
 	// reply is the newest reply if it is unanswered and had no calls, and so may hold some as text.
 	reply string
 	// spoken is set once a person has spoken, and expands after a command whose prompt is yet to come.
@@ -53,19 +55,45 @@ func (r *Reader) Assistant(text string, calls []Call) (f Facts) {
 		r.pending = map[string][]*Action{}
 	}
 	if r.reply, r.expands = joinLines(tail(r.reply, 1<<16), text), false; calls != nil {
-		r.reply = ""
+		r.reply, r.queued = "", nil
 	}
 	for _, call := range calls {
-		r.pending[call.ID] = actionsOf(call, r.folder, r.shellFolder)
-		f.Started = append(f.Started, r.pending[call.ID]...)
+		actions := actionsOf(call, r.folder, r.shellFolder)
+		if call.ID == "" {
+			r.queued = append(r.queued, queuedCall{call.Name, actions})
+		} else {
+			r.pending[call.ID] = actions
+		}
+		f.Started = append(f.Started, actions...)
 	}
 	return f
 }
 
-// Result reads a tool result. Failed is the protocol's flag for an error.
-func (r *Reader) Result(callID, text string, failed bool) Facts {
-	actions := r.pending[callID]
-	delete(r.pending, callID)
+// A queuedCall has no id, so its result is known by its tool and its turn.
+type queuedCall struct {
+	tool    string
+	actions []*Action
+}
+
+// take returns the actions of the call that a result answers, and forgets it.
+func (r *Reader) take(call string) []*Action {
+	if actions, ok := r.pending[call]; ok {
+		delete(r.pending, call)
+		return actions
+	}
+	for i, queued := range r.queued {
+		if call == "" || call == queued.tool {
+			r.queued = slices.Delete(r.queued, i, i+1)
+			return queued.actions
+		}
+	}
+	return nil
+}
+
+// Result reads a tool result. Call is the id of its call or, failing that, the
+// name of its tool, if it gives one. Failed is the protocol's flag for an error.
+func (r *Reader) Result(call, text string, failed bool) Facts {
+	actions := r.take(call)
 	_, stable := SplitResult(text)
 	return r.settle(actions, result{text: cmp.Or(stable, strings.TrimSpace(text)), failed: failed}, failed)
 }

@@ -34,8 +34,15 @@ type Content struct {
 	Reasoning string `json:"reasoning,omitempty"`
 	Calls     []Call `json:"calls,omitempty"`
 	CallID    string `json:"callId,omitempty"` // of a tool result
+	Tool      string `json:"tool,omitempty"`   // that a result names, where calls have no ids
 	Failed    bool   `json:"failed,omitzero"`  // the tool said so
 	Images    int    `json:"images,omitzero"`  // and other attachments
+}
+
+// Answers reports whether c may be the result of call. Without ids it may be that
+// of several, and answers the first that is open.
+func (c Content) Answers(call Call) bool {
+	return c.CallID == call.ID && (call.ID != "" || c.Tool == "" || c.Tool == call.Name)
 }
 
 // FullText returns the text followed by each call, as search and reading see it.

@@ -100,7 +100,8 @@ func (r *restorer) pair() bool {
 		e := r.logged[i]
 		if e.IsReply() {
 			const distinctive = 80 // bytes: more than a stock phrase
-			replies, telling = replies+1, telling || len(e.Calls) > 0 || len(e.Text) >= distinctive
+			hasID := len(e.Calls) > 0 && e.Calls[0].ID != ""
+			replies, telling = replies+1, telling || hasID || len(e.FullText()) >= distinctive
 		} else {
 			related = related || e.Same(m) || resembles(e.Message, m)
 		}

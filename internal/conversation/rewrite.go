@@ -53,7 +53,8 @@ func abridges(old, now *Message) bool {
 	overlaps := len(now.Text)-len(is) >= leastOverlap
 	cut := overlaps && len(is) < longestNote && elision.MatchString(is) && len(was) > 0
 	if old.Role == Tool {
-		return cut || overlaps && len(is) < len(was) || len(now.Text) < longestNote && old.CallID != ""
+		sameCall := old.CallID != "" || old.Tool != "" && old.Tool == now.Tool && len(now.Text) < len(old.Text)
+		return cut || overlaps && len(is) < len(was) || len(now.Text) < longestNote && sameCall
 	}
 	return cut && len(is) < len(was) || old.Role == User && (clients.Blanked(now.Text) || old.Words == "" && !old.Ambiguous && overlaps && is == "")
 }

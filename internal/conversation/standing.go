@@ -76,7 +76,7 @@ func StandingIn(transcript []*Event) []Instruction {
 // vouched reports whether the client itself put a state into a result.
 func vouched(before []*Event, result *Event, state clients.State) bool {
 	for _, e := range slices.Backward(before) {
-		if i := slices.IndexFunc(e.Calls, func(c Call) bool { return c.ID == result.CallID }); i >= 0 {
+		if i := slices.IndexFunc(e.Calls, result.Answers); i >= 0 {
 			return clients.Vouches(e.Calls[i], result.Text, state)
 		}
 	}

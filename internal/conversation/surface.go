@@ -99,7 +99,7 @@ func (s Surface) Paired() Surface {
 			continue
 		}
 		for _, call := range s[start:end].openCalls() {
-			note := NewEvent(KindLookup, Plain(Content{Role: Tool, CallID: call.ID, Text: "(no result was recorded)"}))
+			note := NewEvent(KindLookup, Plain(Content{Role: Tool, CallID: call.ID, Tool: call.Name, Text: "(no result was recorded)"}))
 			note.Seq = s[end-1].Span().Last
 			paired, copied = append(append(paired, s[copied:end]...), note), end
 		}
@@ -122,18 +122,11 @@ func (s Surface) openCalls() []Call {
 	if results >= calls {
 		return nil
 	}
-	answers := map[string]int{}
-	for _, e := range s {
-		if e.Role == Tool {
-			answers[e.CallID]++
-		}
-	}
 	var open []Call
 	for _, e := range s {
-		for _, call := range e.Calls {
-			if answers[call.ID]--; answers[call.ID] < 0 {
-				open = append(open, call)
-			}
+		open = append(open, e.Calls...)
+		if i := slices.IndexFunc(open, e.Answers); i >= 0 && e.Role == Tool {
+			open = slices.Delete(open, i, i+1)
 		}
 	}
 	// Some clients send no ids; their results answer the calls in order.

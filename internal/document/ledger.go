@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -105,7 +106,7 @@ func readFacts(r *clients.Reader, e *conversation.Event) clients.Facts {
 	case conversation.Assistant:
 		return r.Assistant(e.Text, e.Calls)
 	case conversation.Tool:
-		return r.Result(e.CallID, e.Text, e.Failed)
+		return r.Result(cmp.Or(e.CallID, e.Tool), e.Text, e.Failed)
 	default:
 		facts := r.User(e.Text, e.Origin != conversation.FromHuman)
 		if e.Words == "" && !e.Result || e.Origin == conversation.FromHandoff {

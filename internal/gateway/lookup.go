@@ -46,7 +46,7 @@ func (t *turn) lookUp(ctx context.Context, prompt *session.Prompt, round wire.Ro
 		events = append(events, conversation.NewEvent(conversation.KindLookup, round.Message))
 	}
 	for i, call := range calls {
-		result := conversation.Content{Role: conversation.Tool, CallID: call.ID, Failed: true}
+		result := conversation.Content{Role: conversation.Tool, CallID: call.ID, Tool: call.Name, Failed: true}
 		switch {
 		case rounds >= maxLookupRounds:
 			result.Text = "No more history lookups are possible in this turn. Go on with what you have."

@@ -73,7 +73,7 @@ func (t *Tools) Trace(ctx context.Context, session string, seq conversation.Seq)
 func resultsOf(calls []conversation.Call, later []*conversation.Event) (results []*conversation.Event) {
 	open := slices.Clone(calls)
 	for _, e := range later {
-		i := slices.IndexFunc(open, func(c conversation.Call) bool { return c.ID == e.CallID })
+		i := slices.IndexFunc(open, e.Answers)
 		if i >= 0 && e.Role == conversation.Tool && !e.IsEdit() {
 			results, open = append(results, e), slices.Delete(open, i, i+1)
 		}

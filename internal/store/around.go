@@ -73,7 +73,7 @@ func (s *Store) callOf(c conn, key int64, result *conversation.Event, known know
 			return nil, err
 		}
 		for _, e := range replies {
-			if _, ok := callIn(e, result.CallID); ok {
+			if _, ok := callIn(e, result); ok {
 				return e, nil
 			}
 		}
@@ -88,9 +88,9 @@ func (s *Store) callOf(c conn, key int64, result *conversation.Event, known know
 	return nil, nil
 }
 
-func callIn(e *conversation.Event, id string) (conversation.Call, bool) {
+func callIn(e *conversation.Event, result *conversation.Event) (conversation.Call, bool) {
 	for _, call := range e.Calls {
-		if call.ID == id {
+		if result.Answers(call) {
 			return call, true
 		}
 	}

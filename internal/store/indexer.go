@@ -218,7 +218,7 @@ func (n callNames) follow(session int64, e *conversation.Event) (tool string, er
 		return "", err
 	}
 	n.known[callKey{session, e.CallID}] = caller // spares this session's forks the same walk
-	call, _ := callIn(caller, e.CallID)
+	call, _ := callIn(caller, e)
 	return call.Name, nil
 }
 
