@@ -140,7 +140,7 @@ func TestKilledAtRandomMoments(t *testing.T) {
 	s, random := newStage(t), rand.New(rand.NewPCG(1, 2))
 	const kills, perAgent = 200, 25
 	for n := range kills / perAgent {
-		a := s.agent(fake.Dialects()[n%3], fmt.Sprint(firstPrompt, n))
+		a := s.agent(fake.Dialects()[n%len(fake.Dialects())], fmt.Sprint(firstPrompt, n))
 		for range perAgent {
 			url, kill := s.start(s.gateway())
 			a.URL = url

@@ -22,6 +22,7 @@ const (
 	DialectChat      = "chat"
 	DialectMessages  = "messages"
 	DialectResponses = "responses"
+	DialectOllama    = "ollama"
 )
 
 // An Upstream is a model server.
@@ -102,7 +103,7 @@ func (c *Config) listUpstreams(key string) []Setting {
 func (u *Upstream) fields() []field {
 	return []field{
 		value("url", &u.URL, parseURL, maskURL),
-		choice("dialect", &u.Dialect, DialectChat, DialectMessages, DialectResponses),
+		choice("dialect", &u.Dialect, DialectChat, DialectMessages, DialectResponses, DialectOllama),
 		value("apiKeyEnv", &u.APIKeyEnv, parseEnvName, verbatim),
 		value("local", &u.Local, parseAuto, formatAuto),
 		value("translate", &u.Translate, parseAuto, formatAuto),

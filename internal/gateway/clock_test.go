@@ -53,7 +53,7 @@ func (r *rig) occupy(d time.Duration) {
 }
 
 func TestHeartbeatsHoldASilentStream(t *testing.T) {
-	beats := map[fake.Dialect]string{fake.Chat: `"content":""`, fake.Messages: `"text_delta","text":""`, fake.Responses: "event: response.in_progress"}
+	beats := map[fake.Dialect]string{fake.Chat: `"content":""`, fake.Messages: `"text_delta","text":""`, fake.Responses: "event: response.in_progress", fake.OllamaChat: `"content":""`}
 	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
 		withFakeTime(t, d, func(r *rig, c *client) {
 			r.model.Reload(func(o *fake.Options) { o.Thinking = true })

@@ -61,6 +61,9 @@ func TestShortRequestPassesUnchanged(t *testing.T) {
 		c.next("more")
 		body := strings.Replace(c.Body(), "{", `{"unknown":{"big":12345678901234567890},`, 1)
 		must(c.Post(t.Context(), body))
+		if d == fake.OllamaChat {
+			body = strings.TrimSuffix(body, "}") + `,"truncate":false}`
+		}
 		equal(t, "body", string(r.lastTurn().Body), body)
 		equal(t, "header", r.lastTurn().Header.Get("X-Custom"), "kept")
 	})
@@ -216,6 +219,7 @@ func TestModelPolicyAppliesToItsModelAlone(t *testing.T) {
 		for model, want := range map[string]bool{"eager": true, "fake": false} {
 			c := r.client()
 			c.Model = model
+			c.History[0].Text += " Use " + model + "." // without ids, the two would be one conversation
 			c.work(10)
 			r.sees(handoffMark, want)
 		}
@@ -229,7 +233,7 @@ func TestSeparateSummaryRouteGetsItsOwnKey(t *testing.T) {
 			writer := fake.New(fake.Options{})
 			r := newRig(t, d, fake.Options{}, fmt.Sprintf(
 				"upstreams: {cheap: {url: %q, dialect: %s, apiKeyEnv: %q}}\ncompaction: {summarizationProvider: cheap, summarizationModel: small}",
-				listen(t, writer), fake.Dialects()[(i+1)%3], keyEnv))
+				listen(t, writer), fake.Dialects()[(i+1)%len(fake.Dialects())], keyEnv))
 			c := r.client()
 			c.Header.Set("Cookie", "private")
 			c.workUntilHandoff()

@@ -47,8 +47,8 @@ func TestReplyMixesOurCallsWithTheClients(t *testing.T) {
 			r := newRig(t, d, fake.Options{Thinking: true}, "")
 			c := r.client()
 			c.Stream = stream
-			r.script(fake.Reply{Calls: []fake.ToolCall{search, {ID: "theirs", Name: "read"}, search}})
-			equal(t, "the client's calls", c.send().Calls, []fake.ToolCall{{ID: "theirs", Name: "read", Arguments: "{}"}})
+			r.script(fake.Reply{Calls: []fake.ToolCall{search, {ID: "read", Name: "read"}, search}})
+			equal(t, "the client's calls", c.send().Calls, []fake.ToolCall{{ID: "read", Name: "read", Arguments: "{}"}})
 			c.work(1)
 			equal(t, "messages that the model sees", len(r.lastTurn().Messages), 5)
 			c.workUntilHandoff()

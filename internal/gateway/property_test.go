@@ -46,7 +46,7 @@ func TestRandomConversations(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))
-			r := newRig(t, fake.Dialects()[seed%3], unruly(seed, fake.Options{
+			r := newRig(t, fake.Dialects()[int(seed)%len(fake.Dialects())], unruly(seed, fake.Options{
 				Flavour: fake.Flavour(random.IntN(int(fake.Opaque))), Window: pick(random, 8, 8, 12, 16) << 10, Thinking: pick(random, true, false),
 			}), "")
 			c := r.client()

@@ -76,7 +76,7 @@ func (r *response) write(text string) {
 		r.begun = true
 		r.w.Header().Set("Content-Type", "application/json")
 		if r.stream {
-			r.w.Header().Set("Content-Type", "text/event-stream")
+			r.w.Header().Set("Content-Type", r.dialect.StreamType())
 			r.w.Header().Set("Cache-Control", "no-cache")
 		}
 	}

@@ -83,7 +83,7 @@ func TestOverflowRetriesCanBeTurnedOff(t *testing.T) {
 		c := r.client()
 		c.send()
 		c.grow(14)
-		c.fails(http.StatusBadRequest, "context_length_exceeded")
+		c.fails(http.StatusBadRequest, "exceeds the context window")
 		equal(t, "turns", len(r.turns()), 2)
 	})
 }

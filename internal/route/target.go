@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -45,18 +46,33 @@ func (t Target) separate(provider, model string) (Target, error) {
 	}
 	if u == t.Upstream {
 		other.Request.KeepPrivacy(t.Request)
+		if model == t.Request.Model { // or Ollama would load it again
+			other.Request.Window = t.Request.Window
+		}
 	}
 	return other, nil
 }
 
 // Window returns the model's context window, or 0 if that is unknown.
 func (t Target) Window(ctx context.Context) int {
-	return t.Upstream.Window(ctx, t.Request.Model, t.Header).Tokens
+	return t.window(ctx, t.Upstream.Window)
 }
 
 // Recheck is like Window, but asks the server now.
 func (t Target) Recheck(ctx context.Context) int {
-	return t.Upstream.Recheck(ctx, t.Request.Model, t.Header).Tokens
+	return t.window(ctx, t.Upstream.Recheck)
+}
+
+// window honours the request's own window. Only Ollama lets that exceed the one that ask finds.
+func (t Target) window(ctx context.Context, ask func(context.Context, string, http.Header) upstream.Window) int {
+	model, chosen := t.Request.Model, t.Request.Window
+	if chosen == 0 {
+		return ask(ctx, model, t.Header).Tokens
+	}
+	if w, ok := t.Upstream.Chosen(ctx, model, t.Header, chosen); ok {
+		return w.Tokens
+	}
+	return min(chosen, cmp.Or(ask(ctx, model, t.Header).Tokens, chosen))
 }
 
 // Lower records a window that the server has shown. It ignores 0.

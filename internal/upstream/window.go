@@ -85,6 +85,26 @@ func (s *Server) Recheck(ctx context.Context, model string, credentials http.Hea
 	return s.inForce(model, m)
 }
 
+// Chosen is like [Server.Window] for a request that has Ollama load the model
+// with a window of its own. It loads nothing, since a probe would undo that
+// choice. It reports false if the server is not Ollama.
+func (s *Server) Chosen(ctx context.Context, model string, credentials http.Header, tokens int) (Window, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.kind == unknownKind && s.state(model).served.Tokens == 0 {
+		p := s.prober(credentials)
+		s.mu.Unlock()
+		_, err := p.ollamaLoaded(ctx)
+		if s.mu.Lock(); err == nil {
+			s.kind = ollama
+		}
+	}
+	if s.kind != ollama {
+		return Window{}, false
+	}
+	return s.limited(model, Window{tokens, "the request's num_ctx"}, Window{}), true
+}
+
 // Learn records a limit that the server showed by its behaviour. It holds for
 // an hour, or until the server reports a different window than before.
 func (s *Server) Learn(model string, w Window) {
@@ -133,8 +153,13 @@ func (s *Server) inForce(model string, m *modelState) Window {
 	if m.learned.Tokens > 0 && time.Since(m.learnedAt) >= learnedFor {
 		m.learned = Window{}
 	}
+	return s.limited(model, m.served, m.learned)
+}
+
+// limited returns the lowest of the configured windows and the others.
+func (s *Server) limited(model string, served, learned Window) Window {
 	var lowest Window
-	for _, w := range [...]Window{m.served, {s.limits[model], fromSetting}, {s.limit, fromFlag}, m.learned} {
+	for _, w := range [...]Window{served, {s.limits[model], fromSetting}, {s.limit, fromFlag}, learned} {
 		if w.Tokens > 0 && (lowest.Tokens == 0 || w.Tokens < lowest.Tokens) {
 			lowest = w
 		}

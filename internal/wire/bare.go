@@ -3,9 +3,10 @@ package wire
 import "slices"
 
 // Bare returns the request for a flattened transcript of r's conversation. Of
-// r's controls it has only those that guard the text or turn thinking off.
+// r's controls it has only its window, and those that guard the text or turn thinking off.
 func Bare(d Dialect, r *Request) *Request {
 	bare := d.Blank(r.Model)
+	bare.Window = r.Window // or Ollama would load the model again
 	bare.KeepPrivacy(r)
 	for _, m := range r.Fields {
 		if stopsThinking(m) {

@@ -17,6 +17,8 @@ type Dialect interface {
 	Name() string
 	// Path is its route, such as "/v1/chat/completions".
 	Path() string
+	// StreamType is the media type of its streams.
+	StreamType() string
 	// Authorize adds what a call needs when no client stands behind it. The key
 	// may be empty.
 	Authorize(h http.Header, key string)
@@ -57,6 +59,8 @@ type Request struct {
 	Stream bool
 	// OutputCap is the client's limit on the reply, or 0.
 	OutputCap int
+	// Window is the context window that the request has the server load the model with, or 0.
+	Window int
 	// Thinking is set if the request asks for reasoning.
 	Thinking bool
 	// Constrained is set if the reply's form is prescribed, so that the model

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"strings"
 
@@ -53,8 +54,11 @@ func (l Limit) check(output string) error {
 // that is not Complete means that the server sent no reply at all.
 func ReadRound(resp *http.Response, answer Answer, limit Limit, send func(string)) (Round, error) {
 	feed, most := feedWhole, int64(maxReply)
-	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		feed, most = limit.feedStream, MaxBody
+	if frames := framing(resp.Header.Get("Content-Type")); frames != nil {
+		most = MaxBody
+		feed = func(r io.Reader, answer Answer, send func(string)) error {
+			return limit.feedStream(frames(r), answer, send)
+		}
 	}
 	answer.Begin()
 	err := feed(http.MaxBytesReader(nil, resp.Body, most), answer, send)
@@ -74,6 +78,23 @@ func ReadRound(resp *http.Response, answer Answer, limit Limit, send func(string
 	return round, err
 }
 
+// The media types of streams.
+const (
+	EventStream = "text/event-stream"
+	LineStream  = "application/x-ndjson"
+)
+
+// framing returns the reader for a type of stream, or nil if the type is no stream's.
+func framing(contentType string) func(io.Reader) iter.Seq2[Frame, error] {
+	switch {
+	case strings.HasPrefix(contentType, EventStream):
+		return Frames
+	case strings.HasPrefix(contentType, LineStream):
+		return Lines
+	}
+	return nil
+}
+
 func feedWhole(r io.Reader, answer Answer, send func(string)) error {
 	body, err := io.ReadAll(r)
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
@@ -84,12 +105,12 @@ func feedWhole(r io.Reader, answer Answer, send func(string)) error {
 	return err
 }
 
-func (l Limit) feedStream(r io.Reader, answer Answer, send func(string)) error {
+func (l Limit) feedStream(frames iter.Seq2[Frame, error], answer Answer, send func(string)) error {
 	read, nextCheck := 0, 0
 	if l.Tokens == 0 {
 		nextCheck = maxReply
 	}
-	for frame, err := range Frames(r) {
+	for frame, err := range frames {
 		if err != nil {
 			return err
 		}

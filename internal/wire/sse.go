@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// A Frame is one server-sent event, or a comment.
+// A Frame is one server-sent event, a comment, or one line of JSON.
 type Frame struct {
-	// Raw is the frame as it came, with its closing blank line.
+	// Raw is the frame as it came, with the line breaks that close it.
 	Raw        string
 	Name, Data string
 }
@@ -71,7 +71,7 @@ func Frames(r io.Reader) iter.Seq2[Frame, error] {
 
 // FrameText spells a frame of JSON. The name may be empty.
 func FrameText(name, data string) string {
-	data = strings.ReplaceAll(strings.ReplaceAll(data, "\n", " "), "\r", " ") // in JSON these are only ever layout
+	data = oneLine(data)
 	if name == "" {
 		return "data: " + data + "\n\n"
 	}

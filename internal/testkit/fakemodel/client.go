@@ -27,7 +27,9 @@ type Client struct {
 	Model  string
 	Stream bool
 	// Cap limits the reply. Messages needs a limit, and has 1,024 for 0.
-	Cap     int
+	Cap int
+	// Window is sent to Ollama as num_ctx.
+	Window  int
 	System  string
 	Tools   []string
 	History []Message
@@ -109,7 +111,7 @@ func (c *Client) Post(ctx context.Context, body string) (Response, error) {
 		return r, err
 	}
 	whole := decode(r.Body)
-	switch streamed := strings.HasPrefix(resp.Header.Get("Content-Type"), eventStream); {
+	switch streamed := strings.HasPrefix(resp.Header.Get("Content-Type"), c.Dialect.streamType()); {
 	case r.Status != http.StatusOK || !streamed && (whole == nil || whole["error"] != nil):
 		return r, fmt.Errorf("HTTP %d: %s", r.Status, r.Body)
 	case streamed != c.Stream:
@@ -127,6 +129,7 @@ func (c *Client) assemble(stream string) (object, error) {
 	var events []object
 	for line := range strings.Lines(stream) {
 		data, ok := strings.CutPrefix(strings.TrimSpace(line), "data:")
+		ok = ok || c.Dialect == OllamaChat
 		if !ok || strings.TrimSpace(data) == "[DONE]" {
 			continue
 		}

@@ -14,13 +14,27 @@ const (
 	Chat      Dialect = "chat"
 	Messages  Dialect = "messages"
 	Responses Dialect = "responses"
+	// OllamaChat is Ollama's own API.
+	OllamaChat Dialect = "ollama"
 )
 
-// Dialects returns all three.
-func Dialects() []Dialect { return []Dialect{Chat, Messages, Responses} }
+// Dialects returns all four.
+func Dialects() []Dialect { return []Dialect{Chat, Messages, Responses, OllamaChat} }
 
-// Path returns the dialect's route, with /v1.
-func (d Dialect) Path() string { return "/v1" + d.codec().route() }
+// Path returns the dialect's route, with /v1 if it has that.
+func (d Dialect) Path() string {
+	if d == OllamaChat {
+		return d.codec().route()
+	}
+	return "/v1" + d.codec().route()
+}
+
+func (d Dialect) streamType() string {
+	if d == OllamaChat {
+		return "application/x-ndjson"
+	}
+	return "text/event-stream"
+}
 
 // A codec is both ends of a dialect.
 type codec interface {
@@ -40,10 +54,13 @@ type codec interface {
 }
 
 func (d Dialect) codec() codec {
-	return map[Dialect]codec{Chat: chat{}, Messages: messages{}, Responses: responses{}}[d]
+	return map[Dialect]codec{Chat: chat{}, Messages: messages{}, Responses: responses{}, OllamaChat: ollama{}}[d]
 }
 
 func (d Dialect) errorBody(message string) object {
+	if d == OllamaChat {
+		return object{"error": message}
+	}
 	body := object{"error": object{"type": "invalid_request_error", "message": message}}
 	if d == Messages {
 		body["type"] = "error"
@@ -52,6 +69,9 @@ func (d Dialect) errorBody(message string) object {
 }
 
 func (d Dialect) errorEvent(body object) string {
+	if d == OllamaChat {
+		return line(body)
+	}
 	if d != Chat {
 		body = body.with(object{"type": "error"})
 	}
@@ -67,6 +87,9 @@ func event(data object) string {
 }
 
 func isTextDelta(event string) bool {
+	if text := decode(event).object("message").text("content"); text != "" {
+		return true
+	}
 	return strings.Contains(event, `"delta":{"content":"`) || strings.Contains(event, `"text_delta"`) || strings.Contains(event, `output_text.delta"`)
 }
 

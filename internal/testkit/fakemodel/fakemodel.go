@@ -1,7 +1,7 @@
 // Package fakemodel is a strict model server for tests, and a client for it.
-// It speaks Chat Completions, Messages and Responses, and refuses what real
-// servers and chat templates refuse. It shares no code with Handoff, so that
-// the two cannot agree on a mistake.
+// It speaks Chat Completions, Messages, Responses and Ollama's API, and refuses
+// what real servers and chat templates refuse. It shares no code with Handoff,
+// so that the two cannot agree on a mistake.
 //
 //	model := fakemodel.New(fakemodel.Options{Window: 8192, Turn: script})
 //	server := httptest.NewServer(model)
@@ -165,13 +165,16 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, o Options, d D
 		writeJSON(w, http.StatusBadRequest, d.errorBody(err.Error()))
 		return
 	}
+	if o.Flavour == Ollama {
+		o.Window = cmp.Or(request.Window, o.Window)
+	}
 	prompt := request.Render()
 	call := Call{Request: request, Prompt: o.tokens(prompt)}
 	if call.Overflow = o.overflows(call); call.Overflow {
 		prompt = ""
 	}
 	call, n := s.admit(o, call, prompt)
-	if call.Overflow && o.Flavour != Ollama {
+	if call.Overflow && (o.Flavour != Ollama || request.refusesTruncation) {
 		o.refuseOverflow(w, call)
 		return
 	}

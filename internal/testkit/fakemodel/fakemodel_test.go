@@ -18,13 +18,13 @@ func TestToolLoopIsCached(t *testing.T) {
 		for _, stream := range []bool{false, true} {
 			t.Run(fmt.Sprint(d, stream), func(t *testing.T) {
 				c := start(t, d, Options{Thinking: true, ReplayReasoning: true, Alternate: true, Turn: func(*Request) Reply {
-					return Reply{Text: "Reading é.", Calls: []ToolCall{{ID: "a", Name: "read", Arguments: `{"path":"x"}`}, {ID: "b", Name: "read"}}}
+					return Reply{Text: "Reading é.", Calls: []ToolCall{{ID: "read", Name: "read", Arguments: `{"path":"x"}`}, {ID: "list", Name: "list"}}}
 				}})
 				c.Stream = stream
 				c.Say("Read it.")
 				for previous, i := 0, 0; i < 3; i++ {
 					r, err := c.Send(t.Context())
-					if want := `<assistant> Reading é.<call>a read {"path":"x"}<call>b read {}`; err != nil || r.String() != want || len(r.Thoughts) != 1 {
+					if want := `<assistant> Reading é.<call>read read {"path":"x"}<call>list list {}`; err != nil || r.String() != want || len(r.Thoughts) != 1 {
 						t.Fatalf("got %+v, %v; want %s with a thought", r, err, want)
 					}
 					if r.Cached < previous || r.Prompt <= r.Cached {

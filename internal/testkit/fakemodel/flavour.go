@@ -18,7 +18,8 @@ const (
 	VLLM
 	// SGLang counts the cap too, and sends its error inside a 200 stream.
 	SGLang
-	// Ollama tells its window only once the model is loaded, and truncates in silence.
+	// Ollama tells its window only once the model is loaded, and truncates in
+	// silence unless a request to /api/chat forbids that. Such a request may set the window.
 	Ollama
 	// LMStudio answers an overflow with an empty reply.
 	LMStudio
@@ -80,15 +81,19 @@ func (o Options) refuseOverflow(w http.ResponseWriter, c Call) {
 	case SGLang:
 		body = d.errorBody(fmt.Sprintf("Requested token count exceeds the model's maximum context length of %d tokens.", o.Window))
 		if c.Stream {
-			writeEvents(w, d.errorEvent(body))
+			d.writeEvents(w, d.errorEvent(body))
 			return
 		}
+	case Ollama:
+		body = d.errorBody("the input length exceeds the context length")
 	case LMStudio:
 		Reply{}.send(w, answer{Message: Message{Role: Assistant}, request: c.Request, id: "empty", Usage: Usage{Prompt: c.Prompt}})
 		return
 	default:
 		body = d.errorBody("Your input exceeds the context window of this model. Please adjust your input and try again.")
-		body["error"] = body.object("error").with(object{"code": "context_length_exceeded"})
+		if detail := body.object("error"); detail != nil {
+			detail["code"] = "context_length_exceeded"
+		}
 	}
 	writeJSON(w, http.StatusBadRequest, body)
 }

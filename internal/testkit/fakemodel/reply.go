@@ -63,6 +63,9 @@ func (o Options) answer(c Call, r Reply, n int) answer {
 	a.Message = Message{Role: Assistant, Text: r.Text, Calls: slices.Clone(r.Calls)}
 	for i, call := range a.Calls {
 		a.Calls[i] = ToolCall{cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", n, i)), call.Name, cmp.Or(call.Arguments, "{}")}
+		if c.Dialect == OllamaChat {
+			a.Calls[i].ID = call.Name
+		}
 	}
 	if o.Thinking && r.Thinking == "" {
 		r.Thinking = fmt.Sprintf("Thought %d.", n)
@@ -114,7 +117,7 @@ func (r Reply) send(w http.ResponseWriter, a answer) {
 	}
 	kind, parts := "application/json", halves(marshal(d.codec().whole(a)))
 	if a.request.Stream {
-		kind, parts = eventStream, d.codec().events(a)
+		kind, parts = d.streamType(), d.codec().events(a)
 	}
 	w.Header().Set("Content-Type", kind)
 	// The middle is after the first piece of text, in every dialect.
@@ -153,10 +156,8 @@ func sendAndClose(w http.ResponseWriter, kind string, parts []string) {
 	_ = out.Flush() // as in writeParts
 }
 
-const eventStream = "text/event-stream"
-
-func writeEvents(w http.ResponseWriter, events ...string) {
-	w.Header().Set("Content-Type", eventStream)
+func (d Dialect) writeEvents(w http.ResponseWriter, events ...string) {
+	w.Header().Set("Content-Type", d.streamType())
 	writeParts(w, events...)
 }
 

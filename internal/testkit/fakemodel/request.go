@@ -73,15 +73,18 @@ type Request struct {
 	Stream bool
 	// Cap is the limit on the reply, or 0.
 	Cap int
-	// NoCalls is set if the tool choice is "none".
+	// Window is Ollama's num_ctx, or 0.
+	Window int
+	// NoCalls is set if the tool choice is "none", or in Ollama's API if there are no tools.
 	NoCalls bool
 	// System is the leading system text, and Tools the names of the tools.
 	System   string
 	Tools    []string
 	Messages []Message
 
-	schemas    string
-	wantsUsage bool
+	schemas           string
+	wantsUsage        bool
+	refusesTruncation bool
 	// openServerUse is the id of a server tool's use that is yet to be run.
 	openServerUse string
 }

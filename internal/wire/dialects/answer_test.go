@@ -69,13 +69,13 @@ func TestAnswers(t *testing.T) {
 						usage = compact.Usage{Prompt: 1000 + i, Cached: 900 - i, Output: 7}
 						r.id, r.usage = fmt.Sprint("round", i), usage
 						round := e.play(t, r, via.upstream, via.beatEvery)
-						equal(t, "round", conversation.Content{Role: conversation.Assistant, Text: r.text, Reasoning: r.thought, Calls: r.calls}, round.Content)
+						equal(t, "round", f.asRead(conversation.Content{Role: conversation.Assistant, Text: r.text, Reasoning: r.thought, Calls: r.calls})[0], round.Content)
 						equal(t, "ending", []any{usage, true, r.capped}, []any{round.Usage, round.Complete, round.Capped})
 						replayed := f.sent(t, f.Blank("m"), wire.Outgoing{Messages: []*conversation.Message{round.Message}})
 						equal(t, "replayed round", []conversation.Content{round.Content}, contents(replayed.Messages))
 					}
 					resent, a := e.finish(t)
-					equal(t, "answer", []any{tc.text, tc.calls, usage.Prompt, tc.calls != nil}, []any{resent.Text, resent.Calls, a.prompt, a.wantsResults})
+					equal(t, "answer", []any{tc.text, f.asRead(conversation.Content{Calls: tc.calls})[0].Calls, usage.Prompt, tc.calls != nil}, []any{resent.Text, resent.Calls, a.prompt, a.wantsResults})
 				})
 			}
 		}
@@ -93,7 +93,7 @@ func (e *exchange) play(t *testing.T, r reply, streamed bool, beatEvery int) wir
 		return round
 	}
 	e.Begin()
-	for i, frame := range framesOf(t, strings.Join(frames, "")) {
+	for i, frame := range e.fixture.frames(t, strings.Join(frames, "")) {
 		if beatEvery > 0 && i%beatEvery == beatEvery-1 {
 			e.send(e.Heartbeat())
 		}
@@ -130,7 +130,7 @@ func TestARoundThatFailsEarlyCanBeRepeated(t *testing.T) {
 		hidden, _ := f.server(reply{id: "lost", calls: calls{lookup}})
 		for name, frames := range map[string][]string{
 			"error first":         {f.overflow},
-			"error after opening": append(upTo(opening, "first"), ": keep-alive\n\n", f.overflow),
+			"error after opening": append(upTo(opening, "first"), f.keepAlive(), f.overflow),
 			"error in our call":   append(upTo(hidden, "port"), f.overflow),
 			"empty reply":         empty,
 		} {
@@ -186,7 +186,7 @@ func TestSay(t *testing.T) {
 
 func TestHeartbeatIsOneThatClientsCount(t *testing.T) {
 	eachDialect(t, func(t *testing.T, f fixture) {
-		want := map[string]string{"chat": `"content":""`, "messages": `{"type":"text_delta","text":""}`, "responses": "event: response.in_progress"}[f.Name()]
+		want := map[string]string{"chat": `"content":""`, "messages": `{"type":"text_delta","text":""}`, "responses": "event: response.in_progress", "ollama": `"content":""`}[f.Name()]
 		e := f.exchange(t, true)
 		for range 2 {
 			if beat := e.Heartbeat(); !strings.Contains(beat, want) {
@@ -207,12 +207,15 @@ func TestFailKeepsTheServersWords(t *testing.T) {
 			"too long\n",
 		} {
 			e := f.exchange(t, true)
-			frames := framesOf(t, e.Heartbeat()+e.Fail(body))
+			frames := f.frames(t, e.Heartbeat()+e.Fail(body))
 			last := frames[len(frames)-1]
 			event := wire.Members(last.Data)
 			switch f.Name() {
 			case "messages":
 				require(t, last.Name == "error" && event.Object("error").Text("type") != "", "want an error event with a type", last)
+			case "ollama":
+				equal(t, "line", `{"error":"too long"}`, last.Data)
+				continue
 			case "responses":
 				event = event.Object("response")
 				require(t, last.Name == "response.failed" && event.Object("error").Text("code") != "", "want response.failed with a string as its code", last)

@@ -26,14 +26,18 @@ type client struct {
 	whole  func(wire.Object) received
 }
 
-func framesOf(t testing.TB, stream string) []wire.Frame {
+func (f fixture) frames(t testing.TB, stream string) []wire.Frame {
 	t.Helper()
+	split := wire.Frames
+	if f.StreamType() == wire.LineStream {
+		split = wire.Lines
+	}
 	var frames []wire.Frame
-	for f, err := range wire.Frames(strings.NewReader(stream)) {
+	for frame, err := range split(strings.NewReader(stream)) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		frames = append(frames, f)
+		frames = append(frames, frame)
 	}
 	return frames
 }

@@ -9,12 +9,13 @@ import (
 	"github.com/handoff/handoff/internal/wire/chat"
 	"github.com/handoff/handoff/internal/wire/dsh"
 	"github.com/handoff/handoff/internal/wire/messages"
+	"github.com/handoff/handoff/internal/wire/ollama"
 	"github.com/handoff/handoff/internal/wire/responses"
 )
 
 // All returns the dialects that the gateway speaks.
 func All() []wire.Dialect {
-	return []wire.Dialect{chat.Dialect{}, messages.Dialect{}, responses.Dialect{}}
+	return []wire.Dialect{chat.Dialect{}, messages.Dialect{}, responses.Dialect{}, ollama.Dialect{}}
 }
 
 // Named returns one of All.

@@ -39,6 +39,10 @@ func fixtureFor(d wire.Dialect) fixture {
 			list: "input", server: responsesServer, client: client{responsesStream, responsesWhole},
 			overflow: named("response.failed", object{"response": object{"error": object{"message": "prompt is too long"}}}),
 		},
+		"ollama": {
+			list: "messages", server: ollamaServer, client: client{ollamaStream, ollamaWhole},
+			overflow: `{"error":"prompt is too long"}` + "\n",
+		},
 	}[d.Name()]
 	f.Dialect = d
 	return f
@@ -51,6 +55,14 @@ func eachDialect(t *testing.T, test func(*testing.T, fixture)) {
 }
 
 var ourTools = []wire.Tool{{Name: "session_search", Description: "Search.", Parameters: `{"type":"object"}`}}
+
+// keepAlive is what a server may send to break a silence.
+func (f fixture) keepAlive() string {
+	if f.isOllama() {
+		return "\n"
+	}
+	return ": keep-alive\n\n"
+}
 
 // body returns a request with the given elements as its messages.
 func (f fixture) body(elements ...string) string {
@@ -101,7 +113,7 @@ func (e *exchange) read(contentType, body string) (wire.Round, error) {
 }
 
 func (e *exchange) readFrames(frames ...string) (wire.Round, error) {
-	return e.read("text/event-stream", strings.Join(frames, ""))
+	return e.read(e.fixture.StreamType(), strings.Join(frames, ""))
 }
 
 // finish ends the answer, checks that the client will send back the echo, and
@@ -112,7 +124,7 @@ func (e *exchange) finish(t *testing.T) (conversation.Content, received) {
 	e.send(e.Finish())
 	var a received
 	if e.stream {
-		a = e.fixture.client.stream(t, framesOf(t, e.sent.String()))
+		a = e.fixture.client.stream(t, e.fixture.frames(t, e.sent.String()))
 	} else if err := wire.Check(e.sent.String()); err != nil {
 		t.Fatalf("%v:\n%s", err, &e.sent)
 	} else {

@@ -9,12 +9,15 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 	"github.com/handoff/handoff/internal/wire/chat"
 	"github.com/handoff/handoff/internal/wire/messages"
+	"github.com/handoff/handoff/internal/wire/ollama"
 	"github.com/handoff/handoff/internal/wire/responses"
 )
 
 func FuzzParseChat(f *testing.F)       { fuzzParse(f, fixtureFor(chat.Dialect{})) }
 func FuzzParseMessages(f *testing.F)   { fuzzParse(f, fixtureFor(messages.Dialect{})) }
 func FuzzParseResponses(f *testing.F)  { fuzzParse(f, fixtureFor(responses.Dialect{})) }
+func FuzzParseOllama(f *testing.F)     { fuzzParse(f, fixtureFor(ollama.Dialect{})) }
+func FuzzAnswerOllama(f *testing.F)    { fuzzAnswer(f, fixtureFor(ollama.Dialect{})) }
 func FuzzAnswerChat(f *testing.F)      { fuzzAnswer(f, fixtureFor(chat.Dialect{})) }
 func FuzzAnswerMessages(f *testing.F)  { fuzzAnswer(f, fixtureFor(messages.Dialect{})) }
 func FuzzAnswerResponses(f *testing.F) { fuzzAnswer(f, fixtureFor(responses.Dialect{})) }
@@ -72,8 +75,8 @@ func fuzzAnswer(f *testing.F, d fixture) {
 			}
 		}
 		for reply := range strings.SplitSeq(rounds, roundMark) {
-			contentType := "text/event-stream"
-			if strings.HasPrefix(reply, "{") {
+			contentType := d.StreamType()
+			if wire.Members(reply) != nil || strings.HasPrefix(reply, "{") && !d.isOllama() {
 				contentType = "application/json"
 			}
 			round, _ := e.read(contentType, reply)
@@ -85,7 +88,7 @@ func fuzzAnswer(f *testing.F, d fixture) {
 			mustBeJSON(t, e.sent.String())
 			return
 		}
-		for _, frame := range framesOf(t, e.sent.String()+e.Fail(rounds)) {
+		for _, frame := range d.frames(t, e.sent.String()+e.Fail(rounds)) {
 			if frame.Data != "" && frame.Data != "[DONE]" {
 				mustBeJSON(t, frame.Data)
 			}

@@ -31,13 +31,24 @@ func ours(text string) *conversation.Message {
 	return conversation.Plain(conversation.Content{Role: conversation.User, Text: text})
 }
 
+func texts(messages []*conversation.Message) (list []string) {
+	for _, m := range messages {
+		list = append(list, m.FullText())
+	}
+	return list
+}
+
 func TestParse(t *testing.T) {
 	eachDialect(t, func(t *testing.T, f fixture) {
 		r := f.parse(t, f.file(t, "loop.json"))
-		equal(t, "messages", loop, contents(r.Messages))
+		equal(t, "messages", f.asRead(loop...), contents(r.Messages))
 		equal(t, "system", []conversation.Content{{Role: conversation.System, Text: "Be brief."}}, contents(r.System))
 		equal(t, "tools", []string{"read", "list"}, r.Tools.Names)
-		equal(t, "controls", []any{"m", 4096, "s-1", true, true, false, false},
+		hint := "s-1"
+		if f.isOllama() {
+			hint = "" // it has no field for one
+		}
+		equal(t, "controls", []any{"m", 4096, hint, true, true, false, false},
 			[]any{r.Model, r.OutputCap, r.SessionHint, r.Stream, r.Thinking, r.Constrained, r.Opaque})
 	})
 }
@@ -74,7 +85,9 @@ func TestMessagesOfAnyDialectCanBeSent(t *testing.T) {
 			from := fixtureFor(other)
 			messages := from.parse(t, from.file(t, "loop.json")).Messages
 			got := f.sent(t, f.Blank("m"), wire.Outgoing{Messages: messages}).Messages
-			if !slices.EqualFunc(messages, got, (*conversation.Message).Same) {
+			if f.isOllama() != from.isOllama() { // ids do not survive that
+				equal(t, "from "+other.Name(), texts(messages), texts(got))
+			} else if !slices.EqualFunc(messages, got, (*conversation.Message).Same) {
 				t.Errorf("from %s: %+v", other.Name(), contents(got))
 			}
 		}
@@ -117,9 +130,14 @@ func TestSummaryRequest(t *testing.T) {
 		forced := f.parse(t, f.file(t, "unusual.json"))
 		free := f.sent(t, forced, wire.Outgoing{Messages: forced.Messages[:1], Summary: true})
 		_, dropped = f.Controls(forced)
-		equal(t, "constrained before, after; streamed; dropped", []any{true, false, true, 2}, []any{forced.Constrained, free.Constrained, free.Stream, len(dropped)})
+		constraints := 2
+		if f.isOllama() { // it has a format, but no tool choice
+			constraints = 1
+		} else {
+			equal(t, "calls forbidden", true, f.sent(t, r, wire.Outgoing{NoCalls: true}).Constrained)
+		}
+		equal(t, "constrained before, after; streamed; dropped", []any{true, false, true, constraints}, []any{forced.Constrained, free.Constrained, free.Stream, len(dropped)})
 
-		equal(t, "calls forbidden", true, f.sent(t, r, wire.Outgoing{NoCalls: true}).Constrained)
 		equal(t, "thinking", false, f.sent(t, r, wire.Outgoing{NoThinking: true, SelfHosted: true}).Thinking)
 		toolless := f.parse(t, wire.Members(f.body()).With("tools", "[]").String())
 		equal(t, "fields without tools", []string{}, f.sent(t, toolless, wire.Outgoing{Summary: true, NoCalls: true}).Fields.Has("tools", "tool_choice"))
@@ -197,16 +215,19 @@ func TestBadRequests(t *testing.T) {
 		if _, err := f.Parse(nested(wire.MaxDepth), memo); err != nil {
 			t.Errorf("the deepest nesting: %v", err)
 		}
+		if _, err := f.Parse(`{"model":"m"}`, memo); (err == nil) != f.isOllama() { // there it loads the model
+			t.Errorf("no messages: %v", err)
+		}
 		for body, want := range map[string]string{
-			"":                        "malformed JSON",
-			`["secret"]`:              "not a JSON object",
-			`{"model":"secret"}`:      f.list + `" must be`,
-			f.body(good)[:50]:         "malformed JSON at byte",
-			f.body(good) + "secret":   "malformed JSON at byte",
-			f.body(good, `"secret"`):  f.list + "[1]",
-			f.body(`[` + good + `]`):  f.list + "[0]",
-			f.body(`{"x":"secret"}`):  f.list + "[0]",
-			nested(wire.MaxDepth + 1): "more than 256 levels",
+			"":                         "malformed JSON",
+			`["secret"]`:               "not a JSON object",
+			`{"messages":7,"input":7}`: f.list + `" must be`,
+			f.body(good)[:50]:          "malformed JSON at byte",
+			f.body(good) + "secret":    "malformed JSON at byte",
+			f.body(good, `"secret"`):   f.list + "[1]",
+			f.body(`[` + good + `]`):   f.list + "[0]",
+			f.body(`{"x":"secret"}`):   f.list + "[0]",
+			nested(wire.MaxDepth + 1):  "more than 256 levels",
 			f.body(`{"role":"user","content":"secret\x"}`):      "malformed JSON at byte",
 			f.body(`{"role":"user","content":[secret}]`):        "malformed JSON at byte",
 			`{"tools":{"secret":1},` + f.body()[1:]:             `"tools" must be`,

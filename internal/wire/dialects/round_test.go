@@ -12,24 +12,23 @@ import (
 	"github.com/handoff/handoff/internal/wire/chat"
 )
 
-const eventStream = "text/event-stream"
-
 func TestNoReplyDiffersFromAnEmptyOne(t *testing.T) {
 	eachDialect(t, func(t *testing.T, f fixture) {
 		frames, body := f.server(reply{id: "a"})
-		lastWord := map[string]string{"messages": named("message_stop", nil)}[f.Name()]
+		const done = "data: [DONE]\n\n"
+		endMarker := map[string]string{"chat": done, "messages": named("message_stop", nil) + done, "responses": done}[f.Name()]
 		for _, tc := range []struct {
 			name, contentType, body string
 			complete                bool
 		}{
 			{"no body", "application/json", "", false},
 			{"only padding", "application/json", "\n \n", false},
-			{"no frames", eventStream, "", false},
-			{"only comments", eventStream, ": keep-alive\n\n", false},
-			{"only an opening", eventStream, frames[0], false},
-			{"only an end marker", eventStream, lastWord + "data: [DONE]\n\n", false},
+			{"no frames", f.StreamType(), "", false},
+			{"only comments", f.StreamType(), f.keepAlive(), false},
+			{"only an opening", f.StreamType(), frames[0], false},
+			{"only an end marker", f.StreamType(), endMarker, false},
 			{"empty and whole", "application/json", body, true},
-			{"empty and streamed", eventStream, strings.Join(frames, ""), true},
+			{"empty and streamed", f.StreamType(), strings.Join(frames, ""), true},
 		} {
 			for _, stream := range []bool{true, false} {
 				round, err := f.exchange(t, stream).read(tc.contentType, tc.body)
@@ -76,9 +75,12 @@ func TestReadingStopsSoonAfterTheTokenLimit(t *testing.T) {
 			"reasoning": {reply{thought: " word word"}, " word"},
 			"arguments": {reply{calls: calls{{ID: "c", Name: "read", Arguments: `"rd"`}}}, `d\"`},
 		} {
+			if name == "arguments" && f.isOllama() {
+				continue // they do not come in pieces
+			}
 			before, frame, _ := f.around(tc.reply, tc.word)
 			deltas := &endless{text: strings.Replace(frame, tc.word, " word", 1)}
-			round, err := f.exchange(t, true).readFrom(eventStream, wire.Limit{Tokens: limit}, strings.NewReader(before), deltas)
+			round, err := f.exchange(t, true).readFrom(f.StreamType(), wire.Limit{Tokens: limit}, strings.NewReader(before), deltas)
 			words := deltas.read / len(deltas.text)
 			if err != nil || !round.Capped || !round.Complete || words < limit || words > 3*limit {
 				t.Errorf("%s: stopped after %d words: capped %t, complete %t, %v", name, words, round.Capped, round.Complete, err)
@@ -97,9 +99,9 @@ func TestOnlyOutputCountsTowardsTheTokenLimit(t *testing.T) {
 		before, frame, after := f.around(reply{text: "@@"}, "@")
 		var stream strings.Builder
 		for _, letter := range strings.Repeat(" word", limit) {
-			stream.WriteString(strings.Replace(frame, "@", string(letter), 1) + ": keep-alive\n\n")
+			stream.WriteString(strings.Replace(frame, "@", string(letter), 1) + f.keepAlive())
 		}
-		round, err := f.exchange(t, true).readFrom(eventStream, wire.Limit{Tokens: limit}, strings.NewReader(before+stream.String()+after))
+		round, err := f.exchange(t, true).readFrom(f.StreamType(), wire.Limit{Tokens: limit}, strings.NewReader(before+stream.String()+after))
 		if err != nil || round.Capped {
 			t.Errorf("capped %t, %v", round.Capped, err)
 		}
@@ -112,7 +114,7 @@ func TestAReplyOf128kTokensPasses(t *testing.T) {
 	before, frame, after := f.around(reply{text: " word word"}, " word")
 	frame = ":" + strings.Repeat(" ", frameBytes-len(frame)-2) + "\n" + frame
 	deltas := io.LimitReader(&endless{text: frame}, words*frameBytes)
-	round, err := f.exchange(t, true).readFrom(eventStream, wire.Limit{}, strings.NewReader(before), deltas, strings.NewReader(after))
+	round, err := f.exchange(t, true).readFrom(f.StreamType(), wire.Limit{}, strings.NewReader(before), deltas, strings.NewReader(after))
 	if got := strings.Count(round.Text, "word"); err != nil || round.Capped || got != words+1 {
 		t.Errorf("%d words, capped %t, %v", got, round.Capped, err)
 	}
@@ -130,20 +132,20 @@ func TestAnEndlessReplyIsTooLarge(t *testing.T) {
 	long := strings.Repeat("word ", 1<<10)
 	eachDialect(t, func(t *testing.T, f fixture) {
 		before, frame, _ := f.around(reply{text: long + long}, long)
-		check(t, f, eventStream, before, frame, 20<<20)
+		check(t, f, f.StreamType(), before, frame, 20<<20)
 	})
 	f := fixtureFor(chat.Dialect{})
 	check(t, f, "application/json", "", long, 17<<20)
-	check(t, f, eventStream, "", "data: "+long+"\n", 17<<20)
+	check(t, f, f.StreamType(), "", "data: "+long+"\n", 17<<20)
 	for _, repeated := range []string{long, ": " + long + "\n\n"} {
-		check(t, f, eventStream, "", repeated, wire.MaxBody+1)
+		check(t, f, f.StreamType(), "", repeated, wire.MaxBody+1)
 	}
 }
 
 func TestFramesAreNotHeldBackWithoutLimit(t *testing.T) {
 	eachDialect(t, func(t *testing.T, f fixture) {
-		if f.Name() == "messages" {
-			return // it holds no frames, and writes the opening ones anew
+		if f.Name() == "messages" || f.isOllama() {
+			return // they hold no frames
 		}
 		before, frame, _ := f.around(reply{text: "@@"}, "@")
 		silent := strings.Replace(frame, `"@"`, `"","padding":"`+strings.Repeat(" ", 1<<10)+`"`, 1)

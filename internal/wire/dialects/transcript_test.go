@@ -18,7 +18,7 @@ const (
 	expectedMark = "-- model --\n"
 )
 
-var varying = regexp.MustCompile(`[A-Z2-7]{26}|\d{10}`) // our ids, and times
+var varying = regexp.MustCompile(`[A-Z2-7]{26}|\d{10}|\d{4}-[-:.\dT]+Z`) // our ids, and times
 
 // A transcript has a note, each round as the server streams it, and then what
 // is expected: the rounds as the model sees them again, and the client's stream.
@@ -57,8 +57,8 @@ func transcripts(t testing.TB, f fixture) []string {
 
 func (e *exchange) replay(t *testing.T, stream string) wire.Round {
 	e.Begin()
-	for _, frame := range framesOf(t, stream) {
-		if frame.Raw == ": heartbeat\n\n" {
+	for _, frame := range e.fixture.frames(t, stream) {
+		if strings.TrimSpace(frame.Raw) == ": heartbeat" {
 			e.send(e.Heartbeat())
 			continue
 		}

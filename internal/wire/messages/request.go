@@ -24,6 +24,9 @@ func (Dialect) Name() string { return Name }
 // Path implements wire.Dialect.
 func (Dialect) Path() string { return "/v1/messages" }
 
+// StreamType implements wire.Dialect.
+func (Dialect) StreamType() string { return wire.EventStream }
+
 // Authorize implements wire.Dialect.
 func (Dialect) Authorize(h http.Header, key string) {
 	h.Set("Anthropic-Version", "2023-06-01")
