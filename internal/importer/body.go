@@ -11,7 +11,7 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// A bodyReader reads a Chat Completions body, or its messages alone.
+// A bodyReader reads a body for Chat Completions or Ollama, or its messages alone.
 type bodyReader struct {
 	*transcript
 	dec *jsontext.Decoder

@@ -3,6 +3,7 @@ package importer
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,6 +44,12 @@ func (f *file) recognise() (found *format, err error) {
 		fault = f.locate(dec, fault)
 		return nil
 	})
+	if found != nil && found.name == bodyFormat().name {
+		err = f.withText(func(text io.Reader) error {
+			found.dialect = cmp.Or(bodyDialect(text), found.dialect)
+			return nil
+		})
+	}
 	if found != nil || err != nil {
 		return found, err
 	}

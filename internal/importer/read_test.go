@@ -30,6 +30,9 @@ func TestFormats(t *testing.T) {
 		{"body.json", "chat", 1, 1, []string{
 			"1 " + prompt, `2 message model: bash {"command":"make"}`, "3 message tool: missing separator", "4 message model: A tab is missing.",
 		}},
+		{"ollama.json", "ollama", 1, 1, []string{
+			"1 " + prompt, `2 message model: bash {"command":"make"}`, "3 message tool: missing separator", "4 message model: A tab is missing.",
+		}},
 		{"dsh.jsonl", "chat", 1, 1, []string{
 			"0 " + prompt, "1 message injected: It is late.", "5 message model: bash {}", "6 message tool: missing separator", "7 handoff ours: The build fails.",
 		}},
