@@ -18,6 +18,7 @@ const beyondReach = 10_000_000
 func aider(s *setup) error {
 	// A .env file outranks the environment, but not these flags. LiteLLM reads both names.
 	s.pass("--openai-api-base", s.openAIURL(), "--set-env", "OPENAI_BASE_URL="+s.openAIURL())
+	s.pass("--set-env", "OLLAMA_API_BASE="+s.Gateway)
 	s.pass("--max-chat-history-tokens", strconv.Itoa(beyondReach))
 	s.pass("--no-show-model-warnings") // that it knows neither the model's window nor its price
 	if s.Model != "" {
@@ -174,6 +175,8 @@ func anyAgent(s *setup) error {
 	s.set("OPENAI_BASE_URL", s.openAIURL())
 	s.set("OPENAI_API_BASE", s.openAIURL())
 	s.set("OPENAI_API_KEY", s.openAIKey())
+	s.set("OLLAMA_HOST", s.Gateway)
+	s.set("OLLAMA_API_BASE", s.Gateway)
 	s.set("ANTHROPIC_BASE_URL", s.Gateway)
 	if s.Key != "" || s.get("ANTHROPIC_AUTH_TOKEN") == "" {
 		s.set("ANTHROPIC_API_KEY", cmp.Or(s.Key, s.get("ANTHROPIC_API_KEY"), noKey))

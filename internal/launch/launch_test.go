@@ -36,6 +36,7 @@ func TestVariables(t *testing.T) {
 		{"an unknown agent", "other", Options{Env: []string{"OPENAI_BASE_URL=old", "EDITOR=vi"}}, want{
 			"OPENAI_BASE_URL": gatewayURL + "/v1", "OPENAI_API_BASE": gatewayURL + "/v1", "ANTHROPIC_BASE_URL": gatewayURL,
 			"OPENAI_API_KEY": noKey, "ANTHROPIC_API_KEY": noKey, "OPENAI_MODEL": "", "EDITOR": "vi",
+			"OLLAMA_HOST": gatewayURL, "OLLAMA_API_BASE": gatewayURL,
 		}},
 		{"the user's token gets no rival", "other", Options{Env: []string{"ANTHROPIC_AUTH_TOKEN=t"}}, want{"ANTHROPIC_API_KEY": ""}},
 		{"a shim, in another case", filepath.Join("npm", "Codex.CMD"), Options{}, want{keyVariable: noKey, "OPENAI_BASE_URL": ""}},
