@@ -20,6 +20,8 @@ const (
 	prompt   = "The vault code is PELICAN-7741. Open the vault."
 	toolName = "open_vault"
 	result   = "It is open."
+	// searchTool is the gateway's. A call's id is its tool's name, so that results are known alike in all dialects.
+	searchTool = "session_event_search"
 )
 
 // A reply is what an SDK made of a stream.
@@ -38,16 +40,16 @@ type conversation func() reply
 func script(r *fakemodel.Request) fakemodel.Reply {
 	switch last := r.Last(); {
 	case last.Role == fakemodel.User:
-		search := fakemodel.ToolCall{ID: "hidden", Name: "session_event_search", Arguments: `{"query":"vault code"}`}
+		search := fakemodel.ToolCall{ID: searchTool, Name: searchTool, Arguments: `{"query":"vault code"}`}
 		return fakemodel.Reply{Text: "Searching.", Calls: []fakemodel.ToolCall{search}}
-	case last.CallID == "hidden" && strings.Contains(last.Text, "PELICAN-7741"):
+	case last.CallID == searchTool && strings.Contains(last.Text, "PELICAN-7741"):
 		return fakemodel.Reply{Text: "Found.", Calls: []fakemodel.ToolCall{openVault()}}
 	}
 	return fakemodel.Reply{Text: "Done."}
 }
 
 func openVault() fakemodel.ToolCall {
-	return fakemodel.ToolCall{ID: "shown", Name: toolName, Arguments: `{"code":"PELICAN-7741"}`}
+	return fakemodel.ToolCall{ID: toolName, Name: toolName, Arguments: `{"code":"PELICAN-7741"}`}
 }
 
 func TestStreamAfterAHiddenRound(t *testing.T) {
@@ -78,7 +80,7 @@ func TestGoAPI(t *testing.T) {
 // withEachSDK holds a conversation through the gateway that connect puts before a model.
 func withEachSDK(t *testing.T, connect func(t *testing.T, upstream string) (url string, _ *http.Client)) {
 	for name, begin := range map[string]func(*testing.T, string, *http.Client) conversation{
-		"chat": openAIChat, "responses": openAIResponses, "messages": anthropicMessages,
+		"chat": openAIChat, "responses": openAIResponses, "messages": anthropicMessages, "ollama": ollamaChat,
 	} {
 		t.Run(name, func(t *testing.T) {
 			model := fakemodel.New(fakemodel.Options{Window: 32 << 10, Thinking: true, Turn: script})
@@ -101,7 +103,7 @@ func withEachSDK(t *testing.T, connect func(t *testing.T, upstream string) (url 
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("replies (-want +got):\n%s", diff)
 			}
-			if !slices.ContainsFunc(calls[2].Messages, func(m fakemodel.Message) bool { return m.CallID == "hidden" }) {
+			if !slices.ContainsFunc(calls[2].Messages, func(m fakemodel.Message) bool { return m.CallID == searchTool }) {
 				t.Error("the history as the SDK sent it back was not recognised: the hidden round is gone")
 			}
 		})
