@@ -60,6 +60,8 @@ func (g *Gateway) incoming(req *http.Request) (*http.Request, error) {
 	in := req.Clone(req.Context())
 	if rest, ok := strings.CutPrefix(in.URL.Path, strings.TrimSuffix(upstream.Path, route)+"/"); ok {
 		in.URL.Path, in.URL.RawPath = "/v1/"+rest, ""
+	} else if rest, ok := strings.CutPrefix(in.URL.Path, g.routes.Default().URL("/").Path); ok { // a native route, such as Ollama's
+		in.URL.Path, in.URL.RawPath = "/"+rest, ""
 	}
 	in.Body = cmp.Or[io.ReadCloser](in.Body, http.NoBody)
 	return in, nil
