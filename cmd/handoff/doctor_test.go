@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -107,9 +108,9 @@ func TestDoctorNamesWhatWillFail(t *testing.T) {
 	sh.script("cline", "echo >started")
 	sh.write("typo.yaml", "compaction:\n  maxTokns: 5\n")
 	sh.write("broken/handoff.db", strings.Repeat("no database ", 500))
-	refusing := func(path string, status int) string {
+	refusing := func(paths string, status int) string {
 		return watch(t, fakemodel.Options{Window: 32768}, func(r *http.Request) int {
-			if strings.Contains(r.URL.Path, path) {
+			if regexp.MustCompile(paths).MatchString(r.URL.Path) {
 				return status
 			}
 			return 0
@@ -129,7 +130,7 @@ func TestDoctorNamesWhatWillFail(t *testing.T) {
 		sound + " --window 8k ./cline": "cline needs at least",
 
 		refusing("/responses", 404) + " -- ./codex": "agent: codex speaks the responses dialect",
-		refusing("s", 404) + " --model m":           "dialects: the model answered no request",
+		refusing("s|/api/chat", 404) + " --model m": "dialects: the model answered no request",
 	} {
 		stdout, stderr := sh.exits(1, strings.Fields("doctor --json --upstream "+args)...)
 		var d diagnosis
