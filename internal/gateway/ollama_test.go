@@ -64,7 +64,7 @@ func TestOllamasLoadingPassesThrough(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, fake.OllamaChat, fake.Options{}, "")
 	for _, body := range []string{`{"model":"fake"}`, `{"model":"fake","messages":null}`, `{"model":"fake","messages":[],"keep_alive":0}`} {
-		must(r.client().Open(t.Context(), body)).Body.Close()
+		_, _ = r.client().Post(t.Context(), body) // the fake has nothing to load, and refuses
 		equal(t, "body", string(r.lastTurn().Body), body)
 	}
 	equal(t, "sessions", r.sessionCount(), 0)

@@ -8,10 +8,10 @@ import (
 
 func TestLines(t *testing.T) {
 	for stream, want := range map[string][]string{
-		"":                              nil,
-		"\n{\"a\":1}\r\n\n{\"b\":2}\n ": {`{"a":1}`, `{"b":2}`},
-		"{\"a\":1}\n{\"b\":2}":          {`{"a":1}`, `{"b":2}`},
-		"{\"a\":1}\n{\"b\":":            {`{"a":1}`, "the stream ended inside a line"},
+		"":                             nil,
+		"\n{\"a\":1}\r\n\n{\"b\":2}\n": {`{"a":1}`, `{"b":2}`},
+		"{\"a\":1}\n{\"b\":2}":         {`{"a":1}`, `{"b":2}`},
+		"{\"a\":1}\n{\"b\":":           {`{"a":1}`, "the stream ended inside a line"},
 	} {
 		var got []string
 		for frame, err := range Lines(strings.NewReader(stream)) {

@@ -23,13 +23,13 @@ type Client struct {
 	Key    string
 	Header http.Header
 
+	// Window is sent to Ollama as num_ctx.
+	Window int
 	// Model is "fake" if empty.
 	Model  string
 	Stream bool
 	// Cap limits the reply. Messages needs a limit, and has 1,024 for 0.
-	Cap int
-	// Window is sent to Ollama as num_ctx.
-	Window  int
+	Cap     int
 	System  string
 	Tools   []string
 	History []Message
