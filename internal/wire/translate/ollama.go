@@ -14,7 +14,15 @@ import (
 
 // This file has what the bridges to and from Ollama's /api/chat share.
 
-const ndjson = "application/x-ndjson"
+const (
+	ollamaName = "ollama"
+	ndjson     = "application/x-ndjson"
+)
+
+func init() {
+	toHub[ollamaName] = func() Bridge { return new(fromOllama) }
+	fromHub[ollamaName] = func() Bridge { return new(toOllama) }
+}
 
 // ollamaOptions are the sampling controls that have one name among a Chat
 // server's fields and Ollama's options.
@@ -23,22 +31,35 @@ var ollamaOptions = []string{
 	"frequency_penalty", "presence_penalty", "repeat_penalty", "repeat_last_n",
 }
 
-// OllamaWindow returns a bridge within Ollama's dialect. It has the model run
-// with a window, and refuse a prompt that does not fit in place of cutting it.
-func OllamaWindow(tokens int) Bridge { return ollamaWindow(tokens) }
+// Sized returns a bridge from a client's dialect to Ollama's, where it has the model
+// run with a window, and refuse a prompt that does not fit in place of cutting it.
+// Thinks says whether the model can reason: Ollama refuses to ask one that cannot.
+func Sized(client string, window int, thinks bool) Bridge {
+	last := sizing{window, thinks}
+	if first := Between(client, ollamaName); first != nil {
+		return chain{first, last}
+	}
+	return last
+}
 
-type ollamaWindow int
+type sizing struct {
+	window int
+	thinks bool
+}
 
-func (w ollamaWindow) Request(body string) (string, []string, error) {
+func (s sizing) Request(body string) (_ string, dropped []string, _ error) {
 	fields, err := wire.SplitObject(body)
 	if err != nil {
 		return "", nil, err
 	}
-	options := fields.Object("options").With("num_ctx", strconv.Itoa(int(w)))
-	return fields.With("options", options.String()).With("truncate", "false").String(), nil, nil
+	if think := fields.Get("think"); !s.thinks && think != "" && think != "false" {
+		fields, dropped = fields.Without("think"), []string{"reasoning"}
+	}
+	options := fields.Object("options").With("num_ctx", strconv.Itoa(s.window))
+	return fields.With("options", options.String()).With("truncate", "false").String(), dropped, nil
 }
 
-func (ollamaWindow) Reply(*http.Response) {}
+func (sizing) Reply(*http.Response) {}
 
 // ollamaArguments spells a call's arguments as an object, which is all that
 // Ollama and its clients read. Other text is kept as that object's one member.

@@ -12,9 +12,7 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// OllamaToChat returns a bridge that carries a request for /api/chat to a Chat server.
-func OllamaToChat() Bridge { return new(fromOllama) }
-
+// A fromOllama carries a request for /api/chat to a Chat server.
 type fromOllama struct {
 	model  string
 	stream bool

@@ -10,12 +10,8 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// ChatToOllama returns a bridge that carries a Chat request to /api/chat.
-// Thinks says whether the model can reason; Ollama refuses to ask one that cannot.
-func ChatToOllama(thinks bool) Bridge { return &toOllama{thinks: thinks} }
-
+// A toOllama carries a Chat request to /api/chat.
 type toOllama struct {
-	thinks             bool
 	stream, wantsUsage bool
 }
 
@@ -61,11 +57,8 @@ func (b *toOllama) Request(body string) (string, []string, error) {
 	case "json_object", "json_schema":
 		out = out.With("format", cmp.Or(format.Object("json_schema").Get("schema"), `"json"`))
 	}
-	switch think := thinkOf(in); {
-	case think != "" && b.thinks:
+	if think := thinkOf(in); think != "" {
 		out = out.With("think", think)
-	case think != "" && think != "false":
-		dropped = append(dropped, "reasoning")
 	}
 	return out.With("options", optionsOf(in).String()).With("messages", wire.Array(messages...)).String(), dropped, nil
 }
