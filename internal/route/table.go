@@ -47,6 +47,7 @@ func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 			continue
 		}
 		options := upstream.Options{Name: name, URL: u.URL, Local: u.Local, Windows: u.Windows, Log: log}
+		options.NoNumCtx = u.Translate != nil && !*u.Translate
 		if name == cfg.DefaultName() {
 			options.Window = window
 		}

@@ -65,6 +65,9 @@ func (t Target) fallback(d wire.Dialect) wire.Dialect {
 // exchange sends a request in a dialect that the server speaks, and returns its
 // successful response in t's. The server's own error is a *Refusal.
 func (t Target) exchange(ctx context.Context, out wire.Outgoing) (*http.Response, error) {
+	if resp, ok, err := t.exchangeSized(ctx, out); ok {
+		return resp, err
+	}
 	first := t.spoken()
 	resp, missing, err := t.exchangeIn(ctx, first, out)
 	second := t.fallback(first)
@@ -88,6 +91,10 @@ func (t Target) exchangeIn(ctx context.Context, d wire.Dialect, out wire.Outgoin
 	if err != nil {
 		return nil, false, err
 	}
+	return t.deliver(ctx, p)
+}
+
+func (t Target) deliver(ctx context.Context, p parcel) (_ *http.Response, missing bool, _ error) {
 	resp, err := t.Upstream.Post(ctx, p.path, p.header, p.body...)
 	if err != nil {
 		return nil, false, err
@@ -128,7 +135,11 @@ type parcel struct {
 
 // pack spells a request in d. One that cannot be is refused with a *Refusal.
 func (t Target) pack(d wire.Dialect, out wire.Outgoing) (parcel, error) {
-	body, bridge := t.encode(out), translate.Between(t.Dialect.Name(), d.Name())
+	return t.packOver(translate.Between(t.Dialect.Name(), d.Name()), d, out)
+}
+
+func (t Target) packOver(bridge translate.Bridge, d wire.Dialect, out wire.Outgoing) (parcel, error) {
+	body := t.encode(out)
 	if bridge == nil {
 		return parcel{path: t.Path, header: t.Header, body: body}, nil
 	}

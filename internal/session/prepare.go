@@ -38,6 +38,9 @@ func (s *Session) Prepare(ctx context.Context, r Request) (*Prompt, error) {
 	if err != nil {
 		return nil, err
 	}
+	if route, ok := r.Route.(enlarger); ok && route.Enlarge(ctx, in.Budget().Fixed) > window {
+		return s.Prepare(ctx, r)
+	}
 	s.countFirstRequest(ctx, r, &in)
 	size := in.Meter.Tokens(in.Estimate())
 	plan, fitted := compact.Plan{Revision: in.Revision, Before: size, After: size}, in

@@ -28,6 +28,12 @@ type Route interface {
 	Respell(original *conversation.Message, short conversation.Content) *conversation.Message
 }
 
+// An enlarger is a Route whose server can be asked for a larger window.
+type enlarger interface {
+	// Enlarge asks for one if a fixed prompt needs it, and returns the window, or 0.
+	Enlarge(ctx context.Context, fixed int) int
+}
+
 // An Envelope is what a request carries besides the conversation.
 type Envelope struct {
 	Provider, Model string

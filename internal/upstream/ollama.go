@@ -42,8 +42,8 @@ func sameModel(a, b string) bool {
 
 // ollama loads the model as a request would. Ollama truncates in silence, so
 // the window must be known before the first request and not after it. A model
-// that is loaded already may have another client's num_ctx, which a request
-// through /v1 would undo.
+// that is loaded already may have another client's num_ctx, which our
+// requests would undo.
 func (p prober) ollama(ctx context.Context, model string) (finding, error) {
 	if _, err := p.ollamaLoaded(ctx); err != nil {
 		return finding{}, err
@@ -51,8 +51,7 @@ func (p prober) ollama(ctx context.Context, model string) (finding, error) {
 	if model == "" {
 		return reported(ollama, "/api/ps", 0), nil
 	}
-	load := map[string]any{"model": model, "stream": false} // with no prompt, it only loads
-	loadErr := p.call(ctx, loadTimeout, "/api/generate", load, &struct{}{})
+	loadErr := p.ollamaLoad(ctx, model)
 	if errors.Is(loadErr, context.DeadlineExceeded) {
 		return failed(ollama, loadErr), nil
 	}

@@ -20,6 +20,9 @@ type Options struct {
 	Window  int            // a limit for every model; 0 is none
 	Windows map[string]int // limits by model
 	Log     *slog.Logger   // nil discards
+
+	// NoNumCtx leaves Ollama's window to Ollama, for requests that cannot name one.
+	NoNumCtx bool
 }
 
 // A Server is one model server. It is safe for concurrent use.
@@ -29,6 +32,7 @@ type Server struct {
 	local     bool
 	limit     int
 	limits    map[string]int
+	noNumCtx  bool
 	log       *slog.Logger
 	transport *transport
 	gate      gate
@@ -52,13 +56,14 @@ func New(o Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		name:    o.Name,
-		address: addr,
-		local:   addr.local(),
-		limit:   o.Window,
-		limits:  maps.Clone(o.Windows),
-		log:     o.Log,
-		models:  map[string]*modelState{},
+		name:     o.Name,
+		address:  addr,
+		local:    addr.local(),
+		limit:    o.Window,
+		limits:   maps.Clone(o.Windows),
+		noNumCtx: o.NoNumCtx,
+		log:      o.Log,
+		models:   map[string]*modelState{},
 	}
 	if o.Local != nil {
 		s.local = *o.Local

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -41,7 +42,8 @@ type modelState struct {
 	misses   int  // probes in a row that found no window
 	expected bool // no window is served yet, but the next probe may find one
 
-	absent map[string]time.Time // when each counting route was found missing
+	absent map[string]time.Time // when each route was found missing
+	sizing
 
 	usedAt    time.Time
 	announced bool
@@ -153,7 +155,7 @@ func (s *Server) inForce(model string, m *modelState) Window {
 	if m.learned.Tokens > 0 && time.Since(m.learnedAt) >= learnedFor {
 		m.learned = Window{}
 	}
-	return s.limited(model, m.served, m.learned)
+	return s.limited(model, cmp.Or(m.served, Window{m.numCtx, sourceNumCtx}), m.learned)
 }
 
 // limited returns the lowest of the configured windows and the others.
