@@ -35,6 +35,12 @@ type Server struct {
 // answers 200. The end of its log is shown if the test fails.
 func start(t *testing.T, addr, healthPath, program string, args ...string) *Server {
 	t.Helper()
+	return startWith(t, nil, addr, healthPath, program, args...)
+}
+
+// startWith is like start, with variables in the program's environment.
+func startWith(t *testing.T, env []string, addr, healthPath, program string, args ...string) *Server {
+	t.Helper()
 	home := t.TempDir()
 	// Not the test's context: cleanups must stop a gateway before its upstream.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
@@ -52,7 +58,7 @@ func start(t *testing.T, addr, healthPath, program string, args ...string) *Serv
 	defer log.Close()
 
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = []string{"HOME=" + home} // both servers read settings from the environment
+	cmd.Env = append([]string{"HOME=" + home}, env...) // the servers read settings from the environment
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = stopTimeout
