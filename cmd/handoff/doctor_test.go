@@ -233,7 +233,7 @@ func TestRunWarnsAndGoesOn(t *testing.T) {
 			t.Errorf("%s: want %q before the agent starts, got %q", args, want, stderr)
 		}
 	}
-	if ollama.saw("POST") {
+	if ollama.saw("POST /api/generate") || ollama.saw("POST /api/chat") || ollama.saw("POST /v1") {
 		t.Error("the checks made Ollama load a model")
 	}
 }

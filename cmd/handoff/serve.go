@@ -37,7 +37,7 @@ type upstreamFlags struct {
 
 func (f *upstreamFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.url, "upstream", "", "the model server's `URL`, with or without /v1, or the name of an upstream in the config file")
-	cmd.Flags().Var(&f.window, "window", "the context window, such as 32k; lowers what the server reports")
+	cmd.Flags().Var(&f.window, "window", "the context window, such as 32k; sets it on Ollama, and lowers what other servers report")
 }
 
 // tokenVariable holds the listener's token, unless --token-env names another.

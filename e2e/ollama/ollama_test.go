@@ -140,6 +140,18 @@ func TestWindowIsRaisedForAnAgentThatNeedsIt(t *testing.T) {
 	}
 }
 
+func TestEveryDialectGetsTheWindow(t *testing.T) {
+	r := newRig(t, "--window", "32k") // more than the model was trained for
+	text := prose(2 * harness.OllamaWindow)
+	messages := []object{{"role": "user", "content": text}}
+	for _, stream := range []bool{false, true} {
+		thinking := object{"type": "enabled", "budget_tokens": 2} // which Ollama refuses for this model
+		r.post(r.gateway.URL+"/v1/messages", object{"model": "tiny", "stream": stream, "max_tokens": 4, "thinking": thinking, "messages": messages}, `"stop_reason":"max_tokens"`)
+		r.post(r.gateway.URL+"/v1/responses", object{"model": "tiny", "stream": stream, "max_output_tokens": 4, "input": text}, `"reason":"max_output_tokens"`)
+	}
+	r.finish(tinymodel.Window)
+}
+
 // The control: through /v1, Ollama drops what does not fit its own window, and answers 200.
 func TestOllamaTruncatesInSilence(t *testing.T) {
 	r := rig{T: t, ollama: harness.Ollama(t)}

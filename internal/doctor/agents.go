@@ -10,6 +10,9 @@ import (
 // leastWindow is the smallest window that Handoff is made for: 8k, however it is rounded.
 const leastWindow = 8000
 
+// someFirstRequest stands for the fixed prompt of an agent that is not known.
+const someFirstRequest = leastWindow
+
 // greeting is the prompt of an agent that is started to be measured.
 const greeting = "Hello from handoff doctor"
 

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -30,6 +31,8 @@ type Patient struct {
 // Glance makes the checks that need no model and no agent to be started, in two
 // seconds at most. It returns what the server said, and the problems.
 func (p Patient) Glance(ctx context.Context) (upstream.Survey, Report) {
+	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
+	defer cancel()
 	k := p.key(false)
 	survey, err := p.survey(ctx, k, glanceTimeout)
 	var report Report
@@ -40,6 +43,9 @@ func (p Patient) Glance(ctx context.Context) (upstream.Survey, Report) {
 		report = append(report, checkModel(survey))
 	}
 	name, a, known := p.agent()
+	if err == nil && survey.Model != "" {
+		survey.Window = p.foresee(ctx, k, survey.Model, survey.Window, cmp.Or(a.firstRequest, someFirstRequest))
+	}
 	switch {
 	case survey.Window.Tokens > 0 && known:
 		report = append(report, p.checkSmallestWindow(name, a, survey.Window))
@@ -71,6 +77,9 @@ func (p Patient) Examine(ctx context.Context) Report {
 		e.window = p.Server.Window(ctx, e.model, k.header(p.dialect()))
 	}
 	window := p.checkWindow(e.window)
+	if raised := p.foresee(ctx, k, e.model, e.window, e.window.Tokens); e.window.Tokens > 0 && raised.Tokens > max(e.window.Tokens, leastWindow) {
+		window = passed(window.Check, "%d tokens, from %s; Handoff raises it for an agent that it leaves too little room", e.window.Tokens, e.window.Source)
+	}
 	if len(p.Agent) > 0 && window.Status == Fail {
 		window.Status = Warn // the agent's own needs decide
 	}
@@ -98,6 +107,11 @@ func (p Patient) survey(ctx context.Context, k key, timeout time.Duration) (upst
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return p.Server.Survey(ctx, p.Model, k.header(p.dialect()))
+}
+
+// foresee returns the window for a fixed prompt, which on Ollama may be larger than w.
+func (p Patient) foresee(ctx context.Context, k key, model string, w upstream.Window, fixed int) upstream.Window {
+	return p.Server.Foresee(ctx, model, k.header(p.dialect()), w, fixed)
 }
 
 // dialect returns the one that the agent is expected to speak.

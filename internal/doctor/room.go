@@ -42,7 +42,7 @@ func (e *examination) checkAgent(ctx context.Context) (report Report) {
 		dialect = first.dialect.Name()
 		report = append(report, e.checkRoom(ctx, name, first))
 	case known:
-		report = append(report, e.checkTestedRoom(name, a))
+		report = append(report, e.checkTestedRoom(ctx, name, a))
 	}
 	if slices.Contains(e.missing, dialect) {
 		report = append(report, Finding{
@@ -54,7 +54,8 @@ func (e *examination) checkAgent(ctx context.Context) (report Report) {
 }
 
 // checkTestedRoom is for an agent that has not shown its own prompt.
-func (e *examination) checkTestedRoom(name string, a agent) Finding {
+func (e *examination) checkTestedRoom(ctx context.Context, name string, a agent) Finding {
+	e.raiseWindow(ctx, a.firstRequest)
 	f := passed("agent", "%s needs a window of at least %dk", name, a.smallestWindow>>10)
 	if e.window.Tokens > 0 {
 		f = e.checkSmallestWindow(name, a, e.window)
@@ -69,6 +70,9 @@ func (e *examination) checkTestedRoom(name string, a agent) Finding {
 func (e *examination) checkRoom(ctx context.Context, name string, first *firstRequest) Finding {
 	const check = "agent"
 	budget, err := e.budget(ctx, first)
+	if e.raiseWindow(ctx, budget.Fixed) {
+		budget, err = e.budget(ctx, first)
+	}
 	f := passed(check, "%s sent a fixed prompt of about %d tokens, with %d tools", name, budget.Fixed, len(first.request.Tools.Names))
 	if e.window.Tokens == 0 {
 		return f
@@ -79,6 +83,16 @@ func (e *examination) checkRoom(ctx context.Context, name string, first *firstRe
 		f.Detail += ": too little to work in"
 	}
 	return f
+}
+
+// raiseWindow takes the window that the gateway would choose for a fixed prompt,
+// and reports whether that is another.
+func (e *examination) raiseWindow(ctx context.Context, fixed int) bool {
+	before := e.window
+	if before.Tokens > 0 {
+		e.window = e.foresee(ctx, e.key, e.model, before, fixed)
+	}
+	return e.window != before
 }
 
 // budget prepares a request as the gateway would. The error is why it does not fit.

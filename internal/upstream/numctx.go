@@ -140,6 +140,28 @@ func (s *Server) Enlarge(ctx context.Context, model string, credentials http.Hea
 	return s.inForce(model, m).Tokens
 }
 
+// Foresee returns the window that an agent with a fixed prompt will get, where
+// the one in force is w, or unknown. It loads no model.
+func (s *Server) Foresee(ctx context.Context, model string, credentials http.Header, w Window, fixed int) Window {
+	if s.knownKind() != ollama {
+		return w
+	}
+	largest, given := s.Largest(ctx, model, credentials), s.given(model)
+	switch size := Pick(w.Tokens, largest, fixed); {
+	case largest == 0 || s.NumCtx(model) > 0 || s.refuses(model, min(given, largest)):
+		return w
+	case given > largest:
+		return Window{largest, "what the model was trained for"}
+	case given > 0:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.inForce(model, new(modelState))
+	case size > w.Tokens:
+		return Window{size, "Handoff, which raises Ollama's own"}
+	}
+	return w
+}
+
 // given returns the window that the user has set for a model, or 0.
 func (s *Server) given(model string) int { return lower(s.limit, s.limits[model]) }
 
@@ -157,8 +179,7 @@ func (p prober) ollamaLoad(ctx context.Context, model string) error {
 	}
 
 	for _, size := range slices.Compact([]int{wanted, current}) {
-		attempt := ollamaChat + " " + strconv.Itoa(size)
-		if size == 0 || s.lacks(model, attempt) {
+		if size == 0 || s.refuses(model, size) {
 			continue
 		}
 		// With no messages it only loads, and shows that the route is there.
@@ -169,13 +190,18 @@ func (p prober) ollamaLoad(ctx context.Context, model string) error {
 			s.setNumCtx(m, size)
 			return err
 		}
-		s.noteAbsent(model, attempt)
+		s.noteAbsent(model, sizedRoute(size))
 		s.log.Warn("Ollama did not load the model with the window that was asked for", "model", model, "window", size, "reason", err)
 	}
 	s.setNumCtx(m, 0)
 	load := map[string]any{"model": model, "stream": false} // with no prompt, it only loads
 	return p.call(ctx, loadTimeout, "/api/generate", load, &struct{}{})
 }
+
+// refuses reports whether the server has lately failed to load a model with a window.
+func (s *Server) refuses(model string, size int) bool { return s.lacks(model, sizedRoute(size)) }
+
+func sizedRoute(size int) string { return ollamaChat + " " + strconv.Itoa(size) }
 
 func (s *Server) setNumCtx(m *modelState, size int) {
 	s.mu.Lock()

@@ -9,7 +9,7 @@ func (s *Server) Remedy() string {
 	case llamaSwap:
 		return "Give the model a larger window in its cmd in llama-swap's config, such as -c 32768 for llama-server."
 	case ollama:
-		return "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768, or set num_ctx in the model's Modelfile."
+		return "Up to what the model was trained for, give Handoff --window 32k, or start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
 	case lmStudio:
 		return "Load the model in LM Studio with a larger context length, as with `lms load --context-length 32768`."
 	case vLLM:

@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"bytes"
 	"io"
 	"iter"
 	"net/http"
@@ -112,31 +111,4 @@ func rewriteLive(resp *http.Response, contentType string, pieces func(io.Reader)
 	resp.Body, resp.ContentLength = &pulledBody{source: resp.Body, next: next, stop: stop}, -1
 	resp.Header.Del("Content-Length")
 	resp.Header.Set("Content-Type", contentType)
-}
-
-type pulledBody struct {
-	source  io.Closer
-	next    func() (string, error, bool)
-	stop    func()
-	pending bytes.Buffer
-	err     error
-}
-
-func (b *pulledBody) Read(p []byte) (int, error) {
-	for b.pending.Len() == 0 {
-		if b.err != nil {
-			return 0, b.err
-		}
-		piece, err, more := b.next()
-		if b.err = err; !more {
-			b.err = io.EOF
-		}
-		b.pending.WriteString(piece)
-	}
-	return b.pending.Read(p)
-}
-
-func (b *pulledBody) Close() error {
-	b.stop()
-	return b.source.Close()
 }
