@@ -44,7 +44,7 @@ func Ollama(t *testing.T) *Server {
 	server := startWith(t, env, addr, "/api/version", program, "serve")
 
 	create := exec.CommandContext(t.Context(), program, "create", "tiny")
-	create.Dir, create.Env = dir, append(env, "HOME="+t.TempDir())
+	create.Dir, create.Env = dir, append([]string{"HOME=" + t.TempDir()}, env...)
 	if output, err := create.CombinedOutput(); err != nil {
 		t.Fatalf("ollama create: %v\n%s", err, output)
 	}

@@ -148,8 +148,16 @@ func TestEveryDialectGetsTheWindow(t *testing.T) {
 		thinking := object{"type": "enabled", "budget_tokens": 2} // which Ollama refuses for this model
 		r.post(r.gateway.URL+"/v1/messages", object{"model": "tiny", "stream": stream, "max_tokens": 4, "thinking": thinking, "messages": messages}, `"stop_reason":"max_tokens"`)
 		r.post(r.gateway.URL+"/v1/responses", object{"model": "tiny", "stream": stream, "max_output_tokens": 4, "input": text}, `"reason":"max_output_tokens"`)
+		r.post(r.gateway.URL+"/api/chat", object{"model": "tiny", "stream": stream, "options": object{"num_predict": 4}, "messages": messages}, `"done_reason":"length"`)
 	}
 	r.finish(tinymodel.Window)
+}
+
+func TestClientsOwnWindowWins(t *testing.T) {
+	r := newRig(t, "--window", "8k")
+	messages := []object{{"role": "system", "content": prose(2200)}, {"role": "user", "content": "Hello."}}
+	r.post(r.gateway.URL+"/api/chat", object{"model": "tiny", "options": object{"num_ctx": 4096, "num_predict": 4}, "messages": messages}, `"done":true`)
+	r.finish(4096)
 }
 
 // The control: through /v1, Ollama drops what does not fit its own window, and answers 200.

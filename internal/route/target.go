@@ -69,8 +69,8 @@ func (t Target) window(ctx context.Context, ask func(context.Context, string, ht
 	if chosen == 0 {
 		return ask(ctx, model, t.Header).Tokens
 	}
-	if w, ok := t.Upstream.Chosen(ctx, model, t.Header, chosen); ok {
-		return w.Tokens
+	if w, ok := t.Upstream.Chosen(ctx, model, t.Header, chosen); ok && t.namesWindow() {
+		return min(w.Tokens, cmp.Or(t.Upstream.Traits(ctx, model, t.Header).Trained, chosen))
 	}
 	return min(chosen, cmp.Or(ask(ctx, model, t.Header).Tokens, chosen))
 }

@@ -9,19 +9,10 @@ import (
 	"strings"
 
 	"github.com/handoff/handoff/internal/wire"
+	"github.com/handoff/handoff/internal/wire/ollama"
 )
 
 // This file has what the bridges to and from Ollama's /api/chat share.
-
-const (
-	ollamaName = "ollama"
-	ndjson     = "application/x-ndjson"
-)
-
-func init() {
-	toHub[ollamaName] = func() Bridge { return new(fromOllama) }
-	fromHub[ollamaName] = func() Bridge { return new(toOllama) }
-}
 
 // ollamaOptions are the sampling controls that have one name among a Chat
 // server's fields and Ollama's options.
@@ -35,7 +26,7 @@ var ollamaOptions = []string{
 // Thinks says whether the model can reason: Ollama refuses to ask one that cannot.
 func Sized(client string, window int, thinks bool) Bridge {
 	last := sizing{window, thinks}
-	if first := Between(client, ollamaName); first != nil {
+	if first := Between(client, ollama.Name); first != nil {
 		return chain{first, last}
 	}
 	return last

@@ -19,8 +19,8 @@ func (b *fromOllama) Reply(resp *http.Response) {
 	switch {
 	case resp.StatusCode != http.StatusOK:
 		rewriteWhole(resp, func(body string) (string, error) { return chatErrorAsOllama(body), nil })
-	case strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream"):
-		rewriteLive(resp, ndjson, b.lines)
+	case strings.HasPrefix(resp.Header.Get("Content-Type"), wire.EventStream):
+		rewriteLive(resp, wire.LineStream, b.lines)
 	default:
 		rewriteWhole(resp, b.whole)
 	}

@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"bufio"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"iter"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/handoff/handoff/internal/wire"
@@ -23,7 +21,7 @@ func (b *toOllama) Reply(resp *http.Response) {
 	case resp.StatusCode != http.StatusOK:
 		rewriteWhole(resp, func(body string) (string, error) { return ollamaErrorAsChat(resp.StatusCode, body), nil })
 	case b.stream:
-		rewriteLive(resp, "text/event-stream", b.frames)
+		rewriteLive(resp, wire.EventStream, b.frames)
 	default:
 		rewriteWhole(resp, ollamaReplyAsChat)
 	}
@@ -51,20 +49,17 @@ func ollamaReplyAsChat(body string) (string, error) {
 func (b *toOllama) frames(r io.Reader) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		var c *ollamaCompletion
-		lines := bufio.NewScanner(r)
-		lines.Buffer(nil, wire.MaxBody)
-		for lines.Scan() {
-			line := strings.TrimSpace(lines.Text())
-			if line == "" {
-				continue
+		for line, err := range wire.Lines(r) {
+			var event wire.Object
+			if err == nil {
+				event, err = wire.ReadEvent(line.Data, errNotOllama)
 			}
-			event, err := wire.ReadEvent(line, errNotOllama)
 			if _, failed := errors.AsType[*wire.StreamError](err); failed {
-				yield(wire.FrameText("", ollamaErrorAsChat(http.StatusInternalServerError, line)), nil)
+				yield(wire.FrameText("", ollamaErrorAsChat(http.StatusInternalServerError, line.Data)), nil)
 				return
 			}
 			if err != nil {
-				yield("", cmp.Or(lines.Err(), err))
+				yield("", err)
 				return
 			}
 			if c == nil {
@@ -74,7 +69,6 @@ func (b *toOllama) frames(r io.Reader) iter.Seq2[string, error] {
 				return
 			}
 		}
-		yield("", lines.Err())
 	}
 }
 

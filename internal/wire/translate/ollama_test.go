@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/handoff/handoff/internal/wire"
+	"github.com/handoff/handoff/internal/wire/ollama"
 )
 
 // An Ollama transcript has sections: "request CLIENT SERVER", "translated",
@@ -30,7 +33,7 @@ func TestOllamaTranscripts(t *testing.T) {
 				title, body, _ := strings.Cut(section, "\n")
 				switch words := strings.Fields(title); words[0] {
 				case "request":
-					if bridge = Between(words[1], words[2]); words[2] == ollamaName {
+					if bridge = Between(words[1], words[2]); words[2] == ollama.Name {
 						bridge = Sized(words[1], 16384, words[3] == "thinks")
 					}
 					translated, dropped, err := bridge.Request(strings.ReplaceAll(body, "\n", ""))
@@ -73,8 +76,8 @@ func (r readsTooFar) Read([]byte) (int, error) {
 
 func TestOllamaStreamsAreLive(t *testing.T) {
 	for _, tt := range []struct{ client, server, contentType, piece string }{
-		{"chat", ollamaName, ndjson, `{"message":{"content":"Hello"},"done":false}` + "\n"},
-		{ollamaName, "chat", "text/event-stream", `data: {"choices":[{"delta":{"content":"Hello"}}]}` + "\n\n"},
+		{"chat", ollama.Name, wire.LineStream, `{"message":{"content":"Hello"},"done":false}` + "\n"},
+		{ollama.Name, "chat", wire.EventStream, `data: {"choices":[{"delta":{"content":"Hello"}}]}` + "\n\n"},
 	} {
 		bridge := Between(tt.client, tt.server)
 		if _, _, err := bridge.Request(`{"model":"m","stream":true,"messages":[]}`); err != nil {

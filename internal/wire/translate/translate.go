@@ -8,6 +8,7 @@ import (
 
 	"github.com/handoff/handoff/internal/wire/chat"
 	"github.com/handoff/handoff/internal/wire/messages"
+	"github.com/handoff/handoff/internal/wire/ollama"
 	"github.com/handoff/handoff/internal/wire/responses"
 )
 
@@ -27,8 +28,11 @@ var (
 	toHub = map[string]func() Bridge{
 		messages.Name:  func() Bridge { return messagesBridge{} },
 		responses.Name: func() Bridge { return new(responsesBridge) },
+		ollama.Name:    func() Bridge { return new(fromOllama) },
 	}
-	fromHub = map[string]func() Bridge{}
+	fromHub = map[string]func() Bridge{
+		ollama.Name: func() Bridge { return new(toOllama) },
+	}
 )
 
 // Between returns a new bridge from a client's dialect to a server's, or nil if
