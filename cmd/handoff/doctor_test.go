@@ -101,6 +101,14 @@ func TestDoctorKnowsEachServer(t *testing.T) {
 	}
 }
 
+func TestDoctorNamesTranslatedDialects(t *testing.T) {
+	sh := newShell(t)
+	sh.script("codex", "exit 3")
+	url := watch(t, fakemodel.Options{Window: 32768, ChatOnly: true}, nil).URL
+	report, _ := sh.exits(0, "doctor", "--upstream", url, "--window", "32k", "--", "./codex")
+	sh.contains(report, "responses (translated), ollama (translated), chat, messages (translated)")
+}
+
 func TestDoctorNamesWhatWillFail(t *testing.T) {
 	sh := newShell(t)
 	sh.env = []string{"OPENAI_API_KEY=" + secretKey}
@@ -129,7 +137,7 @@ func TestDoctorNamesWhatWillFail(t *testing.T) {
 		sound + " -- absent":           "agent: exec:",
 		sound + " --window 8k ./cline": "cline needs at least",
 
-		refusing("/responses", 404) + " -- ./codex": "agent: codex speaks the responses dialect",
+		refusing("/responses", 400) + " -- ./codex": "agent: codex speaks the responses dialect",
 		refusing("s|/api/chat", 404) + " --model m": "dialects: the model answered no request",
 	} {
 		stdout, stderr := sh.exits(1, strings.Fields("doctor --json --upstream "+args)...)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 
+	"github.com/handoff/handoff/internal/launch"
 	"github.com/handoff/handoff/internal/upstream"
 )
 
@@ -20,7 +21,7 @@ func withoutKeys(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r = r.Clone(r.Context())
 		maps.DeleteFunc(r.Header, func(name string, _ []string) bool { return credentialHeader.MatchString(name) })
-		r.Header.Set("Authorization", "Bearer handoff-no-key")
+		r.Header.Set("Authorization", "Bearer "+launch.NoKey)
 		next.ServeHTTP(w, r)
 	})
 }

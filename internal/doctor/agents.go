@@ -1,10 +1,8 @@
 package doctor
 
 import (
-	"path/filepath"
-	"strings"
-
 	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/launch"
 )
 
 // leastWindow is the smallest window that Handoff is made for: 8k, however it is rounded.
@@ -54,21 +52,12 @@ var agents = map[string]agent{
 	},
 }
 
-// agentName returns the name that a program goes by, as in `handoff run`.
-func agentName(program string) string {
-	name := strings.ToLower(filepath.Base(program))
-	if name = strings.TrimSuffix(name, filepath.Ext(name)); name == "mini-swe-agent" {
-		return "mini"
-	}
-	return name
-}
-
 // agent returns what is known of the patient's agent, if it has one.
 func (p Patient) agent() (name string, a agent, known bool) {
 	if len(p.Agent) == 0 {
 		return "", agent{}, false
 	}
-	name = agentName(p.Agent[0])
+	name = launch.Name(p.Agent[0])
 	a, known = agents[name]
 	return name, a, known
 }

@@ -47,7 +47,7 @@ func (e *examination) checkAgent(ctx context.Context) (report Report) {
 	if slices.Contains(e.missing, dialect) {
 		report = append(report, Finding{
 			check, Fail, fmt.Sprintf("%s speaks the %s dialect, in which the server did not answer", name, dialect),
-			"Upgrade the server, or use an agent that speaks one of its dialects.",
+			"See the server's log. If it answered in chat alone, set `translate: true` for it.",
 		})
 	}
 	return report

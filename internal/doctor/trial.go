@@ -42,6 +42,8 @@ func (e *examination) tryModel(ctx context.Context) Report {
 			failure = err
 		}
 		switch {
+		case err == nil && e.target(d, d.Blank(e.model)).Translated():
+			spoken, outcomes = append(spoken, d), append(outcomes, d.Name()+" (translated)")
 		case err == nil:
 			spoken, outcomes = append(spoken, d), append(outcomes, d.Name())
 		case errors.Is(err, context.DeadlineExceeded) && i == 0:

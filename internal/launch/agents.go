@@ -54,7 +54,7 @@ func claudeCode(s *setup) error {
 		s.set("ANTHROPIC_API_KEY", s.Key)
 		s.set("ANTHROPIC_AUTH_TOKEN", "")
 	case !anthropic && s.get("ANTHROPIC_API_KEY")+s.get("ANTHROPIC_AUTH_TOKEN") == "":
-		s.set("ANTHROPIC_AUTH_TOKEN", noKey) // or it would send the user's login, or ask for one
+		s.set("ANTHROPIC_AUTH_TOKEN", NoKey) // or it would send the user's login, or ask for one
 	}
 
 	// The variables in the user's settings.json outrank the environment, but not this flag.
@@ -179,7 +179,7 @@ func anyAgent(s *setup) error {
 	s.set("OLLAMA_API_BASE", s.Gateway)
 	s.set("ANTHROPIC_BASE_URL", s.Gateway)
 	if s.Key != "" || s.get("ANTHROPIC_AUTH_TOKEN") == "" {
-		s.set("ANTHROPIC_API_KEY", cmp.Or(s.Key, s.get("ANTHROPIC_API_KEY"), noKey))
+		s.set("ANTHROPIC_API_KEY", cmp.Or(s.Key, s.get("ANTHROPIC_API_KEY"), NoKey))
 	}
 	if s.Model != "" {
 		s.set("OPENAI_MODEL", s.Model)

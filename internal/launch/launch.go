@@ -20,9 +20,9 @@ const (
 	provider = "handoff"
 	// keyVariable keeps the key out of files and command lines.
 	keyVariable = "HANDOFF_API_KEY"
-	// noKey satisfies agents that insist on a key. It is the same in every run,
+	// NoKey satisfies agents that insist on a key. It is the same in every run,
 	// because the gateway shows a session only to the key that began it.
-	noKey = "handoff-no-key"
+	NoKey = "handoff-no-key"
 )
 
 // ErrNoModel means that the agent cannot start without Options.Model.
@@ -65,9 +65,17 @@ func Command(program string, args []string, o Options) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-func recipeFor(program string) func(*setup) error {
+// Name returns the name that an agent is known by, given the path of its program.
+func Name(program string) string {
 	name := strings.ToLower(filepath.Base(program))
-	switch strings.TrimSuffix(name, filepath.Ext(name)) {
+	if name = strings.TrimSuffix(name, filepath.Ext(name)); name == "mini-swe-agent" {
+		return "mini"
+	}
+	return name
+}
+
+func recipeFor(program string) func(*setup) error {
+	switch Name(program) {
 	case "aider":
 		return aider
 	case "claude":
@@ -76,7 +84,7 @@ func recipeFor(program string) func(*setup) error {
 		return cline
 	case "codex":
 		return codex
-	case "mini", "mini-swe-agent":
+	case "mini":
 		return miniSWEAgent
 	case "opencode":
 		return opencode
@@ -117,7 +125,7 @@ func (s *setup) passFile(flag, name, text string) error {
 
 func (s *setup) openAIURL() string { return s.Gateway + "/v1" }
 
-func (s *setup) openAIKey() string { return cmp.Or(s.Key, s.get("OPENAI_API_KEY"), noKey) }
+func (s *setup) openAIKey() string { return cmp.Or(s.Key, s.get("OPENAI_API_KEY"), NoKey) }
 
 // liteLLMModel names the model so that LiteLLM asks for it at the OpenAI URL.
 func (s *setup) liteLLMModel() string { return "openai/" + s.Model }

@@ -35,14 +35,14 @@ func TestVariables(t *testing.T) {
 	}{
 		{"an unknown agent", "other", Options{Env: []string{"OPENAI_BASE_URL=old", "EDITOR=vi"}}, want{
 			"OPENAI_BASE_URL": gatewayURL + "/v1", "OPENAI_API_BASE": gatewayURL + "/v1", "ANTHROPIC_BASE_URL": gatewayURL,
-			"OPENAI_API_KEY": noKey, "ANTHROPIC_API_KEY": noKey, "OPENAI_MODEL": "", "EDITOR": "vi",
+			"OPENAI_API_KEY": NoKey, "ANTHROPIC_API_KEY": NoKey, "OPENAI_MODEL": "", "EDITOR": "vi",
 			"OLLAMA_HOST": gatewayURL, "OLLAMA_API_BASE": gatewayURL,
 		}},
 		{"the user's token gets no rival", "other", Options{Env: []string{"ANTHROPIC_AUTH_TOKEN=t"}}, want{"ANTHROPIC_API_KEY": ""}},
-		{"a shim, in another case", filepath.Join("npm", "Codex.CMD"), Options{}, want{keyVariable: noKey, "OPENAI_BASE_URL": ""}},
+		{"a shim, in another case", filepath.Join("npm", "Codex.CMD"), Options{}, want{keyVariable: NoKey, "OPENAI_BASE_URL": ""}},
 		{"the user's key", "codex", Options{Env: []string{"OPENAI_API_KEY=own"}}, want{keyVariable: "own"}},
 		{"the configured key first", "codex", Options{Key: "set", Env: []string{"OPENAI_API_KEY=own"}}, want{keyVariable: "set"}},
-		{"a login stays from other servers", "claude", Options{Upstream: "localhost"}, want{"ANTHROPIC_AUTH_TOKEN": noKey}},
+		{"a login stays from other servers", "claude", Options{Upstream: "localhost"}, want{"ANTHROPIC_AUTH_TOKEN": NoKey}},
 		{"a login serves its own", "claude", Options{Upstream: "api.anthropic.com"}, want{"ANTHROPIC_AUTH_TOKEN": "", "CLAUDE_CODE_ATTRIBUTION_HEADER": ""}},
 		{"one credential only", "claude", Options{Key: "set", Env: []string{"ANTHROPIC_AUTH_TOKEN=t"}}, want{"ANTHROPIC_API_KEY": "set", "ANTHROPIC_AUTH_TOKEN": ""}},
 		{"side requests use the model", "claude", Options{Model: "m"}, want{"ANTHROPIC_MODEL": "m", "ANTHROPIC_DEFAULT_HAIKU_MODEL": "m"}},

@@ -53,6 +53,9 @@ func (t Target) separate(provider, model string) (Target, error) {
 	return other, nil
 }
 
+// Translated reports whether the server is known to need t's requests in another dialect.
+func (t Target) Translated() bool { return t.spoken().Name() != t.Dialect.Name() }
+
 // Window returns the model's context window, or 0 if that is unknown.
 func (t Target) Window(ctx context.Context) int {
 	return t.window(ctx, t.Upstream.Window)
