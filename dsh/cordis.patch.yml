@@ -20,6 +20,9 @@
         modelPolicies: []
         summarize: auto
         fallback: true
+        tools:
+          shorten: auto
+          drop: []
 
     - id: auto-summary
       name: handoff-dsh/relay

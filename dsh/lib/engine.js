@@ -44,7 +44,7 @@ export class Engine {
   }
 
   /**
-   * Tells the sidecar what the next request carries, and returns the tools to leave out.
+   * Tells the sidecar what the next request carries, and returns the tools to send.
    * @param {Agent} agent
    * @param {Assembly} assembly
    */
@@ -57,8 +57,10 @@ export class Engine {
       this.#steps.set(session, step);
     }
     const system = sections.map((section) => section.text).join("\n\n");
-    const described = async () => this.#mirror.describe(session, { route: await describeRoute(this.#ctx, step.config), system, tools });
-    return (await failOpen(described)) ?? [];
+    const settings = this.#settings();
+    const described = async () => this.#mirror.describe(session, { settings, route: await describeRoute(this.#ctx, step.config), system, tools });
+    const { withheld = [], shortened = [] } = (await failOpen(described)) ?? {};
+    return tools.filter(({ name }) => !withheld.includes(name)).map((tool) => ({ ...tool, ...shortened.find(({ name }) => name === tool.name) }));
   }
 
   /**
@@ -121,7 +123,7 @@ export class Engine {
       if (!header) return null;
       if (!this.#steps.has(session)) {
         const route = await describeRoute(this.#ctx, header.config);
-        await this.#mirror.describe(session, { route, system: systemPrompt(session), tools: header.tools ?? [] });
+        await this.#mirror.describe(session, { route, system: systemPrompt(session), tools: header.tools ?? [], sent: true });
       }
       const signal = AbortSignal.any([commandSignal, agentSignal]);
       const { plan, result } = await this.#fit(session, { turn: null, sourceCommandId }, { manual: true }, signal);

@@ -36,8 +36,8 @@ export function installHooks(ctx, { engine, mirror, sidecar, toolNames, profileW
     async (_, { agent }, next) => {
       const assembly = await next();
       if (!agent) return assembly;
-      const withheld = serves(agent) ? await engine.assemble(agent, assembly) : toolNames;
-      return { ...assembly, tools: assembly.tools.filter((/** @type {{name: string}} */ tool) => !withheld.includes(tool.name)) };
+      if (serves(agent)) return { ...assembly, tools: await engine.assemble(agent, assembly) };
+      return { ...assembly, tools: assembly.tools.filter((/** @type {{name: string}} */ tool) => !toolNames.includes(tool.name)) };
     },
     OUTERMOST,
   );

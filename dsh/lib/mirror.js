@@ -4,7 +4,7 @@ import { warn } from "./log.js";
 /** @import { Connection } from "./connection.js" */
 /** @import { Host } from "./host.js" */
 /** @import { Sidecar } from "./sidecar.js" */
-/** @import { Envelope, LogEvent, Session, SessionHeader } from "./types.js" */
+/** @import { Envelope, LogEvent, Session, SessionHeader, ToolChanges } from "./types.js" */
 
 /**
  * What one run of the sidecar has of a session.
@@ -22,7 +22,7 @@ export class Mirror {
   #copies = new Map();
   /** The last job for each session. @type {Map<string, Promise<unknown>>} */
   #queues = new Map();
-  /** @type {WeakMap<Session, {json: string, value: Envelope, withheld?: string[]}>} */
+  /** @type {WeakMap<Session, {json: string, value: Envelope, changes?: ToolChanges}>} */
   #envelopes = new WeakMap();
   /** The revision at which each stored session was last read. @type {Map<string, unknown>} */
   #indexed = new Map();
@@ -59,8 +59,8 @@ export class Mirror {
   }
 
   /**
-   * Says what a session's requests carry from now on, and returns the history
-   * tools to leave out of them.
+   * Says what a session's requests carry from now on, and returns what must
+   * change in their tools.
    * @param {Session} session
    * @param {Envelope} value
    */
@@ -68,8 +68,8 @@ export class Mirror {
     const json = JSON.stringify(value);
     let envelope = this.#envelopes.get(session);
     if (envelope?.json !== json) this.#envelopes.set(session, (envelope = { json, value }));
-    if (!envelope.withheld) await this.call(session, "feed", {});
-    return envelope.withheld ?? [];
+    if (!envelope.changes) await this.call(session, "feed", {});
+    return envelope.changes;
   }
 
   /** @param {Session} session */
@@ -126,7 +126,7 @@ export class Mirror {
     }
     const envelope = this.#envelopes.get(session);
     if (envelope && copy.envelope !== envelope.json) {
-      envelope.withheld = (await connection.call("describe", { session: id, ...envelope.value })).withheld;
+      envelope.changes = await connection.call("describe", { session: id, ...envelope.value });
       copy.envelope = envelope.json;
     }
     const next = session.seq;

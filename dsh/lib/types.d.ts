@@ -132,9 +132,17 @@ export interface Route {
 }
 
 export interface Envelope {
+  settings?: Settings;
   route: Route;
   system: string;
   tools: Tool[];
+  /** Set if the tools are those of an earlier request. */
+  sent?: boolean;
+}
+
+export interface ToolChanges {
+  withheld: string[];
+  shortened: Tool[];
 }
 
 export interface Edit {

@@ -40,6 +40,8 @@ type Input struct {
 	Exclusive bool
 	// Model writes summaries. If nil, every handoff is mechanical.
 	Model Model
+	// FullDescription, if not nil, returns what the model was not told of a tool, or "".
+	FullDescription func(tool string) string
 	// Respell gives an excerpt its wire form. If nil, it has none.
 	Respell func(original *conversation.Message, short conversation.Content) *conversation.Message
 }
@@ -78,12 +80,19 @@ func (p Plan) Handoff() *conversation.Event { return conversation.Surface(p.Edit
 // A TooLargeError means that no handoff can make a request fit.
 type TooLargeError struct {
 	Window, System, Tools, Least int
+	// Costliest lists the largest tools, and Remedy says how to give the server
+	// a larger window. Whoever knows them fills them in.
+	Costliest, Remedy string
 }
 
 func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("the request cannot be made to fit the model's window of %d tokens: system text and instructions take about %d, "+
-		"tools %d, and the conversation and a reply need at least %d more; load the model with a larger window, "+
-		"or give the agent fewer tools or shorter instructions", e.Window, e.System, e.Tools, e.Least)
+	text := fmt.Sprintf("the request cannot be made to fit the model's window of %d tokens: system text and instructions take about %d, "+
+		"tools %d, and the conversation and a reply need at least %d more; %s, or give the agent shorter instructions",
+		e.Window, e.System, e.Tools, e.Least, cmp.Or(e.Remedy, "load the model with a larger window"))
+	if e.Costliest != "" {
+		text += ", or name tools that it can do without in tools.drop (the costliest: " + e.Costliest + ")"
+	}
+	return text
 }
 
 // A SummaryError means that a request does not fit, that no summary could be
@@ -165,6 +174,7 @@ func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
 	if retry := c.planned > 0 && in.Revision == c.planned; !retry || !p.fits() {
 		p.answerStubs()
 		p.boundNewest()
+		p.explainFailures()
 	}
 	failure := c.summarise(ctx, p)
 	if ctx.Err() != nil || failure != nil && c.ctx.Err() != nil {

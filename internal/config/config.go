@@ -16,6 +16,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/relay"
+	"github.com/handoff/handoff/internal/shorten"
 )
 
 // Config is every setting in force. Get one from [Default], [Load] or [Parse].
@@ -23,6 +24,7 @@ type Config struct {
 	// Upstreams are the model servers by name. [DefaultUpstream] is always there.
 	Upstreams  map[string]Upstream
 	History    History
+	Tools      shorten.Policy
 	Clients    Clients
 	Compaction Compaction
 	Relay      relay.Policy
@@ -53,6 +55,7 @@ func Default() *Config {
 	return &Config{
 		Upstreams:  map[string]Upstream{DefaultUpstream: newUpstream()},
 		History:    History{Tools: ToolsAuto},
+		Tools:      shorten.Policy{Shorten: shorten.Auto},
 		Compaction: Compaction{Base: compact.DefaultPolicy()},
 		Relay:      relay.DefaultPolicy(),
 		lines:      map[string]int{},
@@ -103,6 +106,7 @@ func (c *Config) fields() []field {
 	return []field{
 		{"upstreams", c.decodeUpstreams, c.listUpstreams},
 		section("history", choice("tools", &c.History.Tools, ToolsAuto, ToolsAlways, ToolsNever)),
+		toolsSection(&c.Tools),
 		section("clients", tagList("injectedTags", &c.Clients.InjectedTags)),
 		{"compaction", c.Compaction.decode, c.listCompaction},
 		relaySection(&c.Relay),

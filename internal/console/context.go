@@ -22,7 +22,7 @@ func (c *Console) currentContext(w http.ResponseWriter, r *http.Request) (err er
 	}
 	from, later := parseSeq(r.FormValue("from"))
 	if !later {
-		fixed, err := session.LoadPreview(r.Context(), c.Store, p.ID)
+		fixed, err := session.LoadPreview(r.Context(), c.Store, p.ID, c.Settings.Config().Tools)
 		if err != nil {
 			return err
 		}

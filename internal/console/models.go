@@ -52,7 +52,7 @@ func (c *Console) models(ctx context.Context, cfg *config.Config) (models []mode
 		if last == nil || s.Relation == store.Side || !isNew(modelName{last.Provider, last.Model}) {
 			continue
 		}
-		p, err := session.LoadPreview(ctx, c.Store, s.ID)
+		p, err := session.LoadPreview(ctx, c.Store, s.ID, c.Settings.Config().Tools)
 		if err != nil {
 			return nil, err
 		}

@@ -55,10 +55,7 @@ func (t *turn) judge(e *conversation.Event, completed bool, judged *relay.State)
 // be. A failure is logged and stored, and goes no further.
 func (t *turn) beginBrief(ctx context.Context, s *live, state relay.State) (b *briefing) {
 	g, policy, target := t.gateway, t.config.Relay, t.target
-	to := session.Successor{Envelope: session.EnvelopeOf(target.Upstream.Name(), target.Request), Window: target.Window(ctx)}
-	if t.hidden != nil {
-		to.HistoryTools = to.Offer(to.Window, nil)
-	}
+	to := t.successor(ctx)
 	crossing := policy.Measure(state, s.Size())
 	s.locked(func() {
 		if b = s.briefing; b != nil && b.after == state.Due {
@@ -85,6 +82,16 @@ func (t *turn) beginBrief(ctx context.Context, s *live, state relay.State) (b *b
 		})
 	})
 	return b
+}
+
+// successor describes the agent that a relay of this turn would start.
+func (t *turn) successor(ctx context.Context) session.Successor {
+	to := session.Successor{Envelope: session.EnvelopeOf(t.target.Upstream.Name(), t.target.Request), Window: t.target.Window(ctx)}
+	to.Envelope = t.gateway.sessions.group.ShowTools(to.Envelope, t.config.Tools, to.Window, nil, t.hidden != nil)
+	if t.hidden != nil {
+		to.HistoryTools = to.Offer(to.Window, nil)
+	}
+	return to
 }
 
 func briefer(target route.Target, policy relay.Policy) (compact.Model, error) {
@@ -124,7 +131,7 @@ func (t *turn) awaitSuccessor(ctx context.Context, m *match) (*succession, error
 	handoff := conversation.NewEdit(conversation.KindHandoff, conversation.Span{First: m.view.events[0].Seq, Last: m.Last()}, prompt)
 	handoff.Checkpoint = &conversation.Checkpoint{
 		Method: conversation.Summarised, Through: m.Last(), Window: t.target.Window(ctx), Summary: b.brief.Summary,
-		Before: m.session.Size(), After: m.session.Tokens(r.Model, r.SystemTokens()+r.Tools.Tokens+prompt.Tokens),
+		Before: m.session.Size(), After: m.session.Tokens(r.Model, r.SystemTokens()+t.successor(ctx).Shown.Tokens+prompt.Tokens),
 	}
 	return &succession{t.config.Relay, handoff}, nil
 }

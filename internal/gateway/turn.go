@@ -129,7 +129,7 @@ func (t *turn) enter(ctx context.Context) (err error) {
 func (t *turn) request() session.Request {
 	server := t.target.Upstream
 	return session.Request{
-		Envelope: session.EnvelopeOf(server.Name(), t.target.Request), AddsTools: t.hidden != nil,
+		Envelope: session.EnvelopeOf(server.Name(), t.target.Request), Tools: t.config.Tools, AddsTools: t.hidden != nil,
 		Route: t.route(t.view.Surface), SelfHosted: server.SelfHosted(), Policy: t.config.Policy(server.Name(), t.target.Request.Model),
 		Log: t.view.Snapshot, Transcript: t.transcript, Manual: t.manual, Shell: t.gateway.Shell,
 	}

@@ -18,8 +18,9 @@ const PurposeHeader = "X-Handoff-Purpose"
 // A Model implements compact.Model over HTTP.
 type Model struct {
 	target Target
-	// tools are those that Handoff adds to the conversation's requests.
-	tools []wire.Tool
+	// clientTools and tools are as in the conversation's own [wire.Outgoing].
+	clientTools *wire.ToolList
+	tools       []wire.Tool
 	// separate is set if the target is not the conversation's own.
 	separate bool
 	purpose  string
@@ -27,8 +28,8 @@ type Model struct {
 
 // Summariser returns the model that writes handoffs under a policy, or nil if
 // there is none. It is exclusive if it shares a local server with t.
-func (t Target) Summariser(p compact.Policy, tools []wire.Tool) (_ compact.Model, exclusive bool, err error) {
-	m := &Model{target: t, tools: tools, purpose: "compaction"}
+func (t Target) Summariser(p compact.Policy, clientTools *wire.ToolList, tools []wire.Tool) (_ compact.Model, exclusive bool, err error) {
+	m := &Model{target: t, clientTools: clientTools, tools: tools, purpose: "compaction"}
 	if p.SummarizationModel != "" {
 		m.separate = true
 		m.target, err = t.separate(p.SummarizationProvider, p.SummarizationModel)
@@ -64,7 +65,7 @@ func (m *Model) Complete(ctx context.Context, call compact.Call) (compact.Reply,
 	t := m.target
 	out := wire.Outgoing{Summary: true, OutputCap: call.MaxTokens, Headroom: call.Headroom, NoThinking: call.NoThinking}
 	if call.Replay != nil {
-		out.Tools = m.tools
+		out.ClientTools, out.Tools = m.clientTools, m.tools
 		out.Messages, out.Carried = call.Replay.Prompt()
 		reply.Controls, reply.Dropped = t.Dialect.Controls(t.Request)
 	} else {

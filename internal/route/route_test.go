@@ -26,7 +26,7 @@ func summariser(t *testing.T, o fake.Options, yaml func(url string) string) (_ c
 		t.Fatal(err)
 	}
 	t.Cleanup(table.Close)
-	model, exclusive, err := table.Default().Target("fake").Summariser(cfg.Compaction.Base, nil)
+	model, exclusive, err := table.Default().Target("fake").Summariser(cfg.Compaction.Base, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -49,7 +49,7 @@ func (s *Session) Prepare(ctx context.Context, r Request) (*Prompt, error) {
 	}
 	if fitted.Window > 0 {
 		if plan, err = s.compactor.Fit(ctx, fitted); err != nil {
-			return nil, err
+			return nil, r.advise(err, in.Meter)
 		}
 	}
 	r = r.reconsiderTools(window, plan)
@@ -93,7 +93,7 @@ func newPrompt(r Request, window int, in compact.Input, plan compact.Plan) *Prom
 }
 
 func (r Request) outgoing(in compact.Input) wire.Outgoing {
-	out := wire.Outgoing{Tools: r.HistoryTools}
+	out := wire.Outgoing{ClientTools: &r.Shown.ToolList, Tools: r.HistoryTools}
 	out.Messages, out.Carried = in.Prompt()
 	return out
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/shorten"
 	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/wire"
 )
@@ -22,8 +23,8 @@ type Route interface {
 	// Count returns the server's own count of a prompt, if it gives one.
 	Count(ctx context.Context, out wire.Outgoing) (size int, ok bool)
 	// Summariser returns the model, if any, that writes handoffs for requests
-	// with the given history tools, and whether a turn must wait while it does.
-	Summariser(p compact.Policy, tools []wire.Tool) (model compact.Model, exclusive bool, err error)
+	// with the given tools, and whether a turn must wait while it does.
+	Summariser(p compact.Policy, clientTools *wire.ToolList, tools []wire.Tool) (model compact.Model, exclusive bool, err error)
 	// Respell returns a message with its content shortened, as the host will send it.
 	Respell(original *conversation.Message, short conversation.Content) *conversation.Message
 }
@@ -37,8 +38,14 @@ type enlarger interface {
 // An Envelope is what a request carries besides the conversation.
 type Envelope struct {
 	Provider, Model string
-	// System and Tools are the estimated sizes of the client's own.
-	System, Tools int
+	// System is the estimated size of the client's system text.
+	System int
+	// Declared is the client's tools, and Shown what the model gets of them.
+	// [Group.ShowTools] chooses that.
+	Declared wire.ToolList
+	Shown    shorten.List
+	// ToolChoice is the client's raw choice of a tool, if it makes one.
+	ToolChoice string
 	// HistoryTools are added to the client's. [Envelope.Offer] chooses them.
 	HistoryTools []wire.Tool
 	// OutputCap is the client's limit on the reply, or 0.
@@ -50,15 +57,17 @@ type Envelope struct {
 // EnvelopeOf describes a parsed request, without history tools.
 func EnvelopeOf(provider string, r *wire.Request) Envelope {
 	return Envelope{
-		Provider: provider, Model: r.Model, System: r.SystemTokens(), Tools: r.Tools.Tokens,
+		Provider: provider, Model: r.Model, System: r.SystemTokens(),
+		Declared: *r.Tools, Shown: shorten.Whole(r.Tools), ToolChoice: r.Fields.Get("tool_choice"),
 		OutputCap: r.OutputCap, Thinking: r.Thinking,
 	}
 }
 
 // allTools returns the estimated size of the client's tools and ours.
-func (e Envelope) allTools() int {
-	size := e.Tools
-	for _, tool := range e.HistoryTools {
+func (e Envelope) allTools() int { return e.Shown.Tokens + sizeOf(e.HistoryTools) }
+
+func sizeOf(tools []wire.Tool) (size int) {
+	for _, tool := range tools {
 		size += tool.Tokens
 	}
 	return size
@@ -69,6 +78,11 @@ type Request struct {
 	Envelope
 	Route  Route
 	Policy compact.Policy
+	// Tools, if not zero, has the session choose what is shown of the client's
+	// tools, for a host that can still change them once the request is prepared.
+	Tools shorten.Policy
+	// Remedy, if not nil, says how to give the server a larger window.
+	Remedy func() string
 	// Log is the session's log. Its Standing is ignored.
 	Log conversation.Snapshot
 	// Transcript is the client's history as it spells it now, from which
@@ -120,6 +134,9 @@ func thinks(e *conversation.Event) bool {
 func (s *Session) input(r Request, window int) (in compact.Input, err error) {
 	in = r.input(window, s.knows(r.Model).meter)
 	in.Respell = r.Route.Respell
-	in.Model, in.Exclusive, err = r.Route.Summariser(r.Policy, r.HistoryTools)
+	in.Model, in.Exclusive, err = r.Route.Summariser(r.Policy, &r.Shown.ToolList, r.HistoryTools)
+	if r.Shown.Cut() > 0 {
+		in.FullDescription = r.Shown.Full
+	}
 	return in, err
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/shorten"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/wire"
@@ -27,6 +28,7 @@ type Group struct {
 	Report func(purpose, id string, a compact.Attempt)
 
 	models models
+	forms  shorten.Cache
 }
 
 // Recorder returns a [Group.Report] that logs each call and stores its record.
@@ -77,7 +79,7 @@ func (s *Session) Resume(last store.Request, body *wire.Request) {
 	meter := meterOf(last)
 	s.learn(knowledge{last: last, model: last.Model, meter: meter, counted: meter.Reported > 0})
 	if body != nil {
-		s.keepTools(Request{Envelope: Envelope{Tools: body.Tools.Tokens, HistoryTools: firstTools(last.HistoryTools)}})
+		s.keepTools(Request{Envelope: Envelope{Declared: *body.Tools, HistoryTools: firstTools(last.HistoryTools)}})
 	}
 }
 

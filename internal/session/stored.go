@@ -10,6 +10,7 @@ import (
 	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/export"
 	"github.com/handoff/handoff/internal/relay"
+	"github.com/handoff/handoff/internal/shorten"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
 )
@@ -51,7 +52,7 @@ type Preview struct {
 
 // LoadPreview describes a stored session's fixed prompt. It reads only the
 // start of the log, so it lacks instructions that came much later.
-func LoadPreview(ctx context.Context, st *store.Store, id string) (p Preview, err error) {
+func LoadPreview(ctx context.Context, st *store.Store, id string, tools shorten.Policy) (p Preview, err error) {
 	const openingEvents = 30
 	latest, err := LoadLatest(ctx, st, id)
 	if err != nil {
@@ -63,7 +64,8 @@ func LoadPreview(ctx context.Context, st *store.Store, id string) (p Preview, er
 	}
 	log, last := conversation.NewLog(opening), latest.Record
 	r := Request{Envelope: EnvelopeOf(last.Provider, latest.Body), Log: log.Snapshot(), Transcript: log.Transcript()}
-	p.Tools = slices.Clone(latest.Body.Tools.Names)
+	r.Shown = r.show(new(shorten.Cache), tools, last.Window, r.Log.History, last.HistoryTools > 0)
+	p.Tools = slices.Clone(r.Shown.Names)
 	for _, tool := range firstTools(last.HistoryTools) {
 		if !slices.Contains(p.Tools, tool.Name) { // DSH lists them among its own
 			r.HistoryTools, p.Tools = append(r.HistoryTools, tool), append(p.Tools, tool.Name)

@@ -15,18 +15,21 @@ func (e Envelope) Offer(window int, events []*conversation.Event) []wire.Tool {
 	}
 	logged, live := conversation.SplitLive(events)
 	fixed := conversation.Snapshot{Standing: conversation.StandingIn(logged), Live: live}.Fixed()
-	return history.Offered(window - e.System - e.Tools - fixed)
+	return history.Offered(window - e.System - e.Shown.Tokens - fixed)
 }
 
-// withTools gives a request the history tools that it is to have. The list is
-// part of the cached prefix, so it stays as it was while the client's does.
+// withTools gives a request the tools that it is to have. They are part of the
+// cached prefix, so the history tools stay as they were while the client's do.
 func (s *Session) withTools(r Request, window int) Request {
+	if r.Tools.Shorten != "" {
+		r.Envelope = s.group.ShowTools(r.Envelope, r.Tools, window, r.Log.History, r.AddsTools)
+	}
 	if !r.AddsTools {
 		return r
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.HistoryTools = s.tools.ours; len(s.tools.ours) == 0 || s.tools.theirs != r.Tools {
+	if r.HistoryTools = s.tools.ours; len(s.tools.ours) == 0 || s.tools.theirs != r.Declared.Tokens {
 		r.HistoryTools = r.Offer(window, r.Transcript)
 	}
 	return r
@@ -41,7 +44,7 @@ type toolChoice struct {
 func (s *Session) keepTools(r Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tools = toolChoice{r.HistoryTools, r.Tools}
+	s.tools = toolChoice{r.HistoryTools, r.Declared.Tokens}
 }
 
 // firstTools returns the history tools of a request that had n of them.

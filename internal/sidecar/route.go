@@ -50,7 +50,7 @@ func (r dshRoute) Recheck(ctx context.Context) int                  { return r.W
 func (r dshRoute) Lower(window int, _ string)                       { r.sidecar.servers.learn(r.route, window) }
 func (r dshRoute) Count(context.Context, wire.Outgoing) (int, bool) { return 0, false }
 
-func (r dshRoute) Summariser(p compact.Policy, _ []wire.Tool) (_ compact.Model, exclusive bool, _ error) {
+func (r dshRoute) Summariser(p compact.Policy, _ *wire.ToolList, _ []wire.Tool) (_ compact.Model, exclusive bool, _ error) {
 	m := &model{sidecar: r.sidecar, session: r.session, route: r.route}
 	if p.SummarizationModel != "" {
 		m.route, m.separate = route{Provider: p.SummarizationProvider, Model: p.SummarizationModel}, true

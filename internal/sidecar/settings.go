@@ -14,7 +14,7 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
-// settings are the `compaction:` and `relay:` keys as DSH holds them. They come
+// settings are the `compaction:`, `tools:` and `relay:` keys as DSH holds them. They come
 // with every request that needs them, so a change applies at once.
 type settings struct {
 	// Row is from the profile, and Saved from the settings card.
@@ -31,7 +31,12 @@ func (s settings) parse() (*config.Config, error) {
 		delete(keys, "retainRatio")
 	}
 	maps.Copy(keys, s.Saved)
-	cfg, err := config.Parse("", []byte(wire.Marshal(map[string]any{"compaction": keys, "relay": s.Relay})))
+	sections := map[string]any{"compaction": keys, "relay": s.Relay}
+	if tools, ok := keys["tools"]; ok { // a section of its own, which has no row
+		sections["tools"] = tools
+		delete(keys, "tools")
+	}
+	cfg, err := config.Parse("", []byte(wire.Marshal(sections)))
 	if fault, ok := errors.AsType[*config.Error](err); ok { // its line is of no file that the user has
 		row := "handoff-compaction"
 		if strings.HasPrefix(fault.Key, "relay") {

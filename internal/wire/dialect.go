@@ -127,6 +127,8 @@ type Outgoing struct {
 	// Carried counts the leading messages that are older than the newest handoff.
 	// Reasoning in them may be signed against a history that is gone.
 	Carried int
+	// ClientTools, if not nil, replace those that the client declares.
+	ClientTools *ToolList
 	// Tools are added to the client's.
 	Tools []Tool
 	// OutputCap, if not 0, replaces the client's.

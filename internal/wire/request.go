@@ -41,7 +41,21 @@ func readTools(raw string) (*ToolList, error) {
 	return list, nil
 }
 
-// toolNames names a built-in tool by its type, and a namespace by its members.
+// NewToolList returns a list of raw tools, which must be valid JSON.
+func NewToolList(tools []string) *ToolList {
+	if len(tools) == 0 {
+		return &ToolList{}
+	}
+	raw := Array(tools...)
+	return &ToolList{Raw: raw, Names: toolNames(tools), Tokens: tokens.Estimate(Compact(raw))}
+}
+
+// ToolName returns the name of a tool or a namespace. That of a built-in tool is its type.
+func ToolName(tool Object) string {
+	return cmp.Or(tool.Text("name"), tool.Object("function").Text("name"), tool.Object("custom").Text("name"), tool.Text("type"))
+}
+
+// toolNames names a namespace by its members.
 func toolNames(tools []string) []string {
 	var names []string
 	for _, raw := range tools {
@@ -50,7 +64,7 @@ func toolNames(tools []string) []string {
 			names = append(names, toolNames(members)...)
 			continue
 		}
-		names = append(names, cmp.Or(tool.Text("name"), tool.Object("function").Text("name"), tool.Object("custom").Text("name"), tool.Text("type")))
+		names = append(names, ToolName(tool))
 	}
 	return names
 }
@@ -58,16 +72,18 @@ func toolNames(tools []string) []string {
 // WithTools applies what out says of tools to r's fields. Format spells a tool
 // from its name, description and schema; none is the choice that forbids calls.
 func WithTools(fields Object, r *Request, out Outgoing, format, none string) Object {
-	if len(r.Tools.Names)+len(out.Tools) == 0 {
-		if out.Summary { // vLLM refuses an empty list
+	theirs := cmp.Or(out.ClientTools, r.Tools)
+	replaced := theirs.Raw != r.Tools.Raw
+	if len(theirs.Names)+len(out.Tools) == 0 {
+		if out.Summary || replaced { // vLLM refuses an empty list
 			return fields.Without("tools", "tool_choice", "parallel_tool_calls")
 		}
 		return fields
 	}
-	if len(out.Tools) > 0 {
+	if len(out.Tools) > 0 || replaced {
 		var tools []string
-		if theirs := fields.Get("tools"); len(r.Tools.Names) > 0 {
-			tools = append(tools, theirs[1:len(theirs)-1])
+		if len(theirs.Names) > 0 {
+			tools = append(tools, theirs.Raw[1:len(theirs.Raw)-1])
 		}
 		for _, t := range out.Tools {
 			tools = append(tools, fmt.Sprintf(format, Marshal(t.Name), Marshal(t.Description), t.Parameters))
