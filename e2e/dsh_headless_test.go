@@ -29,6 +29,7 @@ func TestDSHFortyReads(t *testing.T) {
 		name, task, line string
 		window, most     int
 	}{
+		{"8k", dshTask, englishLine, 8 << 10, 40},
 		{"16k", dshTask, englishLine, 16 << 10, 14},
 		{"16k in Chinese", "请按顺序阅读所有记录，不要改动归档目录。", chineseLine, 16 << 10, 14},
 		{"32k", dshTask, englishLine, 32 << 10, 4},
@@ -44,13 +45,14 @@ func TestDSHFortyReads(t *testing.T) {
 			result := rig.run(t, c.task)
 
 			turns, summaries := rig.accepted(t)
-			t.Logf("%d summary calls; the first request has %d tokens", len(summaries), turns[0].Prompt)
-			if len(turns) != 41 || len(summaries) == 0 || len(summaries) > c.most {
-				t.Errorf("%d requests and %d summary calls, want 41 and 1 to %d", len(turns), len(summaries), c.most)
+			handoffs := strings.Count(result.Stderr, "msg=handoff ")
+			t.Logf("%d handoffs, %d summary calls; the first request has %d tokens", handoffs, len(summaries), turns[0].Prompt)
+			if len(turns) != 41 || len(summaries) == 0 || handoffs == 0 || handoffs > c.most {
+				t.Errorf("%d requests, %d summary calls and %d handoffs, want 41, some, and 1 to %d", len(turns), len(summaries), handoffs, c.most)
 			}
 			for i, call := range turns {
 				wantText(t, fmt.Sprint("request ", i), call.Render(), c.task)
-				if i > 0 { // the model gets to see each file whole
+				if i > 0 && c.window > 8<<10 { // the model gets to see each file whole, if it has the room
 					wantText(t, fmt.Sprint("result ", i), lastResult(call), fmt.Sprintf(c.line, i-1, 0), fmt.Sprintf(c.line, i-1, 9))
 				}
 			}
@@ -62,6 +64,28 @@ func TestDSHFortyReads(t *testing.T) {
 			}
 			wantText(t, "stderr", result.Stderr, "cacheAlignment=aligned", "controls=[reasoningEffort]", "cacheReadTokens=")
 		})
+	}
+}
+
+func TestDSHShorterTools(t *testing.T) {
+	t.Parallel()
+	rig := newDSHRig(t, fakemodel.Options{Window: 8 << 10}, "{id: handoff-compaction, config: {tools: {drop: [glob]}}}")
+	rig.install(t, "headless")
+	rig.script(dshCall("read", `{}`), dshCall("read", `{}`))
+	result := rig.run(t, dshTask)
+
+	turns, _ := rig.accepted(t)
+	const note = "The description of read was shortened"
+	if n := strings.Count(turns[2].Render(), note); n != 1 || !strings.HasPrefix(turns[2].Render(), turns[1].Render()) {
+		t.Errorf("after two failures the full description is there %d times, or the prefix has moved", n)
+	}
+	if slices.Contains(turns[0].Tools, "glob") {
+		t.Error("the model was shown a dropped tool")
+	}
+	wantText(t, "stderr", result.Stderr, `msg="shorter tools"`, "dropped=1")
+	export := rig.Run(t, string(handoff), "export", turns[0].Header.Get("X-Deepseek-Harness-Session-Id")).Stdout
+	if !strings.Contains(export, `"name":"glob"`) || strings.Contains(export, note) {
+		t.Error("the export is not what DSH had")
 	}
 }
 
@@ -115,9 +139,7 @@ func TestDSHHistoryTools(t *testing.T) {
 		wantText(t, fmt.Sprint("request ", i), call.Render(), "Always answer in one sentence.")
 	}
 	last := turns[len(turns)-5:]
-	if strings.Contains(last[0].Render(), "ZEBRA-4471") {
-		t.Fatal("the fact was never shadowed")
-	}
+	wantText(t, "the request before the search", last[0].Render(), ourLedger)
 	wantText(t, "the search", lastResult(last[1]), "ZEBRA-4471", "shadowed")
 	wantText(t, "the read", lastResult(last[2]), "The deploy key is kept in vault slot ZEBRA-4471.")
 	wantText(t, "the search of other sessions", lastResult(last[3]), "walrus-7141")

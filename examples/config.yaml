@@ -14,6 +14,10 @@ upstreams:
 history:
   tools: auto
 
+tools:
+  shorten: auto # or always, or never
+  drop: [] # such as [webfetch], for tools that the model should not be shown
+
 clients:
   injectedTags: [] # such as [build-status], if your agent adds <build-status> blocks
 

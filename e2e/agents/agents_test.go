@@ -16,6 +16,8 @@ type agent struct {
 	program        string
 	python         bool
 	smallestWindow int
+	// wordy is set if its tools must be shortened for that window.
+	wordy bool
 	// converse gives the agent both prompts, and wants both answers.
 	converse func(*user)
 	// env and settings turn off telemetry and updates. The settings also name
@@ -34,7 +36,8 @@ const elsewhere = "http://127.0.0.1:9"
 func agents() []agent {
 	return []agent{{
 		program:        "opencode",
-		smallestWindow: 16 << 10,
+		wordy:          true,
+		smallestWindow: 8 << 10,
 		converse:       askThenResume([]string{"run"}, []string{"run", "--continue"}),
 		env: []string{
 			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
@@ -61,7 +64,8 @@ func agents() []agent {
 		read: func(path string) (string, object) { return "read", object{"path": path} },
 	}, {
 		program:        "codex",
-		smallestWindow: 16 << 10,
+		wordy:          true,
+		smallestWindow: 12 << 10,
 		converse: askThenResume(
 			[]string{"exec", "--skip-git-repo-check"},
 			[]string{"exec", "resume", "--last", "--skip-git-repo-check", "-c", "hide_agent_reasoning=true"}, // it must not displace our -c
@@ -88,7 +92,8 @@ func agents() []agent {
 		},
 	}, {
 		program:        "claude",
-		smallestWindow: 20 << 10,
+		wordy:          true,
+		smallestWindow: 12 << 10,
 		converse:       askThenResume([]string{"--print"}, []string{"--continue", "--print"}),
 		env:            []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1"},
 		settings: map[string]string{
@@ -98,7 +103,8 @@ func agents() []agent {
 		read: func(path string) (string, object) { return "Read", object{"file_path": path} },
 	}, {
 		program:        "qwen",
-		smallestWindow: 20 << 10,
+		wordy:          true,
+		smallestWindow: 12 << 10,
 		converse:       askThenResume(nil, []string{"--continue"}),
 		settings: map[string]string{
 			".qwen/QWEN.md": ownRule,
@@ -109,7 +115,8 @@ func agents() []agent {
 		read: func(path string) (string, object) { return "read_file", object{"file_path": path} },
 	}, {
 		program:        "cline",
-		smallestWindow: 12 << 10,
+		wordy:          true,
+		smallestWindow: 8 << 10,
 		converse:       converseWithCline,
 		env:            []string{"CLINE_TELEMETRY_DISABLED=1", "CLINE_NO_AUTO_UPDATE=1"},
 		settings: map[string]string{

@@ -110,7 +110,7 @@ func raiseLimit(r *fakemodel.Request) fakemodel.Reply {
 	}
 	const edit = "%.4000s\n\nlimits.py\n```python\n<<<<<<< SEARCH\n%s=======\n%s>>>>>>> REPLACE\n```\n"
 	n := askedLimit(r)
-	return fakemodel.Reply{Text: fmt.Sprintf(edit, report(n), limit(n, false), limit(n, true))}
+	return fakemodel.Reply{Text: fmt.Sprintf(edit, report(n, longReport), limit(n, false), limit(n, true))}
 }
 
 // checkLiveContext wants the added files as they were at the time, the map and the rules in each request.

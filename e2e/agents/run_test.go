@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"os" //TMP
 	"strings"
 	"testing"
 
@@ -13,20 +14,20 @@ const window = 32 << 10
 
 func TestLongTaskThenResume(t *testing.T) {
 	for _, a := range agents() {
-		t.Run(a.program, func(t *testing.T) { longTaskThenResume(t, a, window) })
+		t.Run(a.program, func(t *testing.T) { longTaskThenResume(t, a, window, longReport, windows*window) })
 	}
 }
 
 // The windows here are those that docs/agents.md promises.
 func TestSmallestWindow(t *testing.T) {
 	for _, a := range agents() {
-		t.Run(a.program, func(t *testing.T) { longTaskThenResume(t, a, a.smallestWindow) })
+		t.Run(a.program, func(t *testing.T) { longTaskThenResume(t, a, a.smallestWindow, shortReport, 2*a.smallestWindow) })
 	}
 }
 
-func longTaskThenResume(t *testing.T, a agent, window int) {
+func longTaskThenResume(t *testing.T, a agent, window, reportSize, toRead int) {
 	u := newUser(t, a)
-	s := &script{t: t, agent: a, dir: u.project, toRead: windows * window}
+	s := &script{t: t, agent: a, dir: u.project, size: reportSize, toRead: toRead, blunders: a.wordy && window == a.smallestWindow}
 	model := u.serve(fakemodel.Options{Window: window, Thinking: true, Turn: s.turn})
 
 	a.converse(u)
@@ -59,13 +60,14 @@ func checkCalls(t *testing.T, calls []fakemodel.Call, isSide func(*fakemodel.Req
 			summaries++
 		case first == 0:
 			first = c.Prompt
+			os.WriteFile("/tmp/tools-first/"+strings.ReplaceAll(t.Name(), "/", "_")+".json", []byte(c.Body), 0o600) //TMP
 		}
 	}
 	if sides > maxSides {
 		t.Errorf("%d side requests: the agent may have compacted", sides)
 	}
-	if summaries < windows {
-		t.Errorf("only %d summaries were written", summaries)
+	if summaries == 0 {
+		t.Error("no summary was written")
 	}
 	t.Logf("%d requests, %d of them for summaries; the first took %d tokens", len(calls), summaries, first)
 }
@@ -89,6 +91,9 @@ func checkSessions(u *user, reports int) {
 		case strings.Contains(history, searchTool):
 			u.Error("the agent saw a history lookup")
 		}
+	}
+	if u.handoffs < windows {
+		u.Errorf("only %d handoffs were made", u.handoffs)
 	}
 	if len(sessions) == 0 {
 		u.Error("no session was stored")

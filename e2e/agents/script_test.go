@@ -24,6 +24,7 @@ const (
 	secondPrompt = "Thanks. Look that code up once more."
 	ownRule      = "Always spell colour the British way."
 	vaultCode    = "PELICAN-7741" // in the first report alone
+	vaultPlace   = "on the rack"  // beside the code, which a handoff may keep as a name
 	firstAnswer  = "The code is " + vaultCode
 	secondAnswer = "It is still " + vaultCode + lastMark
 	lastMark     = "§" // a terminal must draw it, since no cell holds it already
@@ -39,11 +40,14 @@ type script struct {
 	t     *testing.T
 	agent agent
 	dir   string
+	size  int // of a report, in tokens
 
 	mu                sync.Mutex
 	reports, searches int
 	toRead            int // tokens
 	found             string
+	// blunders is set until the model has made a call with bad arguments.
+	blunders bool
 }
 
 func (s *script) turn(r *fakemodel.Request) fakemodel.Reply {
@@ -54,6 +58,15 @@ func (s *script) turn(r *fakemodel.Request) fakemodel.Reply {
 	}
 	last := lastTurn(r)
 	switch {
+	case s.blunders:
+		s.blunders = false
+		tool, _ := s.agent.read("")
+		return s.call("blunder", tool, object{})
+	case last.CallID == "blunder":
+		if !strings.Contains(last.Text, "was shortened") {
+			s.t.Errorf("a failed call did not get its tool's full description: %.600s", last.Text)
+		}
+		return s.readReport()
 	case strings.HasPrefix(last.CallID, "search"):
 		if s.found = anyCode.FindString(last.Text); s.searches > 1 {
 			return s.answer("It is still " + s.found + lastMark)
@@ -68,7 +81,7 @@ func (s *script) turn(r *fakemodel.Request) fakemodel.Reply {
 	case s.toRead > 0:
 		return s.readReport()
 	}
-	if s.searches++; s.searches == 1 && strings.Contains(r.Render(), vaultCode) {
+	if s.searches++; s.searches == 1 && strings.Contains(r.Render(), vaultPlace) {
 		s.t.Error("the first report is still in the window, so the search proves nothing")
 	}
 	return s.call(fmt.Sprint("search_", s.searches), searchTool, object{"query": "vault code stencilled"})
@@ -102,7 +115,7 @@ func (s *script) readReport() fakemodel.Reply {
 // writeReport puts the next report in the project.
 func (s *script) writeReport() (path string) {
 	s.reports++
-	text := report(s.reports)
+	text := report(s.reports, s.size)
 	s.toRead -= fakemodel.Tokens(text)
 	path = filepath.Join(s.dir, fmt.Sprintf("night-%02d.md", s.reports))
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -121,15 +134,18 @@ func (s *script) call(id, tool string, arguments object) fakemodel.Reply {
 
 const endOfReport = "End of report."
 
-// report returns some 9 KB of English, which every agent passes on with its end.
-func report(n int) string {
+// Sizes of a report, in tokens. Every agent passes either on with its end.
+const shortReport, longReport = 800, 2800
+
+// report returns so many tokens of English.
+func report(n, size int) string {
 	rng := rand.New(rand.NewPCG(uint64(n), 0))
 	pick := func(phrases ...string) string { return phrases[rng.IntN(len(phrases))] }
 	var text strings.Builder
 	if n == 1 {
-		fmt.Fprintf(&text, "The vault code stencilled on the rack is %s.\n", vaultCode)
+		fmt.Fprintf(&text, "The vault code stencilled %s is %s.\n", vaultPlace, vaultCode)
 	}
-	for text.Len() < 9000 {
+	for fakemodel.Tokens(text.String()) < size {
 		fmt.Fprintf(&text, "At %02d:%02d:%02d %s %s for %d ms.\n", rng.IntN(24), rng.IntN(60), rng.IntN(60),
 			pick("the export worker", "a second replica", "the billing job", "our scheduler"),
 			pick("waited on a lock", "retried the upload", "held its connection", "stopped writing"),

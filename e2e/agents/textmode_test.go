@@ -13,7 +13,7 @@ import (
 // In its text mode, mini-swe-agent finds commands in the reply, and sends their output as the user.
 func TestMiniInTextMode(t *testing.T) {
 	u := newUser(t, miniSWEAgent())
-	s := &script{t: t, dir: u.project, toRead: windows * window}
+	s := &script{t: t, dir: u.project, size: longReport, toRead: windows * window}
 	model := u.serve(fakemodel.Options{Window: window, Turn: s.textTurn})
 
 	u.ask([]string{
@@ -37,7 +37,7 @@ func (s *script) textTurn(r *fakemodel.Request) fakemodel.Reply {
 	case s.searches > 0:
 		return textCall("It is still "+anyCode.FindString(last)+lastMark, submit)
 	case strings.Contains(last, secondPrompt):
-		if s.searches++; strings.Contains(r.Render(), vaultCode) {
+		if s.searches++; strings.Contains(r.Render(), vaultPlace) {
 			s.t.Error("the first report is still in the window, so the search proves nothing")
 		}
 		return textCall("On to the search.", "handoff search 'vault code stencilled'")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/relay"
+	"github.com/handoff/handoff/internal/shorten"
 )
 
 var valuesOnly = cmpopts.IgnoreUnexported(Config{})
@@ -39,6 +40,9 @@ upstreams:
       qwen2.5:7b: {window: 32k}
       3.10:
         window: 8192
+tools:
+  shorten: always
+  drop: [task]
 history:
   tools: never
 compaction:
@@ -62,6 +66,7 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 			Windows: map[string]int{"qwen2.5:7b": 32768, "3.10": 8192},
 		}},
 		History: History{Tools: ToolsNever},
+		Tools:   shorten.Policy{Shorten: shorten.Always, Drop: []string{"task"}},
 		Compaction: Compaction{Base: compact.Policy{
 			ThresholdRatio: 1, MaxTokens: 2048, CompactionRetries: 3, AlwaysSummarize: true,
 			SummarizationProvider: "default", SummarizationModel: "modèle",
@@ -86,7 +91,7 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 		"JSON": `{
 	"upstreams":{"default":{"url":"http://127.0.0.1:8080/v1","dialect":"messages","apiKeyEnv":"KEY","local":false,
 		"models":{"qwen2.5:7b":{"window":"32k"},"3.10":{"window":8192}}}},
-	"history":{"tools":"never"},
+	"history":{"tools":"never"}, "tools":{"shorten":"always","drop":["task"]},
 	"compaction":{"auto":false,"fitToWindow":false,"thresholdRatio":1,"retainTokens":0,"retainRatio":null,
 		"maxTokens":2048,"compactionRetries":3,"maxOverflowRetries":0,"modelPolicies":[],
 		"summarizationProvider":"default","summarizationModel":"mod\u00e8le","summarize":"always","fallback":false}}`,
@@ -185,6 +190,8 @@ compaction:
 		{"upstreams.default.translate", "auto", "default"},
 		{`upstreams.default.models."qwen2.5".window`, "8192", "config.yaml:5"},
 		{"history.tools", "auto", "default"},
+		{"tools.shorten", "auto", "default"},
+		{"tools.drop", "[]", "default"},
 		{"clients.injectedTags", "[]", "default"},
 		{"compaction.auto", "true", "default"},
 		{"compaction.fitToWindow", "true", "default"},

@@ -18,7 +18,7 @@ func TestErrors(t *testing.T) {
 		{"snake case", section + "max_tokens: 1", `3: compaction.max_tokens: unknown key; did you mean "maxTokens"?`},
 		{"letter case", "Compaction:", `1: Compaction: unknown key; letter case matters: write "compaction"`},
 		{"default in another case", "upstreams:\n  Default:", `2: upstreams.Default: letter case matters: write "default"`},
-		{"unrelated key", "maxTokens: 1", "1: maxTokens: unknown key; the keys here are upstreams, history, clients, compaction"},
+		{"unrelated key", "maxTokens: 1", "1: maxTokens: unknown key; the keys here are upstreams, history, tools, clients, compaction"},
 		{"duplicate key", section + "auto: true\n  auto: true", "4: compaction.auto: duplicate key, first given on line 3"},
 		{"duplicate in JSON", `{"history":{},"history":{}}`, "1: history: duplicate key, first given on line 1"},
 

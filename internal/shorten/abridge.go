@@ -64,10 +64,12 @@ func clip(sentence string, bound int) string {
 
 var (
 	// notProse is code, examples, headings and tags on a line of their own.
-	notProse = regexp.MustCompile("(?s:```.*?```|<example>.*?</example>)|(?m:^[ \t]*(?:#+ .*|</?[\\w-]+>)[ \t]*$)")
+	notProse = regexp.MustCompile("(?s:```.*?```|<example>.*?</example>)|(?m:^[ \t]*(?:#+ .*|</?[\\w-]+>|.*\\((?:in)?correct\\b.*)[ \t]*$)")
 	// wrapped is a line break within a sentence.
 	wrapped = regexp.MustCompile(`([\pL,]) *\n *(\p{Ll})`)
 	bullet  = regexp.MustCompile(`^(?:[-*•]|\d+[.)]) +`)
+	// unfinished ends a line that would run into the next.
+	unfinished = regexp.MustCompile(`[\w)"]$`)
 	// stop ends a sentence, unless its group matches an abbreviation.
 	stop = regexp.MustCompile(`\b(e\.g|i\.e|vs)\. |[.!?] |[。！？]`)
 )
@@ -84,7 +86,7 @@ func sentences(text string) (all []string) {
 			}
 		}
 		if rest := strings.TrimSpace(line[start:]); rest != "" {
-			all = append(all, rest)
+			all = append(all, unfinished.ReplaceAllString(rest, "$0."))
 		}
 	}
 	return all

@@ -47,8 +47,9 @@ var steps = []struct {
 	{form{usual, 30, 30}, 50},
 	{form{80, 24, 20}, 50},
 	{form{50, 20, 14}, 50},
+	{form{36, 20, 12}, 50},
 	// A model must guess at a parameter without a description, so these wait for real need.
-	{form{50, 20, 0}, 58},
+	{form{36, 20, 0}, 58},
 	{form{24, 0, 0}, 66},
 }
 

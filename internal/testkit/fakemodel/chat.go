@@ -108,7 +108,7 @@ func (c chat) request(client *Client) object {
 		list = append(list, c.spell(m))
 	}
 	for _, name := range client.Tools {
-		body["tools"] = append(body.list("tools"), object{"type": "function", "function": object{"name": name, "parameters": schema()}})
+		body["tools"] = append(body.list("tools"), object{"type": "function", "function": client.tool(name, "parameters")})
 	}
 	if client.Cap > 0 {
 		body["max_tokens"] = client.Cap

@@ -29,10 +29,12 @@ type Client struct {
 	Model  string
 	Stream bool
 	// Cap limits the reply. Messages needs a limit, and has 1,024 for 0.
-	Cap     int
-	System  string
-	Tools   []string
-	History []Message
+	Cap    int
+	System string
+	Tools  []string
+	// Description is that of each tool.
+	Description string
+	History     []Message
 }
 
 // A Response is what a Client got.
@@ -70,6 +72,15 @@ func (c *Client) Answer(result string) bool {
 // Body returns the next request's body.
 func (c *Client) Body() string {
 	return marshal(c.Dialect.codec().request(c).with(object{"model": cmp.Or(c.Model, "fake"), "stream": c.Stream}))
+}
+
+// tool declares a tool, with its schema under the given key.
+func (c *Client) tool(name, key string) object {
+	tool := object{"name": name, key: schema()}
+	if c.Description != "" {
+		tool["description"] = c.Description
+	}
+	return tool
 }
 
 // Send makes a request, and adds the reply to the history.

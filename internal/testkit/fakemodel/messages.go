@@ -185,7 +185,7 @@ func (c messages) request(client *Client) object {
 		body["system"] = []object{marker.with(object{"type": "text", "text": client.System})}
 	}
 	for _, name := range client.Tools {
-		body["tools"] = append(body.list("tools"), object{"name": name, "input_schema": schema()})
+		body["tools"] = append(body.list("tools"), client.tool(name, "input_schema"))
 	}
 	var list []object
 	for i, m := range client.History {

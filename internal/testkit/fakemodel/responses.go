@@ -154,7 +154,7 @@ func (c responses) request(client *Client) object {
 		body["max_output_tokens"] = client.Cap
 	}
 	for _, name := range client.Tools {
-		body["tools"] = append(body.list("tools"), object{"type": "function", "name": name, "parameters": schema()})
+		body["tools"] = append(body.list("tools"), client.tool(name, "parameters").with(object{"type": "function"}))
 	}
 	var items []object
 	for _, m := range client.History {
