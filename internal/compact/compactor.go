@@ -80,15 +80,15 @@ func (p Plan) Handoff() *conversation.Event { return conversation.Surface(p.Edit
 // A TooLargeError means that no handoff can make a request fit.
 type TooLargeError struct {
 	Window, System, Tools, Least int
-	// Costliest lists the largest tools, and Remedy says how to give the server
-	// a larger window. Whoever knows them fills them in.
+	// Costliest lists the largest tools, and Remedy is a sentence on how to give
+	// the server a larger window. Whoever knows them fills them in.
 	Costliest, Remedy string
 }
 
 func (e *TooLargeError) Error() string {
 	text := fmt.Sprintf("the request cannot be made to fit the model's window of %d tokens: system text and instructions take about %d, "+
-		"tools %d, and the conversation and a reply need at least %d more; %s, or give the agent shorter instructions",
-		e.Window, e.System, e.Tools, e.Least, cmp.Or(e.Remedy, "load the model with a larger window"))
+		"tools %d, and the conversation and a reply need at least %d more. %s Or give the agent shorter instructions",
+		e.Window, e.System, e.Tools, e.Least, cmp.Or(e.Remedy, "Load the model with a larger window."))
 	if e.Costliest != "" {
 		text += ", or name tools that it can do without in tools.drop (the costliest: " + e.Costliest + ")"
 	}

@@ -108,11 +108,12 @@ func TestForcedToolIsNotDropped(t *testing.T) {
 	equal(t, "read and write are shown", []bool{slices.Contains(shown, "read"), slices.Contains(shown, "write")}, []bool{true, false})
 }
 
-func TestWindowTooSmallNamesTheCostliestTools(t *testing.T) {
+func TestWindowTooSmallNamesTheRemedies(t *testing.T) {
 	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
-		r := newRig(t, d, fake.Options{Window: 4 << 10}, "tools: {shorten: never}")
+		r := newRig(t, d, fake.Options{Flavour: fake.VLLM, Window: 4 << 10}, "tools: {shorten: never}")
 		c := r.wordyClient()
 		c.Tools = append(c.Tools, "mcp__tracker__create_an_issue")
 		c.fails(http.StatusBadRequest, "tools.drop (the costliest: mcp__tracker__create_an_issue ")
+		c.fails(http.StatusBadRequest, "Start vLLM with a larger --max-model-len")
 	})
 }

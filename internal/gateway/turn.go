@@ -131,7 +131,7 @@ func (t *turn) request() session.Request {
 	return session.Request{
 		Envelope: session.EnvelopeOf(server.Name(), t.target.Request), Tools: t.config.Tools, AddsTools: t.hidden != nil,
 		Route: t.route(t.view.Surface), SelfHosted: server.SelfHosted(), Policy: t.config.Policy(server.Name(), t.target.Request.Model),
-		Log: t.view.Snapshot, Transcript: t.transcript, Manual: t.manual, Shell: t.gateway.Shell,
+		Log: t.view.Snapshot, Transcript: t.transcript, Manual: t.manual, Shell: t.gateway.Shell, Remedy: server.Remedy,
 	}
 }
 
