@@ -89,8 +89,11 @@ func TestDSHWebCompact(t *testing.T) {
 	rig.say(page, "Now read all the others.", rig.reads(t, 24, englishLine)...)
 	turns, summaries = rig.accepted(t)
 	web.Stop()
-	if ours := strings.Count(web.Log(t), "cacheAlignment=") - 1; len(summaries) == 0 || len(summaries) != ours {
+	if ours := strings.Count(web.Log(t), "cacheAlignment=") - 1; len(summaries) != ours {
 		t.Errorf("%d summary calls under pressure, %d of them ours", len(summaries), ours)
+	}
+	if strings.Count(web.Log(t), "msg=handoff ") < 2 {
+		t.Error("we made no handoff under pressure")
 	}
 	wantText(t, "the last request", turns[len(turns)-1].Render(), dshTask)
 
