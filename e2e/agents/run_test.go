@@ -3,7 +3,6 @@
 package agents
 
 import (
-	"os" //TMP
 	"strings"
 	"testing"
 
@@ -60,7 +59,6 @@ func checkCalls(t *testing.T, calls []fakemodel.Call, isSide func(*fakemodel.Req
 			summaries++
 		case first == 0:
 			first = c.Prompt
-			os.WriteFile("/tmp/tools-first/"+strings.ReplaceAll(t.Name(), "/", "_")+".json", []byte(c.Body), 0o600) //TMP
 		}
 	}
 	if sides > maxSides {

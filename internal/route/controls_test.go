@@ -77,7 +77,7 @@ func must[T any](v T, err error) T {
 }
 
 func writer(t Target, provider, model string) compact.Model {
-	m, _, err := t.Summariser(compact.Policy{SummarizationProvider: provider, SummarizationModel: model}, nil)
+	m, _, err := t.Summariser(compact.Policy{SummarizationProvider: provider, SummarizationModel: model}, nil, nil)
 	return must(m, err)
 }
 
