@@ -116,7 +116,6 @@ func (sc *sidecar) stop(ctx context.Context, s *mirror, p relayParams) relay.Sto
 		Subagent:  s.header.Origin == "subagent" || s.header.DelegationDepth > 0,
 		Echo:      !slices.ContainsFunc(p.Sources, fromUser) && slices.ContainsFunc(p.Sources, fromSuccessor),
 	}
-
 }
 
 func (sc *sidecar) writeBrief(ctx context.Context, s *mirror, policy relay.Policy, p relayParams, crossing relay.Crossing) (relay.Brief, error) {
