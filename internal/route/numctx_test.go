@@ -95,7 +95,7 @@ func (l *loader) check(t *testing.T, target Target, route string, loads ...int) 
 
 func (*loader) ask(t *testing.T, target Target) {
 	t.Helper()
-	model, _, err := target.Summariser(compact.DefaultPolicy(), nil)
+	model, _, err := target.Summariser(compact.DefaultPolicy(), nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
