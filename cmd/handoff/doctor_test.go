@@ -109,6 +109,18 @@ func TestDoctorNamesTranslatedDialects(t *testing.T) {
 	sh.contains(report, "responses (translated), ollama (translated), chat, messages (translated)")
 }
 
+func TestDoctorMeasuresShortenedTools(t *testing.T) {
+	sh := newShell(t)
+	praise := strings.Repeat("It is a fine tool. ", 1500)
+	sh.agent("wordy", "", strings.Replace(turnOf(100), `"name":"look"`, `"name":"look","description":"Looks. `+praise+`"`, 1))
+	url := watch(t, fakemodel.Options{Window: 8192}, nil).URL
+	sh.exits(0, "doctor", "--upstream", url, "--", "./wordy")
+
+	sh.write("whole.yaml", "tools:\n  shorten: never\n")
+	report, _ := sh.exits(1, "doctor", "--upstream", url, "--config", "whole.yaml", "--", "./wordy")
+	sh.contains(report, "too little to work in")
+}
+
 func TestDoctorNamesWhatWillFail(t *testing.T) {
 	sh := newShell(t)
 	sh.env = []string{"OPENAI_API_KEY=" + secretKey}
@@ -135,7 +147,7 @@ func TestDoctorNamesWhatWillFail(t *testing.T) {
 		sound + " --data broken":       "store: broken",
 		sound + " --data typo.yaml":    "store: cannot write",
 		sound + " -- absent":           "agent: exec:",
-		sound + " --window 8k ./cline": "cline needs at least",
+		sound + " --window 6k ./cline": "cline needs at least",
 
 		refusing("/responses", 400) + " -- ./codex": "agent: codex speaks the responses dialect",
 		refusing("s|/api/chat", 404) + " --model m": "dialects: the model answered no request",

@@ -17,8 +17,8 @@ const greeting = "Hello from handoff doctor"
 // An agent is what is known of a program before it has run.
 type agent struct {
 	dialect string
-	// firstRequest and smallestWindow are those of the table in docs/agents.md.
-	firstRequest, smallestWindow int
+	// These are from the table in docs/agents.md. The first request is shortened in the smallest window.
+	firstRequest, shortened, smallestWindow int
 	// unattended makes the agent send one prompt with no terminal, and save no
 	// session. It is nil for an agent that cannot, which is never started.
 	unattended []string
@@ -27,29 +27,35 @@ type agent struct {
 }
 
 var agents = map[string]agent{
-	"aider": {dialect: config.DialectChat, firstRequest: 4000, smallestWindow: 16 << 10},
-	"cline": {dialect: config.DialectChat, firstRequest: 7200, smallestWindow: 12 << 10},
-	"mini":  {dialect: config.DialectChat, firstRequest: 1300, smallestWindow: 8 << 10},
+	"aider": {dialect: config.DialectChat, firstRequest: 4000, shortened: 4000, smallestWindow: 16 << 10},
+	"cline": {dialect: config.DialectChat, firstRequest: 7400, shortened: 5500, smallestWindow: 8 << 10},
+	"mini":  {dialect: config.DialectChat, firstRequest: 1500, shortened: 1300, smallestWindow: 8 << 10},
 	"claude": {
-		dialect: config.DialectMessages, firstRequest: 14800, smallestWindow: 20 << 10,
+		dialect: config.DialectMessages, firstRequest: 14900, shortened: 8400, smallestWindow: 12 << 10,
 		unattended: []string{"--no-session-persistence", "--print", greeting},
 	},
 	"codex": {
-		dialect: config.DialectResponses, firstRequest: 11600, smallestWindow: 16 << 10,
+		dialect: config.DialectResponses, firstRequest: 11600, shortened: 8700, smallestWindow: 12 << 10,
 		unattended: []string{"exec", "--ephemeral", "--skip-git-repo-check", greeting},
 	},
 	"opencode": {
-		dialect: config.DialectChat, firstRequest: 9500, smallestWindow: 16 << 10,
+		dialect: config.DialectChat, firstRequest: 9500, shortened: 5100, smallestWindow: 8 << 10,
 		unattended: []string{"run", greeting}, diverted: []string{"XDG_DATA_HOME", "XDG_STATE_HOME"},
 	},
 	"pi": {
-		dialect: config.DialectChat, firstRequest: 2200, smallestWindow: 8 << 10,
+		dialect: config.DialectChat, firstRequest: 2200, shortened: 2000, smallestWindow: 8 << 10,
 		unattended: []string{"--no-session", "--print", greeting},
 	},
 	"qwen": {
-		dialect: config.DialectChat, firstRequest: 16200, smallestWindow: 20 << 10,
+		dialect: config.DialectChat, firstRequest: 16700, shortened: 10500, smallestWindow: 12 << 10,
 		unattended: []string{"--chat-recording=false", greeting},
 	},
+}
+
+// fixedIn returns about how much of a window the agent's fixed prompt takes.
+// Tools are shortened to leave half of it, as far as they can be.
+func (a agent) fixedIn(window int) int {
+	return min(a.firstRequest, max(a.shortened, window/2))
 }
 
 // agent returns what is known of the patient's agent, if it has one.

@@ -44,7 +44,7 @@ func (p Patient) Glance(ctx context.Context) (upstream.Survey, Report) {
 	}
 	name, a, known := p.agent()
 	if err == nil && survey.Model != "" {
-		survey.Window = p.foresee(ctx, k, survey.Model, survey.Window, cmp.Or(a.firstRequest, someFirstRequest))
+		survey.Window = p.foresee(ctx, k, survey.Model, survey.Window, cmp.Or(a.fixedIn(survey.Window.Tokens), someFirstRequest))
 	}
 	switch {
 	case survey.Window.Tokens > 0 && known:

@@ -55,14 +55,15 @@ func (e *examination) checkAgent(ctx context.Context) (report Report) {
 
 // checkTestedRoom is for an agent that has not shown its own prompt.
 func (e *examination) checkTestedRoom(ctx context.Context, name string, a agent) Finding {
-	e.raiseWindow(ctx, a.firstRequest)
+	e.raiseWindow(ctx, a.fixedIn(e.window.Tokens))
 	f := passed("agent", "%s needs a window of at least %dk", name, a.smallestWindow>>10)
+	fixed := a.firstRequest
 	if e.window.Tokens > 0 {
-		f = e.checkSmallestWindow(name, a, e.window)
+		f, fixed = e.checkSmallestWindow(name, a, e.window), a.fixedIn(e.window.Tokens)
 	}
-	f.Detail += fmt.Sprintf("; by Handoff's own tests, its fixed prompt is about %d tokens", a.firstRequest)
+	f.Detail += fmt.Sprintf("; by Handoff's own tests, its fixed prompt is about %d tokens", fixed)
 	if e.window.Tokens > 0 {
-		f.Detail += fmt.Sprintf(", which leaves %d", max(0, e.window.Tokens-a.firstRequest))
+		f.Detail += fmt.Sprintf(", which leaves %d", max(0, e.window.Tokens-fixed))
 	}
 	return f
 }
@@ -111,8 +112,8 @@ func (e *examination) budget(ctx context.Context, first *firstRequest) (compact.
 	r := session.Request{
 		Envelope: session.EnvelopeOf(e.Server.Name(), first.request),
 		Route:    route.Table{}.Offline(first.dialect, e.window.Tokens),
-		Policy:   policy,
-		Log:      log.Snapshot(), Transcript: events, Shell: true,
+		Policy:   policy, Tools: e.Config.Tools,
+		Log: log.Snapshot(), Transcript: events, Shell: true,
 		AddsTools: mode == config.ToolsAlways || mode == config.ToolsAuto && len(first.request.Tools.Names) > 0,
 	}
 	group := session.Group{Log: slog.New(slog.DiscardHandler)}
