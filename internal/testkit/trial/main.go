@@ -9,6 +9,13 @@
 //
 // Figures are printed as they come. The -out folder gets them as report.json,
 // with every summary request, every reply and every handoff.
+//
+// With -policy, it compares what the model can do under each policy instead:
+//
+//	trial -upstream URL -out FOLDER -policy oldest -policy ./handoff FOLDER_OR_FILE...
+//
+// The server then reads only the summary requests and the probes: next steps,
+// and questions about earlier lines. The folder gets outcomes.json.
 package main
 
 import (
@@ -34,6 +41,7 @@ type trial struct {
 	// handoffs ends the trial, and each ends a conversation.
 	handoffs, each int
 	report         *report
+	comparison
 }
 
 func main() {
@@ -58,9 +66,17 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 	flags.StringVar((*string)(&t.out), "out", "", "a new `folder` for the replies, the handoffs and the report")
 	flags.IntVar(&t.handoffs, "handoffs", 20, "stop after this many handoffs")
 	flags.IntVar(&t.each, "each", 3, "leave a conversation after this many handoffs")
+	flags.Func("policy", "compare this `policy`: \"oldest\", or a handoff program; may be repeated", func(s string) error {
+		t.policies = append(t.policies, s)
+		return nil
+	})
+	flags.IntVar(&t.window, "window", 8192, "with -policy, the window in `tokens`")
+	flags.IntVar(&t.steps, "steps", 3, "with -policy, the next steps to probe in each conversation")
+	flags.IntVar(&t.questions, "questions", 6, "with -policy, the most questions to ask in each conversation")
+	flags.Uint64Var(&t.seed, "seed", 1, "with -policy, the seed that picks the questions")
 	_ = flags.Parse(args) // it exits on an error
-	if t.upstream == nil || t.upstream.Host == "" || t.out == "" || flags.NArg() == 0 || min(t.handoffs, t.each) < 1 {
-		return errors.New("usage: trial -upstream URL -out FOLDER [-model NAME] [-think] [-handoffs N] [-each N] FOLDER_OR_FILE")
+	if t.upstream == nil || t.upstream.Host == "" || t.out == "" || flags.NArg() == 0 || min(t.handoffs, t.each, t.window, t.steps, t.questions) < 1 {
+		return errors.New("usage: trial -upstream URL -out FOLDER [-model NAME] [-think] [-handoffs N] [-each N] [-policy POLICY]... FOLDER_OR_FILE")
 	}
 	paths, err := conversations(flags.Args())
 	if err != nil {
@@ -68,6 +84,9 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 	}
 	if err := os.Mkdir(string(t.out), 0o700); err != nil {
 		return err
+	}
+	if len(t.policies) > 0 {
+		return t.compare(ctx, paths, stdout)
 	}
 	for _, path := range paths {
 		left := t.handoffs - t.report.handoffs()

@@ -23,15 +23,23 @@ import (
 	"github.com/handoff/handoff/internal/wire/dialects"
 )
 
+// chat is the dialect of every trial.
+var chat, _ = dialects.Named("chat") // it always exists
+
+func readChat(path string) (*importer.Conversation, error) {
+	c, err := importer.Read(path)
+	if err == nil && (c.Request == nil || c.Dialect.Name() != chat.Name()) {
+		return nil, errors.New("not a Chat Completions request")
+	}
+	return c, err
+}
+
 // replay plays one conversation through a gateway of its own, with the default
 // settings, until it ends or has had that many handoffs.
 func (t *trial) replay(ctx context.Context, path string, handoffs int) (err error) {
-	c, err := importer.Read(path)
+	c, err := readChat(path)
 	if err != nil {
 		return err
-	}
-	if c.Request == nil || c.Dialect.Name() != "chat" {
-		return errors.New("not a Chat Completions request")
 	}
 	out := folder(filepath.Join(string(t.out), filepath.Base(path)))
 	if err := os.Mkdir(string(out), 0o700); err != nil {
@@ -42,7 +50,7 @@ func (t *trial) replay(ctx context.Context, path string, handoffs int) (err erro
 		return err
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
-	model := &standIn{upstream: t.upstream, dialect: c.Dialect, out: out, report: t.report}
+	model := &standIn{upstream: t.upstream, out: out, report: t.report}
 	server := httptest.NewServer(model)
 	defer server.Close()
 

@@ -23,7 +23,6 @@ type object = map[string]any
 // each turn, and answers with the recorded reply. All else passes through.
 type standIn struct {
 	upstream *url.URL
-	dialect  wire.Dialect
 	out      folder
 	report   *report
 
@@ -31,8 +30,8 @@ type standIn struct {
 	summaries atomic.Int64
 }
 
-func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	proxy := httputil.ReverseProxy{
+func (s *standIn) proxy() *httputil.ReverseProxy {
+	return &httputil.ReverseProxy{
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.SetURL(s.upstream)
 			p.Out.Header.Del("Accept-Encoding")
@@ -42,7 +41,11 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		},
 	}
-	if r.URL.Path == s.dialect.Path() {
+}
+
+func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	proxy := s.proxy()
+	if r.URL.Path == chat.Path() {
 		body, err := io.ReadAll(r.Body)
 		if r.Header.Get(route.PurposeHeader) != "" {
 			proxy.ModifyResponse = s.keepSummary(body) //nolint:bodyclose // The proxy closes it.
@@ -70,14 +73,18 @@ func (s *standIn) substitute(resp *http.Response) error {
 	if err != nil {
 		return err
 	}
-	reply, finish := s.recorded.Load(), "stop"
-	if len(reply.Calls) > 0 {
-		finish = "tool_calls"
-	}
-	body, err = amend(body, object{"choices": []object{{"index": 0, "message": json.RawMessage(reply.Raw), "finish_reason": finish}}})
+	body, err = amend(body, object{"choices": choices(s.recorded.Load())})
 	resp.Header.Del("Content-Length")
 	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(body)), -1
 	return err
+}
+
+func choices(reply *conversation.Message) []object {
+	finish := "stop"
+	if len(reply.Calls) > 0 {
+		finish = "tool_calls"
+	}
+	return []object{{"index": 0, "message": json.RawMessage(reply.Raw), "finish_reason": finish}}
 }
 
 // keepSummary saves a summary request, and its reply once that has streamed by.
@@ -88,7 +95,7 @@ func (s *standIn) keepSummary(request []byte) func(*http.Response) error {
 		resp.Body = &watchedBody{Reader: io.TeeReader(stream, seen), close: func() error {
 			whole := &http.Response{StatusCode: resp.StatusCode, Header: resp.Header, Body: io.NopCloser(bytes.NewReader(seen.Bytes()))}
 			text := seen.String() // unless it is a finished reply
-			if round, err := wire.ReadRound(whole, s.dialect.NewAnswer(s.dialect.Blank(""), nil), wire.Limit{}, func(string) {}); err == nil {
+			if round, err := wire.ReadRound(whole, chat.NewAnswer(chat.Blank(""), nil), wire.Limit{}, func(string) {}); err == nil {
 				if text = round.FullText(); round.Reasoning != "" {
 					text = "<think>\n" + round.Reasoning + "\n</think>\n" + text
 				}
