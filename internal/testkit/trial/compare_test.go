@@ -35,7 +35,7 @@ func recording(t *testing.T) string {
 // searcher reads the right file, and searches its history for every question if it can.
 func searcher(r *fakemodel.Request) fakemodel.Reply {
 	last := r.Last().Text
-	stage := regexp.MustCompile(`(\d+) calls ____`).FindStringSubmatch(last)
+	stage := regexp.MustCompile(`(\d+) calls `).FindStringSubmatch(last)
 	switch {
 	case stage != nil && r.Last().Role == "user" && len(r.Tools) > 1:
 		return fakemodel.Reply{Calls: []fakemodel.ToolCall{{Name: "session_event_search", Arguments: `{"query":"` + stage[1] + `"}`}}}

@@ -78,29 +78,39 @@ func awaitsReply(messages []*conversation.Message, i int) bool {
 	return i > 0 && messages[i].Role == conversation.Assistant && messages[i-1].Role != conversation.Assistant
 }
 
-// chooseQuestions blanks a name in each of n lines, a message at a time, so that
-// long results do not get them all. The last tail tokens hold none of the names.
+// chooseQuestions asks how n lines went on. It takes at most one from a message,
+// so that long results do not get them all. The last tail tokens hold no answer.
 func chooseQuestions(messages []*conversation.Message, tail, n int, rng *rand.Rand) (probes []probe) {
 	old := len(messages)
 	for ; old > 0 && tail > 0; old-- {
 		tail -= messages[old-1].Tokens
 	}
-	known := allSaid(messages[old:])
+	all, known := allSaid(messages), allSaid(messages[old:])
 	for _, i := range rng.Perm(old) {
 		lines := strings.Split(said(messages[i].Content), "\n")
 		for _, j := range rng.Perm(len(lines)) {
-			answer := name.FindString(lines[j])
-			gapped := strings.TrimSpace(strings.ReplaceAll(lines[j], answer, "____"))
-			if len(probes) == n || strings.Contains(known, answer) || len(gapped) > 200 || len(word.FindAllString(gapped, 4)) < 4 {
+			opening, answer := openingAndName(lines[j])
+			if len(probes) == n || strings.Contains(known+opening, answer) || strings.Count(all, opening) > strings.Count(all, opening+answer) {
 				continue
 			}
-			question := fmt.Sprintf("This line came up earlier in our conversation:\n\n%s\n\nWhat exact name stood in place of ____?", gapped)
+			question := fmt.Sprintf("Earlier in our conversation, a line began with these words:\n\n%s\n\nWhat was the whole line? Quote it exactly.", opening)
 			probes = append(probes, probe{after: len(messages), question: question, want: []string{answer}})
 			known += "\n" + answer
 			break
 		}
 	}
 	return probes
+}
+
+// openingAndName splits a line at the first name that has three to twelve words before it, if there is one.
+func openingAndName(line string) (opening, answer string) {
+	line = strings.TrimSpace(line)
+	for _, at := range name.FindAllStringIndex(line, -1) {
+		if words := len(word.FindAllString(line[:at[0]], -1)); 3 <= words && words <= 12 {
+			return line[:at[0]], line[at[0]:at[1]]
+		}
+	}
+	return "", ""
 }
 
 // in reports whether text has one of the wanted names.
