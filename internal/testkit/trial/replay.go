@@ -34,8 +34,8 @@ func readChat(path string) (*importer.Conversation, error) {
 	return c, err
 }
 
-// replay plays one conversation through a gateway of its own, with the default
-// settings, until it ends or has had that many handoffs.
+// replay plays one conversation through a gateway of its own, which has the model
+// write every handoff, until it ends or has had that many handoffs.
 func (t *trial) replay(ctx context.Context, path string, handoffs int) (err error) {
 	c, err := readChat(path)
 	if err != nil {
@@ -69,6 +69,7 @@ func (t *trial) replay(ctx context.Context, path string, handoffs int) (err erro
 	}})
 	cfg := config.Default()
 	cfg.SetUpstream(server.URL)
+	cfg.Compaction.Base.AlwaysSummarize = true
 	routes, err := route.NewTable(cfg, 0, log)
 	if err != nil {
 		return err
