@@ -129,3 +129,35 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 		}
 	}
 }
+
+// passingTo returns a client whose transport is a gateway to h under the base
+// path, and the server's URL without that path.
+func passingTo(t *testing.T, base string, h http.HandlerFunc) (*http.Client, string) {
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
+	g, err := handoff.Open(t.Context(), t.TempDir(), handoff.Options{Upstream: server.URL + base})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = g.Close() })
+	return &http.Client{Transport: g}, server.URL
+}
+
+func TestABrokenReplyIsTheReadersError(t *testing.T) {
+	client, url := passingTo(t, "", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "100")
+		_, _ = io.WriteString(w, "the start")
+	})
+	// An agent that is itself a server passes its own request's context on.
+	for _, ctx := range []context.Context{t.Context(), context.WithValue(t.Context(), http.ServerContextKey, new(http.Server))} {
+		req, _ := http.NewRequestWithContext(ctx, http.MethodGet, url+"/v1/files/f/content", nil)
+		resp, err := client.Do(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := io.ReadAll(resp.Body); !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Errorf("reading gave %v", err)
+		}
+		resp.Body.Close()
+	}
+}

@@ -33,12 +33,12 @@ func (g *Gateway) RoundTrip(req *http.Request) (*http.Response, error) {
 		defer end()
 		defer in.Body.Close()
 		defer context.AfterFunc(ctx, func() { pipe.CloseWithError(context.Cause(ctx)) })()
-		g.handler.ServeHTTP(w, in.WithContext(ctx))
+		err := g.serve(w, in.WithContext(ctx))
 		if ctx.Err() == nil {
 			w.WriteHeader(http.StatusOK)
 		}
 		close(w.begun)
-		pipe.CloseWithError(context.Cause(ctx))
+		pipe.CloseWithError(cmp.Or(context.Cause(ctx), err))
 	}()
 	resp, ok := <-w.begun
 	if !ok {
@@ -47,6 +47,22 @@ func (g *Gateway) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp.Request, resp.Body = req, responseBody{body, hangUp}
 	return resp, nil
+}
+
+// serve runs the handler as an http.Server would, and reports a reply that broke
+// off. A ReverseProxy tells of that by a panic, and only if it sees a server.
+func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) (err error) {
+	defer func() {
+		switch p := recover(); p {
+		case nil:
+		case http.ErrAbortHandler:
+			err = io.ErrUnexpectedEOF
+		default:
+			panic(p)
+		}
+	}()
+	g.handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), http.ServerContextKey, new(http.Server))))
+	return nil
 }
 
 // incoming returns req as a gateway that stood in for the upstream would get it.
