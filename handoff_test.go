@@ -161,3 +161,18 @@ func TestABrokenReplyIsTheReadersError(t *testing.T) {
 		resp.Body.Close()
 	}
 }
+
+func TestABodyOfUnknownLengthPassesThrough(t *testing.T) {
+	client, url := passingTo(t, "", func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		_, _ = w.Write(body)
+	})
+	resp, err := client.Post(url+"/v1/files", "text/plain", bufio.NewReader(strings.NewReader("a file")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	if echo, _ := io.ReadAll(resp.Body); string(echo) != "a file" {
+		t.Errorf("the server got %q", echo)
+	}
+}

@@ -80,6 +80,9 @@ func (g *Gateway) incoming(req *http.Request) (*http.Request, error) {
 		in.URL.Path, in.URL.RawPath = "/"+rest, ""
 	}
 	in.Body = cmp.Or[io.ReadCloser](in.Body, http.NoBody)
+	if in.ContentLength == 0 && in.Body != http.NoBody {
+		in.ContentLength = -1 // a client says "unknown" with 0, and a server with -1
+	}
 	return in, nil
 }
 
