@@ -176,3 +176,18 @@ func TestABodyOfUnknownLengthPassesThrough(t *testing.T) {
 		t.Errorf("the server got %q", echo)
 	}
 }
+
+func TestAnotherServiceOnTheSameHostIsRefused(t *testing.T) {
+	client, url := passingTo(t, "/ours/v1", func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the server got %s", r.URL.Path)
+	})
+	for _, path := range []string{"/v1/files", "/theirs/v1/files", "/ours-too/v1/files"} {
+		resp, err := client.Get(url + path)
+		if err == nil {
+			resp.Body.Close()
+		}
+		if err == nil || !strings.Contains(err.Error(), "the same base URL") {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}

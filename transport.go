@@ -10,9 +10,9 @@ import (
 )
 
 // RoundTrip answers a request that is addressed to the upstream, and streams
-// the reply as it comes. It refuses a request for any other host, whose key was
-// not meant for this server. Errors of the model server and of the gateway are
-// responses, in the request's own dialect.
+// the reply as it comes. It refuses a request for any other host or base path,
+// whose key was not meant for this server. Errors of the model server and of the
+// gateway are responses, in the request's own dialect.
 func (g *Gateway) RoundTrip(req *http.Request) (*http.Response, error) {
 	in, err := g.incoming(req)
 	var end func()
@@ -68,17 +68,18 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) (err error) {
 // incoming returns req as a gateway that stood in for the upstream would get it.
 func (g *Gateway) incoming(req *http.Request) (*http.Request, error) {
 	const route = "/models" // any route shows where the server's API begins
-	upstream := g.routes.Default().URL("/v1" + route)
-	if req.URL.Scheme != upstream.Scheme || !strings.EqualFold(req.URL.Host, upstream.Host) {
-		return nil, fmt.Errorf("handoff: the request is for %s://%s, but the upstream is %s: give both the same base URL",
-			req.URL.Scheme, req.URL.Host, g.routes.Default())
+	upstream := g.routes.Default()
+	root, api := upstream.URL("/"), strings.TrimSuffix(upstream.URL("/v1"+route).Path, route)
+	rest, under := strings.CutPrefix(req.URL.Path, root.Path)
+	if req.URL.Scheme != root.Scheme || !strings.EqualFold(req.URL.Host, root.Host) || !under {
+		return nil, fmt.Errorf("handoff: the request to %s://%s is not for the upstream, %s: give both the same base URL",
+			req.URL.Scheme, req.URL.Host, upstream)
+	}
+	if apiRest, ok := strings.CutPrefix(req.URL.Path, api+"/"); ok {
+		rest = "v1/" + apiRest
 	}
 	in := req.Clone(req.Context())
-	if rest, ok := strings.CutPrefix(in.URL.Path, strings.TrimSuffix(upstream.Path, route)+"/"); ok {
-		in.URL.Path, in.URL.RawPath = "/v1/"+rest, ""
-	} else if rest, ok := strings.CutPrefix(in.URL.Path, g.routes.Default().URL("/").Path); ok { // a native route, such as Ollama's
-		in.URL.Path, in.URL.RawPath = "/"+rest, ""
-	}
+	in.URL.Path, in.URL.RawPath = "/"+rest, ""
 	in.Body = cmp.Or[io.ReadCloser](in.Body, http.NoBody)
 	if in.ContentLength == 0 && in.Body != http.NoBody {
 		in.ContentLength = -1 // a client says "unknown" with 0, and a server with -1
