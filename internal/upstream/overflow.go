@@ -96,7 +96,13 @@ var (
 var (
 	aboutTokens  = anyOf(`\btokens\b`, `token (?:count|limit|length)`, `context[ _](?:length|window|size)`)
 	aboutLimit   = anyOf(`exceed`, `too (?:long|large|many)`, `(?:more|longer|larger|greater) than`, `\blimit\b`, `\bmaximum\b`)
-	aboutAccount = anyOf(`quota`, `credit`, `billing`, `balance`, `budget`, `try again (?:in|later)`, `please wait`)
+	aboutAccount = anyOf(`quota`, `credit`, `billing`, `balance`, `budget`, `usage limit`)
+	// A window does not depend on time.
+	aboutTime = anyOf(
+		`(?:\b|_)(?:sec(?:ond)?|minute|hour|day|week|month)s?\b`, `/min\b`, `hourly|daily|weekly|monthly`,
+		`(?:try again|retry) (?:in|after|later)\b`, `please wait`, `\bresets\b`,
+	)
+	aboutSetting = anyOf(`maximum value`)
 	aboutOutput  = anyOf(`max_\w*tokens`, `(?:output|completion|max|new) ?tokens?`)
 	aboutInput   = anyOf(`prompt`, `context`, `\binputs?\W+(?:token|length)`)
 )
@@ -127,7 +133,7 @@ func ParseOverflow(body []byte) (Overflow, bool) {
 
 // ParseRefusal is like [ParseOverflow], but also knows the HTTP status. So it
 // can take any complaint about tokens and a limit for an overflow, unless that
-// concerns the account or only the output.
+// concerns the account, a span of time or only the output.
 func ParseRefusal(status int, body []byte) (Overflow, bool) {
 	if status == http.StatusTooManyRequests {
 		return Overflow{}, false
@@ -139,10 +145,10 @@ func ParseRefusal(status int, body []byte) (Overflow, bool) {
 	switch {
 	case !aboutTokens.MatchString(text), !aboutLimit.MatchString(text):
 		return Overflow{}, false
-	case rateLimitWording.MatchString(text), aboutAccount.MatchString(text):
+	case rateLimitWording.MatchString(text), aboutAccount.MatchString(text), aboutTime.MatchString(text):
 		return Overflow{}, false
 	case aboutOutput.MatchString(text):
-		both := aboutInput.MatchString(text)
+		both := aboutInput.MatchString(text) && !aboutSetting.MatchString(text)
 		return Overflow{CountsCap: both}, both
 	}
 	return Overflow{}, true
@@ -197,6 +203,7 @@ func readError(body []byte) serverError {
 	var envelope struct {
 		serverError                 // SGLang's is flat, as is a Responses error event
 		Error       json.RawMessage `json:"error"`
+		Detail      string          `json:"detail"` // FastAPI's
 		Response    struct {
 			Error     json.RawMessage `json:"error"`
 			ErrorType string          `json:"error_type"`
@@ -215,6 +222,7 @@ func readError(body []byte) serverError {
 			return e
 		}
 	}
+	envelope.Message = cmp.Or(envelope.Message, envelope.Detail)
 	return envelope.serverError
 }
 

@@ -11,6 +11,7 @@ func envelopes(message string) []string {
 	for _, shape := range []string{
 		`{"error":{"message":%q,"type":"BadRequestError","code":400}}`,
 		`{"error":%q}`,
+		`{"detail":%q}`,
 		`{"object":"error","message":%q,"param":null,"code":400}`,
 		`{"type":"error","error":{"type":"invalid_request_error","message":%q}}`,
 		`{"type":"response.failed","response":{"error":{"message":%q}}}`,
@@ -175,6 +176,15 @@ func TestOverflowInUnknownWords(t *testing.T) {
 		{413, "Request too large on tokens per minute (TPM): Limit 6000", false},
 		{400, "max_tokens: 99999 > 64000, which is the maximum allowed number of output tokens", false},
 		{400, "max_tokens is too large: 32000. This model supports at most 16384 completion tokens, whereas you provided 32000.", false},
+		{403, "Daily token limit exceeded", false},
+		{403, "You have used more than 5000000 tokens this month.", false},
+		{400, "Limit of 6000 input tokens/minute exceeded", false},
+		{413, "Exceeded the limit of 100 tokens per second", false},
+		{403, "Token limit reached. It resets at 14:00.", false},
+		{400, "Too many tokens. Retry after 20 seconds.", false},
+		{403, "Usage limit exceeded: 9000 tokens", false},
+		{400, "`max_tokens` must be less than or equal to `8192`, the maximum value for `max_tokens` is less than the `context_window` for this model", false},
+		{400, "max_tokens plus your 9000 tokens exceed the context size", true},
 		{400, "Unexpected token at 7: maximum depth exceeded", false},
 		{400, "Context size has been exceeded.", false},
 	} {
