@@ -16,6 +16,8 @@ var (
 	versionSuffix = regexp.MustCompile(`(?i)/v\d+[a-z0-9]*(/openai)?$`)
 	// deploymentSuffix matches the end of Azure's and Vertex's bases, which take no /v1.
 	deploymentSuffix = regexp.MustCompile(`/openai/deployments/[^/]+$|/locations/[^/]+/endpoints/[^/]+$`)
+	// datedVersion matches an api-version of Azure's older API, which has no /v1.
+	datedVersion = regexp.MustCompile(`^\d{4}-`)
 	// endpointSuffix matches an endpoint that was pasted in place of its base.
 	endpointSuffix = regexp.MustCompile(`/(chat/completions|messages|responses)$`)
 	// apiRoute matches what clients send when their base URL lacks /v1.
@@ -64,7 +66,7 @@ func parseAddress(raw string) (address, error) {
 		user:  u.User,
 		query: u.RawQuery,
 	}
-	versioned := a.root != prefix || deploymentSuffix.MatchString(prefix) || u.Query().Has("api-version")
+	versioned := a.root != prefix || deploymentSuffix.MatchString(prefix) || datedVersion.MatchString(u.Query().Get("api-version"))
 	if !versioned || strings.HasSuffix(prefix, "/V1") {
 		a.api = a.root + "/v1"
 	}
@@ -101,6 +103,16 @@ func (a address) resolve(target string) *url.URL {
 		u.Path = a.root + clean
 	}
 	return &u
+}
+
+// withQuery returns the base's query, and what a client's adds to it.
+func (a address) withQuery(client string) string {
+	own, _ := url.ParseQuery(a.query) // what cannot be read replaces nothing
+	added := slices.DeleteFunc(strings.Split(client, "&"), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return own.Has(name)
+	})
+	return strings.Trim(a.query+"&"+strings.Join(added, "&"), "&")
 }
 
 // Relative returns a client's path without the prefix that the base URL has

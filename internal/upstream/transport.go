@@ -128,7 +128,7 @@ func (t *transport) authorize(req *http.Request) *http.Request {
 		password, _ := a.user.Password()
 		req.SetBasicAuth(a.user.Username(), password)
 	}
-	req.URL.RawQuery = strings.Trim(a.query+"&"+req.URL.RawQuery, "&")
+	req.URL.RawQuery = a.withQuery(req.URL.RawQuery)
 	return req
 }
 

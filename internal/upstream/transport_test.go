@@ -95,6 +95,17 @@ func TestRedirectKeepsBaseQuerySecret(t *testing.T) {
 	}
 }
 
+func TestTheBaseQueryReplacesTheClients(t *testing.T) {
+	s := piped(t, Options{URL: "http://127.0.0.1/v1?api-version=ours"}, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery != "api-version=ours&beta=true" {
+			t.Errorf("the query is %s", r.URL.RawQuery)
+		}
+	}))
+	if _, _, err := post(t.Context(), s, "/v1/messages?api-version=theirs&beta=true", nil); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestPostSurvivesClosedKeepAlive(t *testing.T) {
 	var calls atomic.Int32
 	backend := httptest.NewServer(&fake{before: func(*http.Request) {
