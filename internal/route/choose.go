@@ -12,12 +12,17 @@ import (
 
 // For returns the target of a client's request r, whose body is request.
 func (t Table) For(r *http.Request, d wire.Dialect, request *wire.Request) Target {
-	target := Target{Upstream: t.serving(r, request.Model), Dialect: d, Path: d.Path(), Request: request, table: t}
-	if target.Upstream != t.Default() {
-		target.Header = target.Upstream.header(r.Header, d)
-		return target
+	unrouted := t.atDefault(r, d, request)
+	u := t.serving(r, request.Model)
+	if u == t.Default() {
+		return unrouted
 	}
-	target.Header = r.Header.Clone()
+	return Target{Upstream: u, Dialect: d, Path: d.Path(), Header: u.header(r.Header, d), Request: request, table: t, unrouted: new(unrouted)}
+}
+
+// atDefault keeps the client's header, prefix and query.
+func (t Table) atDefault(r *http.Request, d wire.Dialect, request *wire.Request) Target {
+	target := Target{Upstream: t.Default(), Dialect: d, Path: d.Path(), Header: r.Header.Clone(), Request: request, table: t}
 	if prefix, _, _ := Split(r.URL.Path, d); prefix != "" {
 		target.Path = target.Upstream.Relative(prefix + ownRoute(d))
 	}

@@ -20,12 +20,14 @@ func (t Target) ask(ctx context.Context, out wire.Outgoing, read RoundReader) (w
 	out.NewCapField, out.ThinkingSwitch = newCap.has(model), t.Upstream.ThinkingSwitch()
 	for {
 		round, err := t.post(ctx, out, read)
+		if err == nil && out.NewCapField { // a refusal may name the field because that is the one refused
+			newCap.add(model)
+		}
 		switch refusal := AsRefusal(err); {
 		case refusal == nil:
 			return round, err
 		case !out.NewCapField && t.namesCap(out) && refusal.Status == http.StatusBadRequest && wantsNewCapField.Match(refusal.Body):
 			out.NewCapField = true
-			newCap.add(model)
 		case out.NoThinking && refusal.Status != http.StatusTooManyRequests && aboutThinking.Match(refusal.Body):
 			out.NoThinking, out.LowEffort = false, true
 		default:

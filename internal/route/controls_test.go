@@ -41,10 +41,11 @@ func (s *service) target(t *testing.T, dialect, fields string) Target {
 			return
 		}
 		r.Body = io.NopCloser(strings.NewReader(body))
+		r.URL.Path = strings.TrimPrefix(r.URL.Path, "/other")
 		model.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	cfg := must(config.Parse("config.yaml", []byte("upstreams: {other: {url: '"+server.URL+"'}}")))
+	cfg := must(config.Parse("config.yaml", []byte("upstreams: {twin: {url: '"+server.URL+"/v1'}, other: {url: '"+server.URL+"/other'}}")))
 	cfg.SetUpstream(server.URL)
 	table := must(NewTable(cfg, 0, slog.New(slog.DiscardHandler)))
 	t.Cleanup(table.Close)
@@ -96,6 +97,8 @@ func TestAFlattenedCallKeepsPrivacyAndThinkingOff(t *testing.T) {
 			"summary":          {writer(target, "", ""), privacy + "," + off},
 			"brief":            {must(target.Briefer(relay.Policy{})), privacy + "," + off},
 			"another model":    {writer(target, "default", "small"), privacy},
+			"the same, named":  {writer(target, "default", "m"), privacy + "," + off},
+			"the same URL":     {writer(target, "twin", "small"), privacy},
 			"another upstream": {writer(target, "other", "small"), ""},
 		} {
 			body, _ := s.complete(t, tt.model, compact.Call{})
@@ -144,5 +147,17 @@ func TestTheCapsFieldIsLearnedFromOneRefusal(t *testing.T) {
 		if body, sent := s.complete(t, model, compact.Call{}); sent != want || body.Count("max_completion_tokens") != 1000 {
 			t.Errorf("sent %d requests, want %d; the last was %s", sent, want, body)
 		}
+	}
+}
+
+func TestTheCapsFieldIsNotLearnedFromARefusalOfIt(t *testing.T) {
+	s := service{refuses: `"max_completion_tokens"`, reply: "Unsupported parameter: 'max_completion_tokens'"}
+	target := s.target(t, "chat", `{"max_completion_tokens":50}`)
+	model := writer(target, "", "")
+	if _, err := model.Complete(t.Context(), compact.Call{Replay: &conversation.Snapshot{}, MaxTokens: 1000}); err == nil {
+		t.Fatal("the client's own field was accepted")
+	}
+	if body, _ := s.complete(t, model, compact.Call{}); body.Count("max_tokens") != 1000 {
+		t.Errorf("the next call was %s", body)
 	}
 }

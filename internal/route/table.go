@@ -33,6 +33,9 @@ type Upstream struct {
 	translation translation
 }
 
+// sameServer reports whether two upstreams are one API, under whatever names and keys.
+func (u *Upstream) sameServer(other *Upstream) bool { return *u.URL("/v1") == *other.URL("/v1") }
+
 // NewTable prepares the upstreams of cfg. Window, if not 0, limits the default one.
 func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 	if err := cfg.CheckRoutes(); err != nil {

@@ -22,6 +22,8 @@ type Target struct {
 	Request  *wire.Request
 
 	table Table
+	// unrouted is where a request would have gone, had its model not led away from the default.
+	unrouted *Target
 }
 
 // Target returns a model of u, to be called with the configured key.
@@ -32,22 +34,28 @@ func (u *Upstream) Target(model string) Target {
 }
 
 // separate returns the target for a model that is not the conversation's own.
-// On the conversation's upstream it inherits the privacy settings, and the
-// client's credential if no key is configured. Elsewhere it inherits nothing.
+// If its upstream has no key, it gets the one that the client's request would
+// take there. On the conversation's server it inherits the privacy settings.
 func (t Target) separate(provider, model string) (Target, error) {
 	u, other := t.table[provider], t
 	switch {
 	case u == nil:
 		return Target{}, fmt.Errorf("no upstream named %q has a url", provider)
 	case u == t.Upstream && u.keyEnv == "":
-		other.Request = t.Dialect.Blank(model)
+	case t.unrouted != nil && u == t.unrouted.Upstream && u.keyEnv == "":
+		other = *t.unrouted
 	default:
 		other = u.Target(model)
 	}
-	if u == t.Upstream {
-		other.Request.KeepPrivacy(t.Request)
-		if model == t.Request.Model { // or Ollama would load it again
-			other.Request.Window = t.Request.Window
+	other.Request = other.Dialect.Blank(model)
+	if t.Upstream == nil || !u.sameServer(t.Upstream) {
+		return other, nil
+	}
+	other.Request.KeepPrivacy(t.Request)
+	if model == t.Request.Model {
+		other.Request.Window = t.Request.Window // or Ollama would load it again
+		if other.Dialect.Name() == t.Dialect.Name() {
+			other.Request = wire.Bare(t.Dialect, t.Request)
 		}
 	}
 	return other, nil
