@@ -106,7 +106,7 @@ func (u *Upstream) fields() []field {
 		choice("dialect", &u.Dialect, DialectChat, DialectMessages, DialectResponses, DialectOllama),
 		value("apiKeyEnv", &u.APIKeyEnv, parseEnvName, verbatim),
 		value("local", &u.Local, parseAuto, formatAuto),
-		value("translate", &u.Translate, parseAuto, formatAuto),
+		value("translate", &u.Translate, parseTranslate, formatTranslate),
 		{"models", u.decodeModels, u.listModels},
 	}
 }
@@ -190,4 +190,29 @@ func formatAuto(set *bool) string {
 		return "auto"
 	}
 	return strconv.FormatBool(*set)
+}
+
+// parseTranslate also takes true for chat, and false for never.
+func parseTranslate(s string) (*bool, error) {
+	switch strings.ToLower(s) {
+	case DialectChat:
+		return new(true), nil
+	case "never":
+		return new(false), nil
+	}
+	forced, err := parseAuto(s)
+	if err != nil {
+		return nil, fmt.Errorf("want auto, never or chat, not %q", s)
+	}
+	return forced, nil
+}
+
+func formatTranslate(forced *bool) string {
+	switch {
+	case forced == nil:
+		return "auto"
+	case *forced:
+		return DialectChat
+	}
+	return "never"
 }
