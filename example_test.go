@@ -20,7 +20,8 @@ func Example() {
 	defer server.Close()
 	dir, err := os.MkdirTemp("", "sessions")
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	defer os.RemoveAll(dir)
 
@@ -42,7 +43,8 @@ func ExampleGateway_ServeHTTP() {
 	defer server.Close()
 	dir, err := os.MkdirTemp("", "sessions")
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	defer os.RemoveAll(dir)
 
