@@ -16,6 +16,7 @@ type round struct {
 	details         []string // OpenRouter's reasoning, replayed as it came
 	images          int
 	calls           []*call
+	sorter          CallSorter
 	legacy          *call // a function_call
 	finish          string
 	begun, done     bool
@@ -26,10 +27,10 @@ type round struct {
 }
 
 type call struct {
-	index, id, name string
-	arguments       wire.Pieces
-	opening         wire.Object // its first delta, which may carry a signature
-	hidden          bool
+	id, name  string
+	arguments wire.Pieces
+	opening   wire.Object // its first delta, which may carry a signature
+	hidden    bool
 }
 
 // add takes a piece of the call's name and arguments.
@@ -74,22 +75,15 @@ func (r *round) addDelta(delta wire.Object) bool {
 	return spoke || len(details) > 0 || parts.Extra > 0
 }
 
-// addCall takes a piece of a tool call, and returns the call. Some servers
-// leave out the index, or give every call the same; a new id tells them apart.
+// addCall takes a piece of a tool call, and returns the call.
 func (r *round) addCall(piece wire.Object, hidden []wire.Tool) *call {
-	index, id := piece.Get("index"), piece.Text("id")
 	kind, field := callShape(piece)
-	var c *call
-	for _, known := range r.calls {
-		if known.index == index && (id == "" || known.id == "" || known.id == id) {
-			c = known
-		}
+	at := r.sorter.Place(piece)
+	if at == len(r.calls) {
+		r.calls = append(r.calls, &call{opening: piece.Without("index"), hidden: wire.Hides(hidden, piece.Object(kind).Text("name"))})
 	}
-	if c == nil {
-		c = &call{index: index, opening: piece.Without("index"), hidden: wire.Hides(hidden, piece.Object(kind).Text("name"))}
-		r.calls = append(r.calls, c)
-	}
-	c.id = cmp.Or(c.id, id)
+	c := r.calls[at]
+	c.id = cmp.Or(c.id, piece.Text("id"))
 	c.add(piece.Object(kind), field)
 	return c
 }

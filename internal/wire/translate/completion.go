@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/wire"
+	"github.com/handoff/handoff/internal/wire/chat"
 )
 
 // A speller spells a reply as the events of one dialect. It is given one
@@ -44,9 +44,9 @@ const (
 
 // A segment is a run of text or reasoning, or one call.
 type segment struct {
-	kind            segmentKind
-	index, id, name string // of a call
-	body            wire.Pieces
+	kind     segmentKind
+	id, name string // of a call
+	body     wire.Pieces
 }
 
 // A completion reads a Chat Completions reply for a speller. The pieces of
@@ -58,6 +58,7 @@ type completion struct {
 	current *segment
 	waiting []*segment
 	calls   []*segment
+	sorter  chat.CallSorter
 	finish  string
 	usage   compact.Usage
 }
@@ -132,22 +133,15 @@ func (c *completion) say(kind segmentKind, piece string) {
 	c.grow(last, piece)
 }
 
-// call takes a piece of a call. Some servers leave out the index, or give every
-// call the same; a new id tells them apart.
+// call takes a piece of a call.
 func (c *completion) call(piece wire.Object) {
-	index, id, function := piece.Get("index"), piece.Text("id"), piece.Object("function")
-	var call *segment
-	for _, known := range slices.Backward(c.calls) {
-		if known.index == index && (id == "" || known.id == id) {
-			call = known
-			break
-		}
+	function, at := piece.Object("function"), c.sorter.Place(piece)
+	if at == len(c.calls) {
+		id := cmp.Or(piece.Text("id"), "call_"+rand.Text())
+		c.calls = append(c.calls, &segment{kind: callSegment, id: id, name: function.Text("name")})
+		c.add(c.calls[at])
 	}
-	if call == nil {
-		call = &segment{kind: callSegment, index: index, id: cmp.Or(id, "call_"+rand.Text()), name: function.Text("name")}
-		c.calls = append(c.calls, call)
-		c.add(call)
-	}
+	call := c.calls[at]
 	call.name = cmp.Or(call.name, function.Text("name"))
 	arguments := function.Get("arguments")
 	if !wire.IsString(arguments) {
