@@ -14,7 +14,8 @@ import (
 // A speller spells a reply as the events of one dialect. It is given one
 // segment at a time: opened, extended by raw strings, and closed.
 type speller interface {
-	begin(model string)
+	// begin takes the first chunk that has a choice or a count.
+	begin(first wire.Object)
 	open(s *segment)
 	extend(s *segment, piece string)
 	close(s *segment)
@@ -24,7 +25,17 @@ type speller interface {
 	flush() string
 	// failure returns the body of an error.
 	failure(status int, e wire.Object) string
+	// errorEvent frames such a body for the stream.
+	errorEvent(body string) string
+	mediaType() string
 }
+
+// serverSent is the framing of a speller whose stream is of server-sent events.
+type serverSent struct{}
+
+func (serverSent) errorEvent(body string) string { return wire.FrameText("error", body) }
+
+func (serverSent) mediaType() string { return wire.EventStream }
 
 // An outbox holds a speller's events.
 type outbox struct{ events strings.Builder }
@@ -75,7 +86,7 @@ func (c *completion) take(data string) error {
 	choices := chunk.Array("choices")
 	if !c.begun && (len(choices) > 0 || c.usage.Prompt > 0) {
 		c.begun = true
-		c.begin(chunk.Text("model"))
+		c.begin(chunk)
 	}
 	if len(choices) == 0 {
 		return nil
@@ -88,7 +99,11 @@ func (c *completion) take(data string) error {
 	c.say(reasoningSegment, cmp.Or(spoken(delta.Get("reasoning_content")), delta.Get("reasoning")))
 	c.say(textSegment, delta.Get("content"))
 	for _, raw := range delta.Array("content") {
-		c.say(textSegment, wire.Members(raw).Get("text"))
+		part := wire.Members(raw)
+		for _, thought := range part.Array("thinking") { // as Mistral spells it
+			c.say(reasoningSegment, wire.Members(thought).Get("text"))
+		}
+		c.say(textSegment, part.Get("text"))
 	}
 	c.say(textSegment, delta.Get("refusal"))
 	for i, raw := range delta.Array("tool_calls") {
@@ -98,7 +113,20 @@ func (c *completion) take(data string) error {
 		}
 		c.call(piece)
 	}
-	c.finish = cmp.Or(choice.Text("finish_reason"), c.finish)
+	return c.takeFinish(choice)
+}
+
+// takeFinish notes why a choice ended. The other dialects tell of a failure only by an error.
+func (c *completion) takeFinish(choice wire.Object) error {
+	switch reason := choice.Text("finish_reason"); reason {
+	case "error", "abort", "insufficient_system_resource":
+		cause := cmp.Or(choice.Get("error"), wire.Marshal("the server gave up on the reply: "+reason))
+		return &wire.StreamError{Body: `{"error":` + cause + "}"}
+	case "model_length": // Mistral's
+		c.finish = "length"
+	default:
+		c.finish = cmp.Or(reason, c.finish)
+	}
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 // A messagesStream spells a reply as Messages events.
 type messagesStream struct {
 	outbox
+	serverSent
 	index int // of the open block
 }
 
@@ -21,9 +22,9 @@ func (m *messagesStream) send(kind, members string, args ...any) {
 	m.events.WriteString(wire.FrameText(kind, `{"type":"`+kind+`"`+fmt.Sprintf(members, args...)+"}"))
 }
 
-func (m *messagesStream) begin(model string) {
+func (m *messagesStream) begin(first wire.Object) {
 	m.send("message_start", `,"message":{"id":"msg_%s","type":"message","role":"assistant","model":%s,"content":[],`+
-		`"stop_reason":null,"stop_sequence":null,"usage":{"input_tokens":0,"output_tokens":0}}`, rand.Text(), wire.Marshal(model))
+		`"stop_reason":null,"stop_sequence":null,"usage":{"input_tokens":0,"output_tokens":0}}`, rand.Text(), wire.Marshal(first.Text("model")))
 }
 
 func (m *messagesStream) open(s *segment) {

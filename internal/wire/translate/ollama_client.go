@@ -13,10 +13,7 @@ import (
 )
 
 // A fromOllama carries a request for /api/chat to a Chat server.
-type fromOllama struct {
-	model  string
-	stream bool
-}
+type fromOllama struct{ model string }
 
 var (
 	// carriedFromOllama are the fields that Request reads.
@@ -34,7 +31,7 @@ func (b *fromOllama) Request(body string) (string, []string, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	b.model, b.stream = in.Text("model"), in.Get("stream") != "false"
+	b.model = in.Text("model")
 	options := in.Object("options")
 	dropped := namesBeyond(in, carriedFromOllama, ollamaLoading)
 	for _, name := range namesBeyond(options, ollamaOptions, ollamaLoading, []string{"num_predict"}) {
@@ -45,7 +42,7 @@ func (b *fromOllama) Request(body string) (string, []string, error) {
 	if limit := options.Count("num_predict"); limit > 0 {
 		out = out.With("max_tokens", strconv.Itoa(limit))
 	}
-	if b.stream {
+	if in.Get("stream") != "false" {
 		out = out.With("stream", "true").With("stream_options", `{"include_usage":true}`)
 	}
 	switch format := in.Get("format"); {

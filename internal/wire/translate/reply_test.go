@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -62,6 +63,33 @@ func TestCallsAreToldApartHoweverTheyAreLabelled(t *testing.T) {
 			}
 			if err != nil || strings.Join(got, " ") != tt.want {
 				t.Errorf("%s, in %s: %s, %v", name, d.Name(), got, err)
+			}
+		}
+	}
+}
+
+func TestEveryClientHearsTheSameReply(t *testing.T) {
+	const thought = `{"content":[{"type":"thinking","thinking":[{"type":"text","text":"so."}]}]}` // as Mistral spells it
+	stream := streamOf("model_length", `{"reasoning_content":"","reasoning":"Hm, "}`, thought, `{"content":[{"type":"text","text":"Yes"}]}`)
+	for _, d := range translated {
+		round, err := hear(d, stream)
+		if err != nil || round.Reasoning != "Hm, so." || round.Text != "Yes" || !round.Capped {
+			t.Errorf("%s: %s, capped %v, %v", d.Name(), round.Raw, round.Capped, err)
+		}
+	}
+}
+
+func TestAFailedReplyIsNotPassedOffAsFinished(t *testing.T) {
+	for _, d := range translated {
+		for want, stream := range map[string]string{
+			"error":                        streamOf("error", `{"content":"Half"}`),
+			"abort":                        streamOf("abort", `{"content":"Half"}`),
+			"insufficient_system_resource": streamOf("insufficient_system_resource"),
+			"Overloaded":                   wire.FrameText("", `{"choices":[{"error":{"message":"Overloaded"},"finish_reason":"error"}]}`),
+		} {
+			_, err := hear(d, stream)
+			if failure, ok := errors.AsType[*wire.StreamError](err); !ok || !strings.Contains(failure.Body, want) {
+				t.Errorf("%s: %v, want an error that says %s", d.Name(), err, want)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 // A responsesStream spells a reply as Responses events.
 type responsesStream struct {
 	outbox
+	serverSent
 	tools    map[string]clientTool
 	head     string // the members that the response always has
 	sequence int
@@ -37,8 +38,8 @@ func (r *responsesStream) sendCall(kind, name, value string) {
 	r.send(kind, `"item_id":%q,"output_index":%d,%q:%s`, r.itemID, len(r.output), name, value)
 }
 
-func (r *responsesStream) begin(model string) {
-	r.head = fmt.Sprintf(`"id":"resp_%s","object":"response","created_at":%d,"model":%s`, rand.Text(), time.Now().Unix(), wire.Marshal(model))
+func (r *responsesStream) begin(first wire.Object) {
+	r.head = fmt.Sprintf(`"id":"resp_%s","object":"response","created_at":%d,"model":%s`, rand.Text(), time.Now().Unix(), wire.Marshal(first.Text("model")))
 	for _, kind := range []string{"created", "in_progress"} {
 		r.send(kind, `"response":{%s,"status":"in_progress","output":[]}`, r.head)
 	}

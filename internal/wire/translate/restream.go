@@ -30,7 +30,7 @@ func restream(resp *http.Response, s speller) {
 	if !streamed {
 		frames = wholeFrame(source)
 	}
-	resp.Header.Set("Content-Type", "text/event-stream")
+	resp.Header.Set("Content-Type", s.mediaType())
 	next, stop := iter.Pull2((&completion{speller: s}).events(frames))
 	resp.Body = &pulledBody{next: next, stop: stop, source: source}
 }
@@ -63,7 +63,7 @@ func (c *completion) events(frames iter.Seq2[wire.Frame, error]) iter.Seq2[strin
 				err = c.take(frame.Data)
 			}
 			if failed, ok := errors.AsType[*wire.StreamError](err); ok {
-				yield(wire.FrameText("error", c.failure(http.StatusInternalServerError, serverError(failed.Body))), nil)
+				yield(c.errorEvent(c.failure(http.StatusInternalServerError, serverError(failed.Body))), nil)
 				return
 			}
 			if !yield(c.flush(), err) || err != nil {
