@@ -1,7 +1,9 @@
 package route
 
 import (
+	"bufio"
 	"context"
+	"io"
 	"log/slog"
 	"net/http"
 	"regexp"
@@ -99,6 +101,7 @@ func (t Target) deliver(ctx context.Context, p parcel) (_ *http.Response, missin
 	if err != nil {
 		return nil, false, err
 	}
+	unmask(resp)
 	if p.bridge != nil {
 		p.bridge.Reply(resp)
 	}
@@ -108,6 +111,22 @@ func (t Target) deliver(ctx context.Context, p parcel) (_ *http.Response, missin
 	defer resp.Body.Close()
 	refusal := readRefusal(resp)
 	return nil, refusal.missingRoute(), refusal
+}
+
+// unmask gives status 404 to LM Studio's answer for a route that it lacks, which comes with 200.
+func unmask(resp *http.Response) {
+	const opening, longest = `{"error":"Unexpected endpoint`, 512
+	if resp.StatusCode != http.StatusOK || resp.ContentLength <= 0 || resp.ContentLength > longest {
+		return
+	}
+	body := bufio.NewReader(resp.Body)
+	if start, _ := body.Peek(len(opening)); string(start) == opening { // what is shorter is something else
+		resp.StatusCode = http.StatusNotFound
+	}
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, resp.Body}
 }
 
 // A route that exists answers 404 too, of a model or a stored item that does not.
