@@ -138,6 +138,19 @@ func TestWindowOnOllama(t *testing.T) {
 	}
 }
 
+func TestAModelHasOneWindowUnderAllItsNames(t *testing.T) {
+	for yaml, loads := range map[string][]int{
+		"": {4096, 16384},
+		"upstreams: {default: {models: {m: {window: 20000}}}}": {20000},
+	} {
+		server := &loader{}
+		target := server.target(t, 0, yaml)
+		target.Window(t.Context())
+		target.Enlarge(t.Context(), 3000)
+		server.check(t, target.Upstream.Target("m:latest"), "/api/chat", loads...)
+	}
+}
+
 func TestOllamasOwnRouteGoesAway(t *testing.T) {
 	server := &loader{}
 	target := server.target(t, 20000, "")

@@ -53,6 +53,10 @@ type sizing struct {
 	numCtx  int // what the model is loaded with; 0 leaves it to the server
 }
 
+// shared returns the sizing whose usual, picked and numCtx hold for a model
+// under all of its names. It is called with s.mu held.
+func (s *Server) shared(model string) *sizing { return &s.state(canonical(model)).sizing }
+
 // Traits asks Ollama about a model, unless it has just done so.
 func (s *Server) Traits(ctx context.Context, model string, credentials http.Header) Traits {
 	s.mu.Lock()
@@ -95,7 +99,7 @@ func (p prober) ollamaTraits(ctx context.Context, model string) (Traits, error) 
 func (s *Server) NumCtx(model string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.state(model).numCtx
+	return s.shared(model).numCtx
 }
 
 // Largest returns the largest window that the server can be asked to load a
@@ -118,18 +122,18 @@ func (s *Server) Enlarge(ctx context.Context, model string, credentials http.Hea
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m := s.state(model)
-	if m.picked == 0 {
-		m.usual = m.served.Tokens
+	m, z := s.state(model), s.shared(model)
+	if z.picked == 0 {
+		z.usual = m.served.Tokens
 	}
-	size := Pick(m.usual, largest, fixed)
-	if m.usual == 0 || size == m.usual {
+	size := Pick(z.usual, largest, fixed)
+	if z.usual == 0 || size == z.usual {
 		return 0
 	}
-	if size > m.picked {
-		m.picked = size
+	if size > z.picked {
+		z.picked = size
 		s.log.Info("Ollama's own window leaves the agent too little room, so Handoff asks for a larger one; --window chooses another",
-			"model", model, "default", m.usual, "fixed", fixed, "window", size)
+			"model", model, "default", z.usual, "fixed", fixed, "window", size)
 	}
 	if m.probing != nil && m.served.Tokens < size {
 		s.await(ctx, m.probing) // it may be loading this very size
@@ -162,17 +166,25 @@ func (s *Server) Foresee(ctx context.Context, model string, credentials http.Hea
 	return w
 }
 
-// given returns the window that the user has set for a model, or 0.
-func (s *Server) given(model string) int { return lower(s.limit, s.limits[model]) }
+// given returns the window that the user has set for a model, under any of its names, or 0.
+func (s *Server) given(model string) int {
+	window := s.limit
+	for name, limit := range s.limits {
+		if sameModel(name, model) {
+			window = lower(window, limit)
+		}
+	}
+	return window
+}
 
 // ollamaLoad loads a model with the window that is wanted for it. If the server
 // will not, it keeps the one before, or else the server's own.
 func (p prober) ollamaLoad(ctx context.Context, model string) error {
 	s := p.server
 	s.mu.Lock()
-	m := s.state(model)
-	wanted, current := max(s.given(model), m.picked), m.numCtx
-	m.tried = m.picked
+	m, z := s.state(model), s.shared(model)
+	wanted, current := max(s.given(model), z.picked), z.numCtx
+	m.tried = z.picked
 	s.mu.Unlock()
 	if wanted > 0 {
 		wanted = min(wanted, s.Largest(ctx, model, p.header))
@@ -187,13 +199,13 @@ func (p prober) ollamaLoad(ctx context.Context, model string) error {
 		err := p.call(ctx, loadTimeout, ollamaChat, load, &struct{}{})
 		// A busy server is no reason to give up a size that has worked.
 		if refused := errors.Is(err, errAbsent) || errors.Is(err, errRefused) && size != current; !refused {
-			s.setNumCtx(m, size)
+			s.setNumCtx(model, size)
 			return err
 		}
 		s.noteAbsent(model, sizedRoute(size))
 		s.log.Warn("Ollama did not load the model with the window that was asked for", "model", model, "window", size, "reason", err)
 	}
-	s.setNumCtx(m, 0)
+	s.setNumCtx(model, 0)
 	load := map[string]any{"model": model, "stream": false} // with no prompt, it only loads
 	return p.call(ctx, loadTimeout, "/api/generate", load, &struct{}{})
 }
@@ -203,8 +215,8 @@ func (s *Server) refuses(model string, size int) bool { return s.lacks(model, si
 
 func sizedRoute(size int) string { return ollamaChat + " " + strconv.Itoa(size) }
 
-func (s *Server) setNumCtx(m *modelState, size int) {
+func (s *Server) setNumCtx(model string, size int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m.numCtx = size
+	s.state(model).numCtx, s.shared(model).numCtx = size, size
 }

@@ -34,11 +34,10 @@ func (p prober) ollamaLoaded(ctx context.Context) ([]ollamaModel, error) {
 	return ps.Models, nil
 }
 
-// sameModel compares names as Ollama does, which takes no tag for ":latest".
-func sameModel(a, b string) bool {
-	canonical := func(name string) string { return strings.TrimSuffix(strings.ToLower(name), ":latest") }
-	return canonical(a) == canonical(b)
-}
+// canonical spells a name as Ollama compares it, which takes no tag for ":latest".
+func canonical(model string) string { return strings.TrimSuffix(strings.ToLower(model), ":latest") }
+
+func sameModel(a, b string) bool { return canonical(a) == canonical(b) }
 
 // ollama loads the model as a request would. Ollama truncates in silence, so
 // the window must be known before the first request and not after it. A model
