@@ -9,15 +9,23 @@ import (
 )
 
 // A messagesBridge carries a Messages request to the hub.
-type messagesBridge struct{}
+type messagesBridge struct {
+	// onward is set if another bridge follows, which can read "thinking". Strict Chat servers refuse it.
+	onward bool
+}
 
-func (messagesBridge) Request(body string) (string, []string, error) {
+func (b messagesBridge) Request(body string) (string, []string, error) {
 	request, err := wire.SplitOutline(body, "system", "messages", "content")
 	if err != nil {
 		return "", nil, err
 	}
 	d := newDraft(request.Object, "system", "messages", "tools", "tool_choice", "max_tokens", "stop_sequences",
-		"output_config", "output_format", "metadata", "cache_control", "mcp_servers", "container")
+		"output_config", "output_format", "metadata", "cache_control", "mcp_servers", "container", "thinking")
+	if b.onward {
+		d.set("thinking", request.Get("thinking"))
+	} else {
+		d.dropFields("", request.Only("thinking"))
+	}
 	if len(request.Array("mcp_servers")) > 0 {
 		d.refuse("field", "mcp_servers")
 	}

@@ -46,6 +46,8 @@ func Between(client, server string) Bridge {
 		return in()
 	case out != nil && client == chat.Name:
 		return out()
+	case client == messages.Name && out != nil:
+		return chain{messagesBridge{onward: true}, out()}
 	case in != nil && out != nil:
 		return chain{in(), out()}
 	}
