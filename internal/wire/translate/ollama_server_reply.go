@@ -158,5 +158,9 @@ func (c *ollamaCompletion) finishReason(last wire.Object) string {
 
 func ollamaUsage(last wire.Object) string {
 	prompt, output := last.Count("prompt_eval_count"), last.Count("eval_count")
-	return fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}`, prompt, output, prompt+output)
+	var details string
+	if cached := last.Count("prompt_eval_cached_count"); cached > 0 {
+		details = fmt.Sprintf(`,"prompt_tokens_details":{"cached_tokens":%d}`, cached)
+	}
+	return fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d%s}`, prompt, output, prompt+output, details)
 }

@@ -94,3 +94,26 @@ func TestAFailedReplyIsNotPassedOffAsFinished(t *testing.T) {
 		}
 	}
 }
+
+func TestOllamasCachedTokensAreReported(t *testing.T) {
+	const reply = `{"message":{"content":"OK"},"done":true,"prompt_eval_count":30,"prompt_eval_cached_count":20}`
+	body, err := io.ReadAll(ollamaReply(t, Between(chat.Name, ollama.Name), http.StatusOK, "application/json", strings.NewReader(reply)))
+	if err != nil || !strings.Contains(string(body), `"cached_tokens":20`) {
+		t.Errorf("%s, %v", body, err)
+	}
+}
+
+func TestAnErrorInPlaceOfAWholeReplyGetsAStatus(t *testing.T) {
+	for body, want := range map[string]int{
+		`{"error":{"message":"Slow down.","code":429}}`: http.StatusTooManyRequests,
+		`{"error":{"message":"It broke.","code":7}}`:    http.StatusBadGateway,
+	} {
+		for _, d := range translated {
+			resp := &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body))}
+			Between(d.Name(), chat.Name).Reply(resp)
+			if resp.Body.Close(); resp.StatusCode != want {
+				t.Errorf("%s: status %d for %s", d.Name(), resp.StatusCode, body)
+			}
+		}
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"github.com/handoff/handoff/internal/wire"
 )
 
+const longestError = 1 << 20
+
 // restream replaces a Chat Completions response with the events that s spells.
 // A whole reply becomes a stream too, since a wire.Answer makes of either what
 // its client asked for.
@@ -18,21 +20,37 @@ func restream(resp *http.Response, s speller) {
 	streamed := strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")
 	resp.ContentLength = -1
 	resp.Header.Del("Content-Length")
-	if resp.StatusCode != http.StatusOK {
-		const longest = 1 << 20
-		body, _ := io.ReadAll(io.LimitReader(source, longest)) // what did arrive is the best there is
-		source.Close()
-		resp.Header.Set("Content-Type", "application/json")
-		resp.Body = io.NopCloser(strings.NewReader(s.failure(resp.StatusCode, serverError(string(body)))))
-		return
-	}
 	frames := wire.Frames(source)
-	if !streamed {
-		frames = wholeFrame(source)
+	if !streamed || resp.StatusCode != http.StatusOK {
+		most := int64(wire.MaxBody + 1) // so that source reports the excess
+		if resp.StatusCode != http.StatusOK {
+			most = longestError
+		}
+		raw, err := io.ReadAll(io.LimitReader(source, most))
+		body := strings.TrimSpace(string(raw))
+		if resp.StatusCode = statusOf(resp.StatusCode, body); resp.StatusCode != http.StatusOK {
+			source.Close() // what did arrive is the best there is
+			resp.Header.Set("Content-Type", "application/json")
+			resp.Body = io.NopCloser(strings.NewReader(s.failure(resp.StatusCode, serverError(body))))
+			return
+		}
+		frames = wholeFrame(body, err)
 	}
 	resp.Header.Set("Content-Type", s.mediaType())
 	next, stop := iter.Pull2((&completion{speller: s}).events(frames))
 	resp.Body = &pulledBody{next: next, stop: stop, source: source}
+}
+
+// statusOf returns the status that a whole reply deserves. OpenRouter sends
+// errors under 200, which other dialects' clients would take for replies.
+func statusOf(status int, body string) int {
+	if status != http.StatusOK || wire.Members(body).Get("error") == "" {
+		return status
+	}
+	if code := wire.ReadError(body).Count("code"); code/100 == 4 || code/100 == 5 {
+		return code
+	}
+	return http.StatusBadGateway
 }
 
 // serverError returns the error object in a body. Gemini wraps it in an array.
@@ -44,10 +62,9 @@ func serverError(body string) wire.Object {
 }
 
 // wholeFrame reads a reply that is not streamed as a stream of one chunk.
-func wholeFrame(r io.Reader) iter.Seq2[wire.Frame, error] {
+func wholeFrame(body string, err error) iter.Seq2[wire.Frame, error] {
 	return func(yield func(wire.Frame, error) bool) {
-		body, err := io.ReadAll(r)
-		if yield(wire.Frame{Data: strings.TrimSpace(string(body))}, err) {
+		if yield(wire.Frame{Data: body}, err) {
 			yield(wire.Frame{Data: "[DONE]"}, nil)
 		}
 	}
