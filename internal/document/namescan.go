@@ -18,6 +18,9 @@ func namesIn(text string, escaped bool) iter.Seq2[string, string] {
 				if escaped && text[i] == '\\' {
 					i++
 				}
+				if quotesSpace(text[min(i, len(text)):]) {
+					i++
+				}
 				i++
 				continue
 			}
@@ -30,6 +33,12 @@ func namesIn(text string, escaped bool) iter.Seq2[string, string] {
 			}
 		}
 	}
+}
+
+// quotesSpace reports whether text starts with a \n, \r or \t, as code writes it,
+// that would make a name of a capitalised word.
+func quotesSpace(text string) bool {
+	return len(text) > 2 && text[0] == '\\' && strings.IndexByte("nrt", text[1]) >= 0 && 'A' <= text[2] && text[2] <= 'Z'
 }
 
 // nameAt reads the word that text starts with, and returns it if it is a name.

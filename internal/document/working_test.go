@@ -123,6 +123,18 @@ func TestSecretsStayOutOfNamesAndText(t *testing.T) {
 	wantAll(t, session{}.user("Look.").tool("Read", `{"file_path":"/app/login.go"}`, code).render(roomy), code)
 }
 
+func TestAQuotedLineBreakIsNoPartOfAName(t *testing.T) {
+	for text, escaped := range map[string]bool{`print("rows:\nIndex\tPyArrow") in C:\new_file`: false, `"rows:\\nIndex\\tPyArrow C:\\new_file"`: true} {
+		var names []string
+		for name := range namesIn(text, escaped) {
+			names = append(names, name)
+		}
+		if got := strings.Join(names, " "); got != "PyArrow new_file" {
+			t.Errorf("%s has the names %s", text, got)
+		}
+	}
+}
+
 func TestATrailKnowsWhatItHasForgotten(t *testing.T) {
 	var s session
 	for range 3 * maxSteps {
