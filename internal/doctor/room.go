@@ -47,7 +47,7 @@ func (e *examination) checkAgent(ctx context.Context) (report Report) {
 	if slices.Contains(e.missing, dialect) {
 		report = append(report, Finding{
 			check, Fail, fmt.Sprintf("%s speaks the %s dialect, in which the server did not answer", name, dialect),
-			"See the server's log. If it answered in chat alone, set `translate: true` for it.",
+			"See the server's log. If it answered in chat alone, set `translate: chat` for it.",
 		})
 	}
 	return report

@@ -136,6 +136,23 @@ func TestAServerWithNeitherRouteHasShownNothing(t *testing.T) {
 	equal(t, "tries of its own route", strings.Count(strings.Join(posted(), " ")+" ", "/messages "), 2)
 }
 
+func TestOneMissingRouteSaysNothingOfAnother(t *testing.T) {
+	r := newModel(t, fake.Messages, fake.Options{}, "")
+	posted := r.servePosts(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path == fake.Messages.Path() {
+			http.NotFound(w, req)
+			return
+		}
+		req.URL.Path = strings.TrimPrefix(req.URL.Path, "/anthropic")
+		r.model.ServeHTTP(w, req)
+	}))
+	must(r.client().Send(t.Context()))
+	c := r.client()
+	c.URL += "/anthropic"
+	must(c.Send(t.Context()))
+	equal(t, "sent as it came", slices.Contains(posted(), "/anthropic/v1/messages"), true)
+}
+
 func TestWhatTranslationCannotCarry(t *testing.T) {
 	r := newRig(t, fake.Messages, fake.Options{ChatOnly: true}, "")
 	const request = `{"model":"fake","stream":true,"max_tokens":99,"service_tier":"auto","messages":[{"role":"user","content":[BLOCK]}]}`

@@ -24,14 +24,9 @@ type translation struct {
 	forced *bool // by the settings
 	log    *slog.Logger
 
-	lacking sync.Map // by the dialect's name
+	lacking sync.Map // by route
 	mu      sync.Mutex
 	warned  []string
-}
-
-func (tr *translation) lacks(d wire.Dialect) bool {
-	_, lacking := tr.lacking.Load(d.Name())
-	return lacking
 }
 
 // unwarned returns those of the names that it has not returned before.
@@ -47,10 +42,16 @@ func (tr *translation) unwarned(names []string) (fresh []string) {
 	return fresh
 }
 
+// route returns t's path without its query.
+func (t Target) route() string {
+	path, _, _ := strings.Cut(t.Path, "?")
+	return path
+}
+
 // spoken returns the dialect in which t's requests go to the server.
 func (t Target) spoken() wire.Dialect {
 	tr := &t.Upstream.translation
-	if tr.lacks(t.Dialect) || tr.forced != nil && *tr.forced {
+	if _, lacking := tr.lacking.Load(t.route()); lacking || tr.forced != nil && *tr.forced {
 		return hub
 	}
 	return t.Dialect
@@ -80,7 +81,7 @@ func (t Target) exchange(ctx context.Context, out wire.Outgoing) (*http.Response
 	resp, missing, err = t.exchangeIn(ctx, second, out)
 	if refusal := AsRefusal(err); err == nil || refusal != nil && !missing && refusal.Status < http.StatusInternalServerError {
 		tr := &t.Upstream.translation
-		if _, known := tr.lacking.Swap(first.Name(), true); !known {
+		if _, known := tr.lacking.Swap(t.route(), true); !known {
 			tr.log.Info("the server lacks a dialect, so requests are translated", "upstream", t.Upstream.Name(), "from", first.Name(), "to", second.Name())
 		}
 	}
@@ -184,7 +185,7 @@ func (t Target) packOver(bridge translate.Bridge, d wire.Dialect, out wire.Outgo
 
 // hubPath keeps a service's own prefix, such as /api/v1. The query belongs to the client's dialect.
 func (t Target) hubPath() string {
-	path, _, _ := strings.Cut(t.Path, "?")
+	path := t.route()
 	if path == t.Dialect.Path() {
 		return hub.Path()
 	}

@@ -33,12 +33,12 @@ func (b *fromOllama) Request(body string) (string, []string, error) {
 	}
 	b.model = in.Text("model")
 	options := in.Object("options")
-	dropped := namesBeyond(in, carriedFromOllama, ollamaLoading)
+	dropped := namesBeyond(in, carriedFromOllama, wire.PrivacyFields, ollamaLoading)
 	for _, name := range namesBeyond(options, ollamaOptions, ollamaLoading, []string{"num_predict"}) {
 		dropped = append(dropped, "options."+name)
 	}
 
-	out := slices.Concat(in.Only("model"), options.Only(options.Has(ollamaOptions...)...))
+	out := slices.Concat(in.Only("model"), in.Only(in.Has(wire.PrivacyFields...)...), options.Only(options.Has(ollamaOptions...)...))
 	if limit := options.Count("num_predict"); limit > 0 {
 		out = out.With("max_tokens", strconv.Itoa(limit))
 	}

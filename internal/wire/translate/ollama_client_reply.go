@@ -67,11 +67,13 @@ func (o *ollamaStream) end(finish string, u compact.Usage) {
 		With("eval_count", strconv.Itoa(u.Output)))
 }
 
-// failure keeps the code in the text, since it may be all that marks an overflow.
+// failure keeps the details in the text, since one may be all that tells an overflow from a rate limit.
 func (*ollamaStream) failure(_ int, e wire.Object) string {
 	message := e.Text("message")
-	if code := e.Text("code"); code != "" {
-		message += " (" + code + ")"
+	for _, detail := range []string{e.Text("type"), e.Text("code"), e.Object("metadata").Text("raw")} {
+		if detail != "" {
+			message += " (" + detail + ")"
+		}
 	}
 	return `{"error":` + wire.Marshal(message) + "}"
 }
