@@ -1,6 +1,7 @@
 package compact
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -15,15 +16,10 @@ func (p *planner) explainFailures() {
 	if p.FullDescription == nil {
 		return
 	}
-	start := p.unsent()
-	surface, calls := p.Surface[start:], map[string]conversation.Call{}
-	for _, e := range surface {
-		for _, call := range e.Calls {
-			calls[call.ID] = call
-		}
-		call, result := calls[e.CallID], p.original(e)
+	for e, call := range answered(p.Surface[p.unsent():]) {
+		result := p.original(e)
 		description := p.FullDescription(call.Name)
-		if e.Role != conversation.Tool || result == nil || description == "" || !clients.Misfired(call, result.Text, result.Failed) {
+		if result == nil || description == "" || !clients.Misfired(call, result.Text, result.Failed) {
 			continue
 		}
 		opening := "\n\n[The description of " + call.Name + " was shortened to save room. In full:]\n"
@@ -41,12 +37,31 @@ func (p *planner) explainFailures() {
 
 // failedBefore reports whether a tool has failed in a result before seq.
 func (p *planner) failedBefore(tool string, seq conversation.Seq) bool {
-	calls := map[string]conversation.Call{}
-	return slices.ContainsFunc(conversation.UpTo(p.History, seq-1), func(e *conversation.Event) bool {
-		for _, call := range e.Calls {
-			calls[call.ID] = call
+	for e, call := range answered(conversation.UpTo(p.History, seq-1)) {
+		if call.Name == tool && clients.Misfired(call, e.Text, e.Failed) {
+			return true
 		}
-		call := calls[e.CallID]
-		return e.Role == conversation.Tool && call.Name == tool && clients.Misfired(call, e.Text, e.Failed)
-	})
+	}
+	return false
+}
+
+// answered yields each result among the events, with its call.
+func answered(events []*conversation.Event) iter.Seq2[*conversation.Event, conversation.Call] {
+	return func(yield func(*conversation.Event, conversation.Call) bool) {
+		var open []conversation.Call
+		for j, e := range events {
+			if j > 0 && events[j-1].Role != conversation.Assistant && e.Role == conversation.Assistant {
+				open = nil // a new reply, which may use an id again
+			}
+			open = append(open, e.Calls...)
+			i := slices.IndexFunc(open, e.Answers)
+			if e.Role != conversation.Tool || i < 0 {
+				continue
+			}
+			if !yield(e, open[i]) {
+				return
+			}
+			open = slices.Delete(open, i, i+1)
+		}
+	}
 }
