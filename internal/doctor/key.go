@@ -62,6 +62,9 @@ func (k key) refused(check string, status int) Finding {
 	case k == "":
 		f.Detail = "the server wants a key"
 		f.Remedy = "Name the server with --upstream, and its key's variable with upstreams.default.apiKeyEnv."
+	case k.value() == "" && k != openAIKey && k != anthropicKey: // not quoted: it may be the key itself
+		f.Detail = "the server wants a key, and the variable that upstreams.default.apiKeyEnv names is not set"
+		f.Remedy = "Export the server's key under that name."
 	case k.value() == "":
 		f.Detail = "the server wants a key, and $" + string(k) + " is not set"
 		f.Remedy = "Export the server's key as " + string(k) + "."

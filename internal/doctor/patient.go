@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/handoff/handoff/internal/config"
@@ -39,7 +40,7 @@ func (p Patient) Glance(ctx context.Context) (upstream.Survey, Report) {
 	if status, refused := refusal(err); !refused || !refusesKey(status) || k != "" { // else the client may bring a key
 		report = append(report, p.checkServer(survey, k, err))
 	}
-	if err == nil && survey.Model != "" {
+	if err == nil && (survey.Model != "" || isEmpty(survey)) {
 		report = append(report, checkModel(survey))
 	}
 	name, a, known := p.agent()
@@ -80,17 +81,17 @@ func (p Patient) Examine(ctx context.Context) Report {
 	if raised := p.foresee(ctx, k, e.model, e.window, e.window.Tokens); e.window.Tokens > 0 && raised.Tokens > max(e.window.Tokens, leastWindow) {
 		window = passed(window.Check, "%d tokens, from %s; Handoff raises it for an agent that it leaves too little room", e.window.Tokens, e.window.Source)
 	}
-	if len(p.Agent) > 0 && window.Status == Fail {
+	var agent Report
+	if len(p.Agent) > 0 {
+		agent = e.checkAgent(ctx)
+	}
+	if judged := slices.ContainsFunc(agent, func(f Finding) bool { return f.Status != Warn }); judged && window.Status == Fail {
 		window.Status = Warn // the agent's own needs decide
 	}
 	if e.model != "" || e.window.Tokens > 0 {
 		report = append(report, window)
 	}
-	report = append(report, trials...)
-	if len(p.Agent) > 0 {
-		report = append(report, e.checkAgent(ctx)...)
-	}
-	return report
+	return slices.Concat(report, trials, agent)
 }
 
 // An examination is what [Patient.Examine] has found out so far.

@@ -46,10 +46,15 @@ func (p Patient) checkServer(s upstream.Survey, k key, err error) Finding {
 	return f
 }
 
+// isEmpty reports whether a server of a kind that lists its models has none.
+func isEmpty(s upstream.Survey) bool { return s.Kind != "" && len(s.Models) == 0 }
+
 func checkModel(s upstream.Survey) Finding {
 	const check = "model"
 	listed := "the server lists " + cmp.Or(some(s.Models), "none")
 	switch {
+	case s.Model == "" && isEmpty(s):
+		return Finding{check, Fail, s.Kind + " has no model", "Download or load one there."}
 	case s.Model == "":
 		return Finding{check, Warn, "none is chosen; " + listed, "Give --model NAME, so that its window, dialects and cache can be checked."}
 	case s.Unlisted && s.Strict:
