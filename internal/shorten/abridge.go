@@ -37,7 +37,7 @@ func abridge(text string, bound int) string {
 	for _, pattern := range preferred {
 		for i, sentence := range all {
 			// A heading or a lead-in says nothing without what follows it.
-			if kept[i] != "" || strings.HasSuffix(sentence, ":") || !pattern.MatchString(sentence) {
+			if kept[i] != "" || leadsIn(sentence) || !pattern.MatchString(sentence) {
 				continue
 			}
 			if size := tokens.Estimate(sentence); size <= left {
@@ -48,6 +48,10 @@ func abridge(text string, bound int) string {
 		}
 	}
 	return strings.Join(slices.DeleteFunc(kept, func(s string) bool { return s == "" }), " ")
+}
+
+func leadsIn(sentence string) bool {
+	return strings.HasSuffix(sentence, ":") || strings.HasSuffix(sentence, "：")
 }
 
 // clip cuts a sentence that is too long, between words if it has any.
@@ -62,9 +66,14 @@ func clip(sentence string, bound int) string {
 	return strings.TrimRight(head, " ,;:(") + "…"
 }
 
+// negative is a word that turns the items of a list into what not to do.
+const negative = `(?i:\b(?:not|never|don't|avoid|skip|forbidden|prohibited)\b|不要|不能|不得|不应|禁止|避免)`
+
 var (
-	// notProse is code, examples, headings and tags on a line of their own.
-	notProse = regexp.MustCompile("(?s:```.*?```|<example>.*?</example>)|(?m:^[ \t]*(?:#+ .*|</?[\\w-]+>|.*\\((?:in)?correct\\b.*)[ \t]*$)")
+	forbids = regexp.MustCompile(negative)
+	heading = regexp.MustCompile(`(?m)^[ \t]*#+ +(.*?)[:：]?\s*?$`)
+	// notProse is code, examples and tags on a line of their own.
+	notProse = regexp.MustCompile("(?s:```.*?```|<example>.*?</example>)|(?m:^[ \t]*(?:</?[\\w-]+>|.*\\((?:in)?correct\\b.*)[ \t]*$)")
 	// wrapped is a line break within a sentence.
 	wrapped = regexp.MustCompile(`([\pL,]) *\n *(\p{Ll})`)
 	bullet  = regexp.MustCompile(`^(?:[-*•]|\d+[.)]) +`)
@@ -75,19 +84,45 @@ var (
 )
 
 // sentences returns the prose of a description.
+// An item in a list of bans begins with the list's lead-in, as alone it would say the opposite.
 func sentences(text string) (all []string) {
-	text = wrapped.ReplaceAllString(notProse.ReplaceAllString(text, ""), "$1 $2")
-	for line := range strings.Lines(text) {
-		line = bullet.ReplaceAllString(strings.Join(strings.Fields(line), " "), "")
-		start := 0
-		for _, at := range stop.FindAllStringSubmatchIndex(line, -1) {
-			if abbreviation := at[2] >= 0; !abbreviation {
-				all, start = append(all, strings.TrimSpace(line[start:at[1]])), at[1]
-			}
+	text = heading.ReplaceAllString(notProse.ReplaceAllString(text, ""), "# $1:")
+	ban, banDepth := "", 0
+	for line := range strings.Lines(wrapped.ReplaceAllString(text, "$1 $2")) {
+		words, isHeading := strings.CutPrefix(strings.Join(strings.Fields(line), " "), "# ")
+		if words == "" {
+			continue
 		}
-		if rest := strings.TrimSpace(line[start:]); rest != "" {
-			all = append(all, unfinished.ReplaceAllString(rest, "$0."))
+		depth := len(line) - len(strings.TrimLeft(line, " \t"))
+		if marker := bullet.FindString(words); marker != "" {
+			words, depth = words[len(marker):], depth+1
 		}
+		found := split(words)
+		switch last := found[len(found)-1]; {
+		case ban != "" && depth > banDepth:
+			found[0] = ban + " " + found[0]
+		case leadsIn(last) && forbids.MatchString(last):
+			ban, banDepth = last, depth
+		default:
+			ban = ""
+		}
+		if !isHeading {
+			all = append(all, found...)
+		}
+	}
+	return all
+}
+
+// split returns the sentences of a line that is not blank.
+func split(line string) (all []string) {
+	start := 0
+	for _, at := range stop.FindAllStringSubmatchIndex(line, -1) {
+		if abbreviation := at[2] >= 0; !abbreviation {
+			all, start = append(all, strings.TrimSpace(line[start:at[1]])), at[1]
+		}
+	}
+	if rest := strings.TrimSpace(line[start:]); rest != "" {
+		all = append(all, unfinished.ReplaceAllString(rest, "$0."))
 	}
 	return all
 }

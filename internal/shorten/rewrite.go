@@ -19,14 +19,14 @@ type rewriter struct {
 
 func rewrite(tools *wire.ToolList, drop []string, f form) List {
 	w := rewriter{form: f, drop: drop, full: map[string]string{}}
-	kept := w.tools(wire.Elements(tools.Raw))
+	kept := w.tools(wire.Elements(tools.Raw), "")
 	if !w.changed {
 		return Whole(tools)
 	}
 	return List{*wire.NewToolList(kept), w.full}
 }
 
-func (w *rewriter) tools(tools []string) (kept []string) {
+func (w *rewriter) tools(tools []string, namespace string) (kept []string) {
 	for _, raw := range tools {
 		tool := wire.Members(raw)
 		// A result may refer to a deferred tool, and is refused if that is missing.
@@ -35,26 +35,26 @@ func (w *rewriter) tools(tools []string) (kept []string) {
 			continue
 		}
 		if members := tool.Array("tools"); len(members) > 0 {
-			if members = w.tools(members); len(members) == 0 {
+			if members = w.tools(members, wire.ToolName(tool)); len(members) == 0 {
 				continue
 			}
 			tool = tool.With("tools", wire.Array(members...))
 		}
 		if tool != nil {
-			raw = w.tool(tool).String()
+			raw = w.tool(tool, namespace).String()
 		}
 		kept = append(kept, raw)
 	}
 	return kept
 }
 
-func (w *rewriter) tool(tool wire.Object) wire.Object {
+func (w *rewriter) tool(tool wire.Object, namespace string) wire.Object {
 	if w.form == whole {
 		return tool
 	}
 	for _, wrapper := range []string{"function", "custom"} {
 		if inner := tool.Object(wrapper); inner != nil {
-			return tool.With(wrapper, w.tool(inner).String())
+			return tool.With(wrapper, w.tool(inner, namespace).String())
 		}
 	}
 	c := cutter{form: w.form}
@@ -67,7 +67,12 @@ func (w *rewriter) tool(tool wire.Object) wire.Object {
 	}
 	if c.cut {
 		w.changed = true
-		w.full[tool.Text("name")] = strings.TrimSpace(description + "\n" + strings.Join(c.parameters, "\n"))
+		// A call is known by its name alone, which several namespaces may have.
+		if namespace != "" {
+			description = "In " + namespace + ": " + description
+		}
+		name := tool.Text("name")
+		w.full[name] = strings.TrimSpace(w.full[name] + "\n" + description + "\n" + strings.Join(c.parameters, "\n"))
 	}
 	return tool
 }

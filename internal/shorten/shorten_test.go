@@ -24,6 +24,11 @@ func TestAbridge(t *testing.T) {
 		{"an abbreviation", "Takes a glob, e.g. Makefile*. It is fast." + padding, 11, "Takes a glob, e.g. Makefile*."},
 		{"examples go", "# Usage\nRuns it.\n<example>\nYou must not.\n</example>\n```\nmust\n```", 12, "Runs it."},
 		{"a long sentence", "Reads one file or many files or all of them", 5, "Reads one file or…"},
+		{"a list of bans", "Runs git.\nNever:\n- Force a push.\n\nIt is fast." + padding, 14, "Runs git. Never: Force a push. It is fast."},
+		{"bans under a heading", "Plans.\n## When NOT to use\n1. There is only one step.\n## Tips\n- Only one plan.\n" + padding, 22, "Plans. When NOT to use: There is only one step. Only one plan."},
+		{"bans within a list", "Runs it.\n- Avoid these:\n  - Use cat.\n- Use ls.\n" + padding, 14, "Runs it. Avoid these: Use cat. Use ls."},
+		{"Chinese bans", "运行命令。\n禁止：\n- 删除文件。\n" + strings.Repeat("这个工具又快又好，适合各种各样的工作和项目。", 9), 16, "运行命令。 禁止： 删除文件。"},
+		{"a Chinese lead-in", "运行命令。\n用法：\n" + strings.Repeat("这个工具又快又好，适合各种各样的工作和项目。", 9), 12, "运行命令。"},
 		{"Chinese", "读取文件。" + strings.Repeat("这个工具又快又好，适合各种各样的工作和项目。", 9) + "路径必须是绝对路径。", 16, "读取文件。 路径必须是绝对路径。"},
 	} {
 		if got := abridge(c.text, c.bound); got != c.want {
@@ -50,9 +55,20 @@ func TestOnlyDescriptionsChange(t *testing.T) {
 		if diff := cmp.Diff(wire.Array(spell("Does it.", ""), `{"type":"web_search"}`), got.Raw); diff != "" {
 			t.Error(diff)
 		}
-		if want := "Does it." + padding + "\n- description: Some text.\n- list: Some text.\n- x: Some text."; got.Full("f") != want {
+		if want := "Does it." + padding + "\n- description: Some text.\n- list: Some text.\n- x: Some text."; !strings.HasSuffix(got.Full("f"), want) {
 			t.Errorf("in full: %q", got.Full("f"))
 		}
+	}
+}
+
+func TestNamespacesMayShareAName(t *testing.T) {
+	list := wire.NewToolList([]string{
+		`{"name":"wiki","tools":[{"name":"search","description":"Finds pages.` + padding + `"}]}`,
+		`{"name":"mail","tools":[{"name":"search","description":"Finds letters.` + padding + `"}]}`,
+	})
+	want := "In wiki: Finds pages." + padding + "\nIn mail: Finds letters." + padding
+	if got := rewrite(list, nil, form{tool: 10}).Full("search"); got != want {
+		t.Errorf("in full: %q", strings.ReplaceAll(got, padding, "…"))
 	}
 }
 
