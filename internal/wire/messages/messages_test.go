@@ -172,6 +172,15 @@ func TestSystemTextOfOursFollowsTheClients(t *testing.T) {
 	}
 }
 
+// After the handoff, a template's server would read it again each time that changes.
+func TestCarriedSystemTextStaysInTheCachedPrefix(t *testing.T) {
+	out := wire.Outgoing{Messages: surface(t, "system s, ours h, user b"), Carried: 3, SelfHosted: true}
+	body := wire.Members(dialect.Encode(parse(t, `,"system":`+blocks("prompt")), out).String())
+	if system, messages := body.Get("system"), body.Array("messages"); system != blocks("prompt", "s") || !slices.Equal(messages, turns("user h b")) {
+		t.Errorf("got %s", body)
+	}
+}
+
 func TestThinkingSettings(t *testing.T) {
 	manual := func(limit, budget int) string {
 		return fmt.Sprintf(`,"max_tokens":%d,"thinking":{"type":"enabled","budget_tokens":%d}`, limit, budget)

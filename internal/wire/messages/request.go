@@ -115,8 +115,9 @@ func (Dialect) Encode(r *wire.Request, out wire.Outgoing) wire.Body {
 	if out.OutputCap > 0 {
 		fields = withCap(fields, out)
 	}
-	// System text of ours cannot open the list.
-	for len(out.Messages) > 0 && out.Messages[0].Role == conversation.System && out.Messages[0].Dialect != Name {
+	// System text of ours cannot open the list. Nor can what a handoff has left
+	// there, which a template's server caches best if it comes before the handoff.
+	for len(out.Messages) > 0 && out.Messages[0].Role == conversation.System && (out.Messages[0].Dialect != Name || out.SelfHosted && out.Carried > 0) {
 		fields = fields.With("system", wire.Array(append(textType.Parts(fields.Get("system")), textType.Part(out.Messages[0].Text))...))
 		out.Messages, out.Carried = out.Messages[1:], out.Carried-1
 	}
