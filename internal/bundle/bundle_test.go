@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/handoff/handoff/dsh"
 	"github.com/handoff/handoff/internal/compact"
@@ -77,6 +79,7 @@ func TestManifestsAgree(t *testing.T) {
 func TestPatchShowsTheDefaults(t *testing.T) {
 	rows := strings.Split(string(must(dsh.Files.ReadFile("cordis.patch.yml"))), "config:\n")
 	first, _, _ := strings.Cut(rows[1], "\n\n")
+	first = strings.Replace(first, "        tools:", "tools:", 1) // a section of its own, which has no row
 	cfg := must(config.Parse("the rows", []byte("compaction:\n"+first+"\nrelay:\n"+rows[2])))
 	if diff := cmp.Diff(relay.DefaultPolicy(), cfg.Relay); diff != "" {
 		t.Error(diff)
@@ -84,8 +87,11 @@ func TestPatchShowsTheDefaults(t *testing.T) {
 	if diff := cmp.Diff(compact.DefaultPolicy(), cfg.Compaction.Base); diff != "" {
 		t.Error(diff)
 	}
+	if diff := cmp.Diff(config.Default().Tools, cfg.Tools, cmpopts.EquateEmpty()); diff != "" {
+		t.Error(diff)
+	}
 	for _, s := range cfg.Settings() {
-		if (strings.HasPrefix(s.Key, "compaction.") || strings.HasPrefix(s.Key, "relay.")) && s.Source == "default" {
+		if section, _, _ := strings.Cut(s.Key, "."); slices.Contains([]string{"compaction", "tools", "relay"}, section) && s.Source == "default" {
 			t.Errorf("no row shows %s", s.Key)
 		}
 	}
