@@ -187,6 +187,6 @@ func printTotals(w io.Writer, t metrics.Totals) {
 		fmt.Fprintln(w, "handoff: the agent sent no turn through the gateway")
 		return
 	}
-	fmt.Fprintf(w, "handoff: turns %d, handoffs %d, tokens saved %d, cache share %d%%\n",
-		t.Requests, t.Handoffs, t.Saved, 100*t.Cached/max(t.Prompt, 1))
+	fmt.Fprintf(w, "handoff: turns %d, handoffs %d, waited %.0f s for summaries, cache share %d%%\n",
+		t.Requests, t.Handoffs, t.Waited.Seconds(), 100*t.Cached/max(t.Prompt, 1))
 }

@@ -87,7 +87,7 @@ func TestRunLeavesSignalsToTheAgent(t *testing.T) {
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 5 {
 		t.Errorf("got %v, want the agent's status", err)
 	}
-	if !regexp.MustCompile(`^handoff: turns 2, handoffs 0, tokens saved 0, cache share [1-9]\d%\n$`).Match(stderr.Bytes()) {
+	if !regexp.MustCompile(`^handoff: turns 2, handoffs 0, waited 0 s for summaries, cache share [1-9]\d%\n$`).Match(stderr.Bytes()) {
 		t.Errorf("stderr is %q", &stderr)
 	}
 	sessions, _ := sh.exits(0, "sessions")

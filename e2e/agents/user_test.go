@@ -96,7 +96,7 @@ func (u *user) ask(args []string, input string, answers ...string) {
 	u.countHandoffs(stderr)
 }
 
-var closingLine = regexp.MustCompile(`handoff: turns [1-9]\d*, handoffs (\d+), tokens saved [1-9]\d*, cache share \d+%\r?\n$`)
+var closingLine = regexp.MustCompile(`handoff: turns [1-9]\d*, handoffs (\d+), waited \d+ s for summaries, cache share \d+%\r?\n$`)
 
 func (u *user) countHandoffs(stderr string) {
 	u.Helper()

@@ -87,6 +87,7 @@ func newPrompt(r Request, window int, in compact.Input, plan compact.Plan) *Prom
 		Record: store.Request{
 			Seq: in.Revision, Time: time.Now(), Provider: r.Provider, Model: r.Model,
 			HistoryTools: len(r.HistoryTools), Window: in.Window, Trigger: plan.Budget.Trigger, Estimate: in.Estimate(),
+			Waited: plan.Waited,
 		},
 		request: r, believed: window, meter: in.Meter, thinking: in.Thinking,
 	}

@@ -42,6 +42,20 @@ func LoadLatest(ctx context.Context, st *store.Store, id string) (l Latest, err 
 // Model names the session's latest model, if it has one.
 func (l Latest) Model() string { return cmp.Or(l.Record.Model, l.Body.Model) }
 
+// input describes a request like the latest on a log, and names its tools.
+func (l Latest) input(log *conversation.Log, tools shorten.Policy) (_ compact.Input, names []string) {
+	last := l.Record
+	r := Request{Envelope: EnvelopeOf(last.Provider, l.Body), Log: log.Snapshot(), Transcript: log.Transcript()}
+	r.Shown = r.show(new(shorten.Cache), tools, last.Window, r.Log.History, last.HistoryTools > 0)
+	names = slices.Clone(r.Shown.Names)
+	for _, tool := range firstTools(last.HistoryTools) {
+		if !slices.Contains(names, tool.Name) { // DSH lists them among its own
+			r.HistoryTools, names = append(r.HistoryTools, tool), append(names, tool.Name)
+		}
+	}
+	return r.input(last.Window, meterOf(last)), names
+}
+
 // A Preview is what each of a session's requests carries besides the surface.
 type Preview struct {
 	Instructions []string
@@ -62,16 +76,8 @@ func LoadPreview(ctx context.Context, st *store.Store, id string, tools shorten.
 	if err != nil {
 		return p, err
 	}
-	log, last := conversation.NewLog(opening), latest.Record
-	r := Request{Envelope: EnvelopeOf(last.Provider, latest.Body), Log: log.Snapshot(), Transcript: log.Transcript()}
-	r.Shown = r.show(new(shorten.Cache), tools, last.Window, r.Log.History, last.HistoryTools > 0)
-	p.Tools = slices.Clone(r.Shown.Names)
-	for _, tool := range firstTools(last.HistoryTools) {
-		if !slices.Contains(p.Tools, tool.Name) { // DSH lists them among its own
-			r.HistoryTools, p.Tools = append(r.HistoryTools, tool), append(p.Tools, tool.Name)
-		}
-	}
-	in := r.input(last.Window, meterOf(last))
+	in, names := latest.input(conversation.NewLog(opening), tools)
+	p.Tools = names
 	p.Limits = in.Budget().Limits
 	for _, m := range latest.Body.System {
 		p.Instructions = append(p.Instructions, m.Text)

@@ -20,9 +20,10 @@ func (s *Store) Events(ctx context.Context, id string) ([]*conversation.Event, e
 
 var errUnreadable = errors.New("cannot be read")
 
+const checkpointMethod = `CASE WHEN c.mechanical THEN 'mechanical' WHEN c.trail THEN 'trail' ELSE 'summarised' END`
+
 const selectEvents = `SELECT e.seq, e.kind, e.origin, e.time, coalesce(e.first, 0), coalesce(e.last, 0), coalesce(e.anchor, 0), e.dialect, e.raw,
-	c.seq IS NOT NULL, coalesce(c.through, 0), coalesce(c.window, 0), 
-	CASE WHEN c.mechanical THEN 'mechanical' WHEN c.trail THEN 'trail' ELSE 'summarised' END,
+	c.seq IS NOT NULL, coalesce(c.through, 0), coalesce(c.window, 0), ` + checkpointMethod + `,
 	coalesce(c.before, 0), coalesce(c.after, 0), coalesce(c.summary, '')
 	FROM events e LEFT JOIN checkpoints c ON e.first IS NOT NULL AND c.session = e.session AND c.seq = e.seq `
 

@@ -9,3 +9,6 @@ CREATE INDEX requests_by_envelope ON requests (envelope) WHERE envelope IS NOT N
 
 -- Set if a handoff kept the last summary because a trail of the steps since was enough.
 ALTER TABLE checkpoints ADD COLUMN trail INTEGER NOT NULL DEFAULT 0;
+
+-- How many milliseconds a request was held for a summary.
+ALTER TABLE requests ADD COLUMN waited INTEGER NOT NULL DEFAULT 0;

@@ -23,21 +23,24 @@ type Request struct {
 	// Estimate is the prompt's size before correction; Usage is the server's count.
 	Estimate int
 	Usage    compact.Usage
+	// Waited is how long the call was held for a summary.
+	Waited time.Duration
 }
 
 func (c conn) insertRequest(key int64, r *Request) error {
-	return c.exec(`INSERT INTO requests (session, seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		key, r.Seq, r.Time.UnixMilli(), r.Provider, r.Model, r.HistoryTools, r.Window, r.Trigger, r.Estimate, r.Usage.Prompt, r.Usage.Cached, r.Usage.Output)
+	return c.exec(`INSERT INTO requests (session, seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output, waited)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		key, r.Seq, r.Time.UnixMilli(), r.Provider, r.Model, r.HistoryTools, r.Window, r.Trigger, r.Estimate, r.Usage.Prompt, r.Usage.Cached, r.Usage.Output,
+		r.Waited.Milliseconds())
 }
 
 func (c conn) requests(clauses string, values ...any) (found []Request, err error) {
-	const columns = "SELECT seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output FROM requests "
+	const columns = "SELECT seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output, waited FROM requests "
 	err = c.each(columns+clauses, values, func(rows *sql.Rows) error {
 		var r Request
-		var millis int64
-		err := rows.Scan(&r.Seq, &millis, &r.Provider, &r.Model, &r.HistoryTools, &r.Window, &r.Trigger, &r.Estimate, &r.Usage.Prompt, &r.Usage.Cached, &r.Usage.Output)
-		r.Time = time.UnixMilli(millis)
+		var millis, waited int64
+		err := rows.Scan(&r.Seq, &millis, &r.Provider, &r.Model, &r.HistoryTools, &r.Window, &r.Trigger, &r.Estimate, &r.Usage.Prompt, &r.Usage.Cached, &r.Usage.Output, &waited)
+		r.Time, r.Waited = time.UnixMilli(millis), time.Duration(waited)*time.Millisecond
 		found = append(found, r)
 		return err
 	})

@@ -123,9 +123,13 @@ func (s *Store) Session(ctx context.Context, id string) (Session, error) {
 	return found[0], nil
 }
 
-// Resolve returns the session that a person means by an id, or by the start of one.
+// Resolve returns the session that a person means by an id, by the start of
+// one or, failing that, by "last".
 func (s *Store) Resolve(ctx context.Context, prefix string) (Session, error) {
 	found, err := s.visible(ctx, "?2 != '' AND lower(substr(s.id, 1, length(?2))) = lower(?2) ORDER BY s.id != ?2 LIMIT 2", prefix)
+	if err == nil && len(found) == 0 && strings.EqualFold(prefix, "last") {
+		found, err = s.visible(ctx, "TRUE ORDER BY s.updated DESC, s.key DESC LIMIT 1")
+	}
 	switch {
 	case err != nil:
 		return Session{}, err

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/handoff/handoff/internal/session"
+	"github.com/handoff/handoff/internal/store"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	var handoffAlone, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "show ID",
+		Short: "Print what a session's model sees now, with the size of each part",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			view, err := a.view(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if !handoffAlone {
+				return printResult(cmd, view, view.String(), asJSON)
+			}
+			handoff, ok := view.Handoff()
+			if !ok {
+				return errors.New("the session has had no handoff")
+			}
+			return printResult(cmd, handoff, handoff.Text, asJSON)
+		},
+	}
+	cmd.Flags().BoolVar(&handoffAlone, "handoff", false, "print only the handoff in force")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
+	return cmd
+}
+
+// view returns what the model sees in the session that a person means by id.
+func (a *app) view(ctx context.Context, id string) (view session.View, err error) {
+	cfg, err := a.loadConfig("")
+	if err != nil {
+		return view, err
+	}
+	err = a.withSession(ctx, id, func(st *store.Store, s store.Session) (err error) {
+		view, err = session.LoadView(ctx, st, s.ID, cfg.Tools)
+		return err
+	})
+	return view, err
+}
