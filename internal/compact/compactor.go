@@ -22,7 +22,10 @@ import (
 // Input is a session as it stands, and the request that is to be made on it.
 type Input struct {
 	conversation.Snapshot
-	Policy Policy
+	// Predecessors are the sessions, oldest first, whose relays led to this one
+	// but whose logs it does not share.
+	Predecessors []document.Predecessor
+	Policy       Policy
 	// Window and OutputCap are in the model's tokens. OutputCap may be 0.
 	Window, OutputCap int
 	// System and Tools are the estimated sizes of what precedes the messages.

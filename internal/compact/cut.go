@@ -89,6 +89,8 @@ func (p *planner) layout() document.Layout {
 		Readable: p.Readable,
 		Shell:    p.Shell,
 		Memory:   document.Memory{Plan: p.Meter.Estimate(p.budget.Plan), Room: p.budget.Room},
+
+		Predecessors: p.Predecessors,
 	}
 }
 

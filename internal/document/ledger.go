@@ -32,6 +32,9 @@ type Ledger struct {
 	stubs    stubList
 	names    nameList
 	snippets snippetList
+
+	// inherited is the words of each predecessor that was last rendered.
+	inherited []userWords
 }
 
 // A reading is an event and its facts.
@@ -159,8 +162,7 @@ func (l *Ledger) Render(summary Summary, older bool, layout Layout) string {
 		b.WriteString("\n\n" + summary.String())
 	}
 	b.WriteString("## Ledger (copied from the log by code)\n")
-	earlier := renderPredecessors(layout.Predecessors, l.reader.Tags, max(layout.Words/2, layout.Words-l.words.laterSize()), layout.Readable)
-	layout.Words -= tokens.Estimate(earlier)
+	earlier, layout := l.renderInherited(layout)
 	unsure := l.unsure.render(max(layout.Words/4, layout.Words-l.words.size()), layout.Readable)
 	layout.Words -= tokens.Estimate(unsure)
 	b.WriteString(earlier + l.words.render(layout) + unsure + l.renderPlan(layout.Memory))

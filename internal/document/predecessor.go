@@ -6,6 +6,7 @@ import (
 
 	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/tokens"
 )
 
 // A Predecessor is a session whose task was relayed to one with a log of its own.
@@ -30,17 +31,35 @@ func (p Predecessor) words(tags clients.Tags) (words userWords) {
 // FirstPrompt returns the person's first request, if there is one.
 func (p Predecessor) FirstPrompt(tags clients.Tags) string { return p.words(tags).first.text }
 
-// renderPredecessors lists the user's later messages to each, within budget.
-func renderPredecessors(predecessors []Predecessor, tags clients.Tags, budget int, readable bool) string {
-	words, sizes := make([]userWords, len(predecessors)), make([]int, len(predecessors))
-	for i, p := range predecessors {
-		words[i] = p.words(tags)
-		sizes[i] = words[i].laterSize()
+// renderInherited lists what the user wrote in the layout's predecessors. It
+// returns the layout that is left for the session's own messages, whose first
+// is no person's but the relay's.
+func (l *Ledger) renderInherited(layout Layout) (string, Layout) {
+	predecessors := layout.Predecessors
+	if len(l.inherited) != len(predecessors) {
+		l.inherited = nil
+		for _, p := range predecessors {
+			l.inherited = append(l.inherited, p.words(l.reader.Tags))
+		}
 	}
+	sizes, wanted := make([]int, len(predecessors)), l.words.laterSize()
+	for i := range sizes {
+		sizes[i] = l.inherited[i].laterSize()
+		wanted += sizes[i]
+	}
+
 	var b strings.Builder
+	if len(predecessors) > 0 && !layout.NoFirstPrompt && l.inherited[0].first.text != "" {
+		first := l.inherited[0].first.asFirst(layout.Words, wanted, false)
+		b.WriteString(section(fmt.Sprintf("First prompt (seq %d of the earlier session %q)", first.seq, predecessors[0].id), quoteLines(first.text)))
+		layout.NoFirstPrompt = true
+	}
+	left := layout.Words - tokens.Estimate(b.String())
+	budget := max(left/2, left-l.words.laterSize())
 	for i, p := range predecessors {
 		heading := fmt.Sprintf("Later user messages in the earlier session %q, by its [seq] (past)", p.id)
-		b.WriteString(section(heading, words[i].renderLater(Share(sizes, budget), readable)))
+		b.WriteString(section(heading, l.inherited[i].renderLater(Share(sizes, budget), layout.Readable)))
 	}
-	return b.String()
+	layout.Words -= tokens.Estimate(b.String())
+	return b.String(), layout
 }

@@ -172,6 +172,14 @@ func (r remark) clip(budget int, readable bool) remark {
 	return r
 }
 
+// asFirst clips a first prompt to what the others leave of the budget. It takes most of it if need be.
+func (r remark) asFirst(budget, others int, readable bool) remark {
+	if r.size <= max(budget-others, budget*4/5) {
+		return r
+	}
+	return r.clip(max(budget-others, budget/2), readable)
+}
+
 func (w *userWords) render(layout Layout) string {
 	budget, readable := layout.Words, layout.Readable
 	out := ""
@@ -183,11 +191,7 @@ func (w *userWords) render(layout Layout) string {
 	if w.first.text == "" {
 		return out
 	}
-	// The first prompt takes what the others leave, and most of it if need be.
-	first, wanted := w.first, w.laterSize()
-	if allowed := max(budget-wanted, budget*4/5); first.size > allowed {
-		first = first.clip(max(budget-wanted, budget/2), readable)
-	}
+	first := w.first.asFirst(budget, w.laterSize(), readable)
 	if layout.NoFirstPrompt {
 		first.size = 0
 	} else {

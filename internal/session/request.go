@@ -7,6 +7,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/shorten"
 	"github.com/handoff/handoff/internal/tokens"
 	"github.com/handoff/handoff/internal/wire"
@@ -89,6 +90,8 @@ type Request struct {
 	// standing instructions are carried past a handoff. It is nil for a host that
 	// puts shadowed instructions back by itself.
 	Transcript []*conversation.Event
+	// Predecessors are those that [LoadPredecessors] finds.
+	Predecessors []document.Predecessor
 	// Manual asks for a handoff now, due or not.
 	Manual bool
 	// AddsTools has the session choose the HistoryTools, for a host that can
@@ -109,7 +112,7 @@ type Request struct {
 // input describes r to the engine, without a model.
 func (r Request) input(window int, meter tokens.Meter) compact.Input {
 	in := compact.Input{
-		Snapshot: r.Log, Policy: r.Policy, Window: window, OutputCap: r.OutputCap, Meter: meter, Manual: r.Manual,
+		Snapshot: r.Log, Predecessors: r.Predecessors, Policy: r.Policy, Window: window, OutputCap: r.OutputCap, Meter: meter, Manual: r.Manual,
 		System: r.System, Tools: r.allTools(), Shell: r.Shell, Readable: len(r.HistoryTools) > 0,
 		Thinking: r.Thinking || slices.ContainsFunc(r.Log.History, thinks),
 	}

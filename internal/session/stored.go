@@ -101,16 +101,24 @@ func LoadBrief(ctx context.Context, st *store.Store, id string) (relay.Input, er
 	} else if last != nil {
 		in.Limits.Window = last.Window
 	}
+	in.Predecessors, err = LoadPredecessors(ctx, st, id)
+	return in, err
+}
+
+// LoadPredecessors returns the sessions, oldest first, whose relays led to a
+// stored one but whose logs it does not share.
+func LoadPredecessors(ctx context.Context, st *store.Store, id string) (found []document.Predecessor, err error) {
 	for {
 		info, err := st.Session(ctx, id)
 		if err != nil || info.Relation != store.Relay || info.Inherits {
-			return in, err
+			return found, err
 		}
 		id = info.Parent
-		if events, err = st.Events(ctx, id); err != nil {
-			return in, err
+		events, err := st.Events(ctx, id)
+		if err != nil {
+			return nil, err
 		}
-		in.Predecessors = slices.Insert(in.Predecessors, 0, document.NewPredecessor(id, BriefOn(id, events).History))
+		found = slices.Insert(found, 0, document.NewPredecessor(id, conversation.NewLog(events).Snapshot().History))
 	}
 }
 

@@ -11,7 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/session"
+	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire/dsh"
 )
 
@@ -56,6 +58,9 @@ func (sc *sidecar) fit(ctx context.Context, s *mirror, p fitParams) (fitResult, 
 	} else if len(p.Pending) > 0 {
 		s.overflows = 0
 	}
+	if r.Predecessors, err = sc.predecessors(ctx, s); err != nil {
+		return fitResult{}, err
+	}
 	r.Manual = p.Manual
 	prompt, err := s.Prepare(ctx, r)
 	if ctx.Err() != nil {
@@ -93,6 +98,20 @@ func (s *mirror) sent(ctx context.Context, r session.Request) *session.Prompt {
 		return s.AsIs(ctx, r)
 	}
 	return s.prompt
+}
+
+// predecessors returns the sessions whose task s has taken over. A relay may be
+// reported after its agent has begun, so a subagent without any is asked about again.
+func (sc *sidecar) predecessors(ctx context.Context, s *mirror) ([]document.Predecessor, error) {
+	if s.header.ParentSession == "" || len(s.predecessors) > 0 {
+		return s.predecessors, nil
+	}
+	found, err := session.LoadPredecessors(ctx, sc.store, s.ID())
+	if errors.Is(err, store.ErrNotFound) { // nothing of it is stored yet
+		return nil, nil
+	}
+	s.predecessors = found
+	return found, err
 }
 
 // request describes a session, with pending messages at its end under provisional seqs.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
@@ -31,6 +32,8 @@ type mirror struct {
 	// log is nil until it is needed.
 	log     *conversation.Log
 	decoder *dsh.Decoder
+	// predecessors is empty until a relay is known to have started the session.
+	predecessors []document.Predecessor
 	// planned is the handoff that the bundle was last told to commit.
 	planned *conversation.Event
 

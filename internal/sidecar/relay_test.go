@@ -261,6 +261,41 @@ func TestTheUsersWordsSurviveRelays(t *testing.T) {
 	}
 }
 
+func TestASuccessorsHandoffHasTheUsersOwnWords(t *testing.T) {
+	const rules = 45
+	rule := func(n int) string {
+		return fmt.Sprintf("Never rename table t%d without asking the owner of service s%d.", n, n)
+	}
+	r := newRelayer(t, nil)
+	r.exchange(task, usage{Input: 1})
+	for n := range rules {
+		r.exchange(rule(n), usage{Input: 25})
+	}
+	s := r.end()
+	r.report(s, "child", "")
+	r.become(object{"id": "child", "origin": "subagent", "parentSession": "s"})
+	r.seq = 0
+	r.exchange(s.Prompt, usage{Input: 1})
+	r.exchange("And keep the tests green.", usage{Input: 1})
+	for n := range 30 {
+		r.exchange(fmt.Sprint("Go on with step ", n), usage{Input: 1})
+	}
+	ask[none](r.bundle, "describe", object{"session": "child", "route": latestRoute})
+	got := ask[fitResult](r.bundle, "fit", object{"session": "child", "manual": true})
+	if len(got.Edits) != 1 {
+		t.Fatalf("got %+v", got)
+	}
+	handoff := got.Edits[0].Text
+	for n := range rules {
+		if strings.Count(handoff, rule(n)) != 1 {
+			t.Fatalf("want rule %d once in:\n%s", n, handoff)
+		}
+	}
+	if !strings.Contains(handoff, `session "s")`+"\n> "+task+"\n") || !strings.Contains(handoff, "tests green") || strings.Contains(handoff, "Original first user prompt") {
+		t.Errorf("want the user's first prompt, and not ours, in:\n%s", handoff)
+	}
+}
+
 // BenchmarkTurnEnd times the bundle's two requests for a turn that calls for no relay.
 func BenchmarkTurnEnd(b *testing.B) {
 	for _, events := range []int{100, 10_000, 100_000} {
