@@ -191,6 +191,7 @@ func TestConsoleSession(t *testing.T) {
 	arrive(r.Page, ".hits")
 	r.Click(".hits a[href$='#seq-1']")
 	arrive(r.Page, ".entry:target")
+	r.want("[...document.querySelectorAll('.entry:target mark')].map((e) => e.innerText)", "vault,role")
 	r.want("document.querySelector('.entry:target.shadowed .text').innerText", "Remember that the vault role is ocelot-7731.")
 
 	t.Log("delete")
@@ -200,6 +201,58 @@ func TestConsoleSession(t *testing.T) {
 	r.Click("#delete")
 	r.Click("#erase")
 	arrive(r.Page, ".sessions-page .empty")
+}
+
+func TestConsoleHoldsStillWhileTurnsArrive(t *testing.T) {
+	r := newConsoleRig(t, "en-US", fakemodel.Options{Window: 32 << 10, Turn: func(*fakemodel.Request) fakemodel.Reply {
+		return fakemodel.Reply{Text: "Done.", Thinking: "Hm."}
+	}})
+	session := r.say("Hello.")
+	r.fill()
+	r.say("/compact")
+	r.say("Next.")
+
+	t.Log("the list keeps the focus on a row that changes")
+	r.Open(r.server.URL)
+	r.Eval("document.querySelector('.list .title').focus()")
+	before := r.Eval("document.querySelector('.list td.count').innerText")
+	r.say("One more.")
+	r.Await("document.querySelector('.list td.count').innerText !== '" + before + "'")
+	r.want("document.activeElement.className", "title")
+
+	t.Log("the chart is one stop, and a handoff stays open when the next takes over")
+	r.Open(session + "/overview")
+	r.Eval("document.querySelector('.chart').focus()")
+	r.Press("\t")
+	r.want("document.activeElement.parentElement.id.startsWith('handoff-')", "true")
+	r.fill()
+	r.say("/compact")
+	r.Await("document.querySelectorAll('details.handoff[open]').length === 2")
+	r.want("document.activeElement.innerText.includes('Handoff 1')", "true")
+
+	t.Log("the event that is being read stays, and stays open")
+	r.Open(session + "/transcript")
+	r.Click("#seq-2 summary")
+	r.Eval("document.querySelector('#seq-2').scrollIntoView()")
+	top := r.Eval("Math.round(document.querySelector('#seq-2').getBoundingClientRect().top)")
+	for range 30 {
+		r.say("Again.")
+	}
+	r.say("The last word.")
+	r.AwaitText("The last word.")
+	r.want("document.querySelector('#seq-2 details').open && document.activeElement.closest('article').id", "seq-2")
+	r.want("Math.abs(document.querySelector('#seq-2').getBoundingClientRect().top - "+top+") < 2", "true")
+
+	t.Log("the budget page keeps its fields in another language, and follows the file")
+	r.Open(r.server.URL + "/console/budget")
+	r.Type("#maxTokens", "1,234")
+	r.Click("#language")
+	arrive(r.Page, "html[lang=zh-Hans] #maxTokens")
+	r.want("document.querySelector('#maxTokens').value", "1,234")
+	r.writeConfig("compaction: [")
+	arrive(r.Page, "#notices .danger")
+	r.writeConfig("")
+	r.Await("!document.querySelector('#notices .danger')")
 }
 
 func TestConsoleShowsMarkupAsText(t *testing.T) {

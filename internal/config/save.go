@@ -48,6 +48,9 @@ func (l *Live) Save(version string, b Budget) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.refresh(); version != l.state.Version {
+		if base := l.state.Config.Compaction.Base; l.state.Fault == nil && base.RetainRatio == 0 && BudgetOf(base) == b {
+			return nil // the file says so already, as after a double click
+		}
 		return ErrConflict
 	}
 	data, _, err := l.edit(b)

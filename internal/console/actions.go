@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"mime"
 	"net/http"
 
@@ -26,8 +27,9 @@ func (c *Console) compactNow(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// delete succeeds if the session is gone already, as after a double click.
 func (c *Console) delete(w http.ResponseWriter, r *http.Request) error {
-	if err := c.Store.Delete(r.Context(), r.PathValue("id")); err != nil {
+	if err := c.Store.Delete(r.Context(), r.PathValue("id")); err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	http.Redirect(w, r, "/", http.StatusSeeOther)

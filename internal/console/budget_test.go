@@ -38,10 +38,19 @@ func TestSave(t *testing.T) {
 	f.contains(f.get("/console/budget"), `name="threshold" value="57"`)
 }
 
+func TestSavingTwiceIsNoConflict(t *testing.T) {
+	f := newFixture(t, "compaction: {auto: false}\n")
+	form := strings.Replace(f.form("maxTokens", "8,192"), "+3000+", "0", 1)
+	for range 2 {
+		f.do(303, "POST /console/budget", form)
+	}
+	f.contains(f.get("/console/budget"), `name="maxTokens" value="8192"`, `name="retainTokens" value="0"`, "automatic handoffs off")
+}
+
 func TestBadNumbersGetAMessageAtTheirField(t *testing.T) {
 	f := newFixture(t, "# mine\n")
-	counts := []string{"0", "-5", "1.5", "many", "", "1e3", "99999999999"}
-	for name, values := range map[string][]string{"maxTokens": counts, "retainTokens": counts, "threshold": {"0", "-5", "0.8", "101", "NaN", "Inf", ""}} {
+	counts := []string{"0", "-5", "1.5", "many", "81,92", "", "1e3", "99999999999"}
+	for name, values := range map[string][]string{"maxTokens": counts, "retainTokens": counts[1:], "threshold": {"0", "-5", "0.8", "101", "NaN", "Inf", ""}} {
 		for _, value := range values {
 			page := f.do(422, "POST /console/budget", f.form(name, value))
 			if got := all(page, `id="(\w+)-note"[^>]*><small class="problem"`); !cmp.Equal(got, []string{name}) {

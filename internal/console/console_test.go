@@ -114,12 +114,60 @@ func TestSearch(t *testing.T) {
 	}
 	page := f.get("/console/search?q=message7&session=b")
 	f.contains(page, "压缩 &lt;b&gt; <mark>message7</mark>", "Shadowed")
-	if got := all(page, `class="title" href="([^"]+)"`); got[0] != eventPath("b", 7) || strings.Contains(page, "/sessions/a/") {
+	if got := all(page, `class="title" href="([^"]+)"`); !strings.HasPrefix(got[0], sessionPath("b", "transcript")) || !strings.HasSuffix(got[0], "#seq-7") || strings.Contains(page, "/sessions/a/") {
 		t.Errorf("hits: %v", got)
 	}
-	f.contains(f.get("/console/search?q=message7"), eventPath("a", 7), eventPath("b", 7))
+	f.contains(f.get("/console/search?q=message7"), sessionPath("a", "transcript"), sessionPath("b", "transcript"))
 	f.contains(f.get("/console/search?q=%22*"), "at least one word")
 	f.contains(f.get("/console/search?q=absent"), "Nothing matches")
+}
+
+func TestAHitLeadsToItsMatchHoweverDeep(t *testing.T) {
+	f := newFixture(t, "")
+	f.converse(store.Session{ID: "s"}, 1, func(conversation.Seq) string {
+		return strings.Repeat("长 line\n", longText/4) + "The <b> Weathervane is bent."
+	})
+	link, _, _ := strings.Cut(all(f.get("/console/search?q=bent+weathervane"), `class="title" href="([^"]+)"`)[0], "#")
+	f.contains(f.get(link), "The &lt;b&gt; <mark>Weathervane</mark> is <mark>bent</mark>.")
+	for _, at := range []string{"-1", "x", "99999999"} {
+		f.get(sessionPath("s", "transcript") + "?seq=1&mark=&at=" + at)
+	}
+}
+
+func TestSizesCountWhatThePagesShow(t *testing.T) {
+	f := newFixture(t, "")
+	f.converse(store.Session{ID: "s"}, 40, numbered)
+	f.converse(store.Session{ID: "fork", Parent: "s", ParentSeq: 41, Inherits: true, Relation: store.Fork}, 2, numbered)
+	f.contains(f.get(sessionPath("fork", "overview")), "Events</dt><dd>45<", "Handoffs</dt><dd>1<", "Context</dt><dd>2,300 ")
+
+	manual := conversation.NewEdit(conversation.KindHandoff, conversation.Span{First: 1, Last: 43}, conversation.Plain(conversation.Content{Role: conversation.User, Text: "kept"}))
+	manual.Seq, manual.Checkpoint = 46, &conversation.Checkpoint{After: 777}
+	blank := conversation.NewEvent(conversation.KindMessage, conversation.Plain(conversation.Content{Role: conversation.Assistant}))
+	blank.Seq = 47
+	f.check(f.Store.Append(t.Context(), "fork", store.Change{Head: 45, Events: []*conversation.Event{manual, blank}}))
+	f.contains(f.get(sessionPath("fork", "overview")), "Context</dt><dd>777 ")
+	for _, page := range []string{"transcript", "context"} {
+		if shown := f.get(sessionPath("fork", page)); strings.Contains(shown, `id="seq-47"`) || !strings.Contains(shown, `id="seq-46"`) {
+			t.Errorf("the %s has a blank card, or lacks the handoff", page)
+		}
+	}
+}
+
+func TestStandingInstructionsAreShownOnce(t *testing.T) {
+	f := newFixture(t, "")
+	const instructions = "# AGENTS.md instructions for /app\n\n<INSTRUCTIONS>\nSpell colour well.\n</INSTRUCTIONS>"
+	for id, turns := range map[string]int{"short": 2, "compacted": 20} {
+		f.converse(store.Session{ID: id}, turns, func(seq conversation.Seq) string {
+			if seq == 1 {
+				return instructions
+			}
+			return numbered(seq)
+		})
+		preamble, _, _ := strings.Cut(f.get(sessionPath(id, "context")), `id="seq-`)
+		if got := strings.Contains(preamble, "Spell colour"); got != (id == "compacted") {
+			t.Errorf("in the fixed prompt of the %s session: %t", id, got)
+		}
+	}
 }
 
 func TestActions(t *testing.T) {
@@ -139,7 +187,9 @@ func TestActions(t *testing.T) {
 	f.do(303, "POST "+sessionPath("s", "compact"), "")
 	f.contains(f.get(sessionPath("s", "overview")), `id="requested"`)
 	f.do(404, "GET "+sessionPath("s", "delete"), "")
-	f.do(303, "POST "+sessionPath("s", "delete"), "")
+	for range 2 { // as with a double click
+		f.do(303, "POST "+sessionPath("s", "delete"), "")
+	}
 	f.do(404, "GET "+sessionPath("s", "overview"), "")
 }
 

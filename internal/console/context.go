@@ -36,7 +36,9 @@ func (c *Console) currentContext(w http.ResponseWriter, r *http.Request) (err er
 		surface, p.Later = surface[:eventsPerPage], "?from="+sprint(surface[eventsPerPage].Span().First)
 	}
 	for _, e := range surface {
-		p.Entries = append(p.Entries, newEntry(e, false))
+		if !isBlank(e) {
+			p.Entries = append(p.Entries, newEntry(e, false))
+		}
 	}
 	return c.render(w, r, http.StatusOK, "context", p)
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,10 +15,17 @@ type input struct {
 	Problem     phrase
 }
 
-// tokens reads a count such as 8192 or 8k, which must be above 0 unless zero is allowed.
+// grouped matches a number as the pages print it.
+var grouped = regexp.MustCompile(`^\s*\d{1,3}(,\d{3})+\s*$`)
+
+// tokens reads a count such as 8192, 8,192 or 8k, which must be above 0 unless zero is allowed.
 func (in *input) tokens(allowZero bool) int {
 	var n config.Tokens
-	switch err := n.Set(in.Value); {
+	text := in.Value
+	if grouped.MatchString(text) {
+		text = strings.ReplaceAll(text, ",", "")
+	}
+	switch err := n.Set(text); {
 	case allowZero && err != nil:
 		in.Problem = phrase("Enter a whole number of tokens, such as 8192 or 8k.")
 	case !allowZero && (err != nil || n == 0):
@@ -60,6 +68,6 @@ func (f *budgetForm) fill(values url.Values) (config.Budget, bool) {
 		in.Value = values.Get(in.Name)
 	}
 	f.Fit, f.Version = values.Has("fitToWindow"), values.Get("version")
-	b := config.Budget{MaxTokens: f.Summary.tokens(false), RetainTokens: f.Tail.tokens(false), ThresholdRatio: f.Threshold.ratio(), FitToWindow: f.Fit}
+	b := config.Budget{MaxTokens: f.Summary.tokens(false), RetainTokens: f.Tail.tokens(true), ThresholdRatio: f.Threshold.ratio(), FitToWindow: f.Fit}
 	return b, f.Summary.Problem+f.Tail.Problem+f.Threshold.Problem == ""
 }

@@ -20,7 +20,7 @@ func templateFuncs(words catalogue) template.FuncMap {
 		"event":    eventPath,
 		"add":      func(a, b int) int { return a + b },
 		"list":     func(items ...any) []any { return items },
-		"when":     func(t time.Time) string { return t.Format("2006-01-02 15:04") },
+		"when":     func(t time.Time) string { return t.Format("2006-01-02 15:04 MST") },
 	}
 }
 

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/handoff/handoff/internal/history"
@@ -28,6 +31,40 @@ type hit struct {
 	Title  string
 	Author phrase
 	Runs   []run
+}
+
+// Link leads to the event, and says where in it to look for which words.
+func (h hit) Link() string {
+	query := url.Values{"seq": {sprint(h.Seq)}, "at": {sprint(h.Offset)}}
+	for _, r := range h.Runs {
+		if r.Matched && !slices.Contains(query["mark"], r.Text) {
+			query.Add("mark", r.Text)
+		}
+	}
+	return sessionPath(h.Session, "transcript") + "?" + query.Encode() + "#seq-" + sprint(h.Seq)
+}
+
+// passageOf returns the part of a text that a hit's link points to, or nil.
+func passageOf(text string, link url.Values) (runs []run) {
+	const length = 600 // characters
+	characters := []rune(text)
+	at, err := strconv.Atoi(link.Get("at"))
+	if err != nil || at < 0 || at >= len(characters) {
+		return nil
+	}
+	for rest := string(characters[at:min(at+length, len(characters))]); rest != ""; {
+		start, word := len(rest), ""
+		for _, mark := range link["mark"] {
+			if i := strings.Index(rest, mark); mark != "" && i >= 0 && i < start {
+				start, word = i, mark
+			}
+		}
+		if runs = append(runs, run{rest[:start], false}); word != "" {
+			runs = append(runs, run{word, true})
+		}
+		rest = rest[start+len(word):]
+	}
+	return runs
 }
 
 // A run is a part of a snippet.

@@ -26,8 +26,8 @@ func (c *Console) outline(ctx context.Context, s store.Session) (o outline, err 
 	return o, err
 }
 
-// Context is the size of the latest request.
-func (o outline) Context() int { return promptSize(*o.Last) }
+// Context is the size of the latest request, or what a handoff has left of it since.
+func (o outline) Context() int { return cmp.Or(o.Compacted, promptSize(*o.Last)) }
 
 // Fullness is how much of the window the latest request took.
 func (o outline) Fullness() share { return min(100, shareOf(o.Context(), o.Last.Window)) }

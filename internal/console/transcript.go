@@ -30,6 +30,8 @@ type entry struct {
 	By conversation.Seq
 	// Focus marks the event that was asked for.
 	Focus bool
+	// Passage is where a search found its words, however far into the text.
+	Passage []run
 	// Shown is the content, with long texts Clipped.
 	Shown   conversation.Content
 	Clipped bool
@@ -54,6 +56,11 @@ func newEntry(e *conversation.Event, focus bool) entry {
 		clip(&en.Shown.Calls[i].Arguments)
 	}
 	return en
+}
+
+// isBlank reports whether an event has nothing to show, as with encrypted reasoning.
+func isBlank(e *conversation.Event) bool {
+	return e.Role == conversation.Assistant && !e.IsEdit() && e.Text+e.Reasoning == "" && len(e.Calls)+e.Images == 0
 }
 
 // readable puts each argument of a call on its own line, with the escapes in
@@ -103,8 +110,12 @@ func authorOf(kind conversation.Kind, role conversation.Role) phrase {
 	}
 }
 
-// Folded reports whether the text is too long to show before a person asks for it.
+// Folded reports whether the text is too long to show before a person asks for
+// it, or is only the client's copy of an answer that followed a lookup.
 func (e entry) Folded() bool {
+	if e.Kind == conversation.KindClientOnly && e.Origin == conversation.FromModel {
+		return e.Text != ""
+	}
 	spoken := e.Origin == conversation.FromHuman || e.Origin == conversation.FromModel
 	return !spoken && (len(e.Text) > 600 || strings.Count(e.Text, "\n") > 6)
 }
@@ -156,7 +167,12 @@ func (c *Console) transcript(w http.ResponseWriter, r *http.Request) (err error)
 	for _, e := range events {
 		en := newEntry(e, focused && e.Seq == focus)
 		en.Visibility, en.By = edits.Visibility(e.Seq, e.Kind)
-		p.Entries = append(p.Entries, en)
+		if en.Focus && r.Form.Has("at") {
+			en.Passage = passageOf(e.FullText(), r.Form)
+		}
+		if en.Focus || !isBlank(e) {
+			p.Entries = append(p.Entries, en)
+		}
 	}
 	return c.render(w, r, http.StatusOK, "transcript", p)
 }

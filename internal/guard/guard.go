@@ -52,6 +52,10 @@ func (g *Guard) Wrap(next http.Handler) http.Handler {
 			var found bool
 			if r, found = g.token.take(r); !found && r.URL.Path != "/healthz" {
 				w.Header().Set("WWW-Authenticate", `Basic realm="Handoff: give the token as the password", charset="UTF-8"`)
+				if strings.Contains(r.Header.Get("Accept"), "text/html") { // under /t/TOKEN, a page could not load its styles
+					http.Error(w, "Handoff needs its token. Reload this page, and give the token as the password, with any user name.", http.StatusUnauthorized)
+					return
+				}
 				refuse(w, http.StatusUnauthorized, "authentication_error",
 					"Handoff needs its token: start the base URL's path with /t/TOKEN, or send the header "+Header)
 				return

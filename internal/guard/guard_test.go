@@ -74,6 +74,19 @@ func TestLoopback(t *testing.T) {
 	}
 }
 
+func TestABrowserIsAskedForAPassword(t *testing.T) {
+	g, err := New(address("127.0.0.1:8787"), secret)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, w := httptest.NewRequest(http.MethodGet, "http://127.0.0.1:8787/", nil), httptest.NewRecorder()
+	r.Header.Set("Accept", "text/html,*/*")
+	g.Wrap(http.NotFoundHandler()).ServeHTTP(w, r)
+	if text := w.Body.String(); w.Code != http.StatusUnauthorized || !strings.Contains(text, "as the password") || strings.Contains(text, "/t/") {
+		t.Errorf("HTTP %d: %s", w.Code, text)
+	}
+}
+
 func TestToken(t *testing.T) {
 	const key = "Authorization: Bearer key"
 	for _, c := range []struct {

@@ -82,10 +82,14 @@ func LoadPreview(ctx context.Context, st *store.Store, id string, tools shorten.
 	for _, m := range latest.Body.System {
 		p.Instructions = append(p.Instructions, m.Text)
 	}
+	// Those that no handoff has shadowed are still on the surface.
+	surface, err := st.SurfacePage(ctx, id, 0, 1)
 	for _, instruction := range in.Standing {
-		p.Instructions = append(p.Instructions, instruction.Message.Text)
+		if h := surface.Handoff(); h != nil && instruction.Seq <= h.Replaces.Last {
+			p.Instructions = append(p.Instructions, instruction.Message.Text)
+		}
 	}
-	return p, nil
+	return p, err
 }
 
 // LoadBrief returns a stored session as the subject of a brief, with the

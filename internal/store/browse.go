@@ -46,20 +46,32 @@ func (s *Store) NewestChildren(ctx context.Context, id string, n int) ([]Session
 	return s.db.reader(ctx).sessions("WHERE s.parent = (SELECT key FROM sessions WHERE id = ?) ORDER BY s.key DESC LIMIT ?", id, n)
 }
 
-// A Size counts what a session has added to what it inherited.
-type Size struct{ Events, Handoffs, Requests, Children int }
+// A Size measures a session.
+type Size struct {
+	// Events and Handoffs include those that it inherited.
+	Events, Handoffs   int
+	Requests, Children int
+	// Compacted is the tokens that a handoff has left since the last request, or 0.
+	Compacted int
+}
 
 // Size measures a session from the indexes alone.
 func (s *Store) Size(ctx context.Context, id string) (size Size, err error) {
-	err = s.db.view(ctx, func(tx conn) error {
-		key, _, err := tx.key(id)
-		if err != nil {
-			return err
+	err = s.viewLog(ctx, id, 0, func(tx conn, log []stretch) error {
+		for _, part := range log {
+			var events, handoffs int
+			err := tx.one(`SELECT (SELECT count(*) FROM events WHERE session = ?1 AND seq <= ?2),
+				(SELECT count(*) FROM events INDEXED BY events_that_replace WHERE session = ?1 AND seq <= ?2 AND first IS NOT NULL AND kind = 'handoff')`,
+				args(part.key, part.last), &events, &handoffs)
+			if err != nil {
+				return err
+			}
+			size.Events, size.Handoffs = size.Events+events, size.Handoffs+handoffs
 		}
-		return tx.one(`SELECT (SELECT count(*) FROM events WHERE session = ?1),
-			(SELECT count(*) FROM events INDEXED BY events_that_replace WHERE session = ?1 AND first IS NOT NULL AND kind = 'handoff'),
-			(SELECT count(*) FROM requests WHERE session = ?1), (SELECT count(*) FROM sessions WHERE parent = ?1)`,
-			args(key), &size.Events, &size.Handoffs, &size.Requests, &size.Children)
+		return tx.one(`SELECT (SELECT count(*) FROM requests WHERE session = ?1), (SELECT count(*) FROM sessions WHERE parent = ?1),
+			coalesce((SELECT after FROM checkpoints WHERE session = ?1
+				AND seq > (SELECT seq FROM requests WHERE session = ?1 ORDER BY id DESC LIMIT 1) ORDER BY seq DESC LIMIT 1), 0)`,
+			args(log[len(log)-1].key), &size.Requests, &size.Children, &size.Compacted)
 	})
 	return size, err
 }

@@ -1,4 +1,4 @@
-import { find, updater } from "./dom.js";
+import { find, queryOf, updater } from "./dom.js";
 
 /**
  * Redraws the bar as the fields change. The server does the arithmetic and the
@@ -18,13 +18,9 @@ export function wireBudget(form) {
     pending.abort();
     pending = new AbortController();
     const { signal } = pending;
-    const query = new URLSearchParams();
-    new FormData(form).forEach((value, name) => {
-      query.set(name, String(value));
-    });
     document.getElementById("saved")?.remove();
     try {
-      await update(`${location.origin}${location.pathname}?${query}`, signal);
+      await update(`${location.origin}${location.pathname}?${queryOf(form)}`, signal);
       offline.hidden = true;
     } catch {
       if (!signal.aborted) offline.hidden = false;
@@ -57,6 +53,11 @@ export function wireBudget(form) {
     }
     void preview();
   });
+
+  // A reload must not say again that it has saved.
+  const address = new URL(location.href);
+  address.searchParams.delete("saved");
+  history.replaceState(null, "", address);
 
   inputs.find((input) => input.ariaInvalid === "true")?.focus();
 }

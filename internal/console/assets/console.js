@@ -1,8 +1,10 @@
 import { wireActions } from "./actions.js";
 import { wireBudget } from "./budget.js";
+import { wireLanguage } from "./language.js";
 import { follow } from "./live.js";
 
 const budget = document.getElementById("budget");
 if (budget instanceof HTMLFormElement) wireBudget(budget);
 if (document.getElementById("confirm")) wireActions();
-if (document.querySelector("[data-live]:not(#notices)")) follow();
+wireLanguage();
+follow();

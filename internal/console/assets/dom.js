@@ -1,3 +1,5 @@
+import { morphChildren } from "./morph.js";
+
 /**
  * Finds an element that the page is known to have.
  * @template {Element} T
@@ -21,44 +23,47 @@ export async function fetchText(url, signal) {
   return response.text();
 }
 
+/** @param {HTMLFormElement} form */
+export function queryOf(form) {
+  const query = new URLSearchParams();
+  new FormData(form).forEach((value, name) => {
+    query.set(name, String(value));
+  });
+  return query;
+}
+
 /**
  * Returns a function that brings the matching regions up to date from a URL.
- * A child that the server renders as before is left alone, so it keeps its
- * focus, its selection and whatever was unfolded in it.
  * @param {string} selector
  */
 export function updater(selector) {
   const regions = [...document.querySelectorAll(selector)];
-  /** @type {WeakMap<Element, string>} */
-  const rendered = new WeakMap();
-  for (const region of regions) {
-    for (const child of region.children) rendered.set(child, child.outerHTML);
-  }
-
-  /**
-   * @param {Element} region
-   * @param {Element[]} wanted
-   */
-  function patch(region, wanted) {
-    const sources = wanted.map((child) => child.outerHTML);
-    for (const child of [...region.children]) {
-      if (!sources.includes(rendered.get(child) ?? "")) child.remove();
-    }
-    for (const [i, child] of wanted.entries()) {
-      const present = region.children.item(i);
-      if (present && rendered.get(present) === child.outerHTML) continue;
-      rendered.set(child, child.outerHTML);
-      region.insertBefore(child, present);
-    }
-    for (const spare of [...region.children].slice(wanted.length)) spare.remove();
-  }
-
   /**
    * @param {string} url
    * @param {AbortSignal} [signal]
    */
   return async (url, signal) => {
     const page = new DOMParser().parseFromString(await fetchText(url, signal), "text/html");
-    for (const region of regions) patch(region, [...(page.getElementById(region.id)?.children ?? [])]);
+    const focused = document.activeElement;
+    for (const region of regions) {
+      const model = page.getElementById(region.id) ?? page.createElement("div");
+      if (region.hasAttribute("data-sliding")) keepWhatIsRead(region, model);
+      morphChildren(region, model);
+    }
+    // An element that has moved, such as a row, loses the focus.
+    if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
   };
+}
+
+/**
+ * Adds to the model of a log the entries that have slid off its top, from the
+ * first that is on the screen or has the focus.
+ * @param {Element} region
+ * @param {Element} model
+ */
+function keepWhatIsRead(region, model) {
+  const oldest = model.querySelector("article");
+  const gone = [...region.querySelectorAll("article")].filter(({ id }) => !model.ownerDocument.getElementById(id));
+  const read = gone.findIndex((e) => e.getBoundingClientRect().bottom > 0 || e.contains(document.activeElement));
+  if (read >= 0) oldest?.before(...gone.slice(read).map((e) => e.cloneNode(true)));
 }

@@ -6,9 +6,12 @@ const intervalMs = 2000;
 export function follow() {
   const update = updater("[data-live]");
   const offline = find("#offline", HTMLElement);
+  // Every page has the notices, and an empty search is the cheapest.
+  const own = document.querySelector("[data-live]:not(#notices)");
+  const url = location.origin + (own ? location.pathname + location.search : "/console/search");
   async function poll() {
     if (!document.hidden) {
-      offline.hidden = await update(location.origin + location.pathname + location.search).then(
+      offline.hidden = await update(url).then(
         () => true,
         () => false,
       );
