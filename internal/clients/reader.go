@@ -30,6 +30,8 @@ type Facts struct {
 	Words string
 	// Unsure is text that looks like a program's, but may be the person's.
 	Unsure string
+	// Shown is set if it is a command that the person ran, with its output.
+	Shown bool
 	// Started is the calls that it makes. Those written as text are known for
 	// calls only by their result, and so start with that.
 	Started []*Action
@@ -160,7 +162,7 @@ func (r *Reader) textResult(u userText, reply, output string) Facts {
 	framed := u.Result && u.form.framed
 	own := len(actions) == 1 && (actions[0].changes() || actions[0].kind == question || actions[0].kind == shell && framed)
 	f := r.settle(actions, result{text: output}, own)
-	f.Started, f.Words = actions, cmp.Or(strings.TrimSpace(words), f.Words)
+	f.Started, f.Words, f.Shown = actions, cmp.Or(strings.TrimSpace(words), f.Words), u.groups["command"] != ""
 	return f
 }
 

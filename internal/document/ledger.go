@@ -24,6 +24,7 @@ type Ledger struct {
 
 	words    userWords
 	unsure   unsureList
+	shown    shownList
 	files    fileList
 	commands commandList
 	index    index
@@ -80,6 +81,7 @@ func (l *Ledger) Read(shadowed []*conversation.Event, tags clients.Tags) {
 		e, facts := next.event, next.facts
 		l.words.add(e, facts)
 		l.unsure.add(e, facts)
+		l.shown.add(e, facts)
 		l.index.add(e, facts)
 		l.commands.add(e.Seq, facts)
 		for _, action := range facts.Settled {
@@ -165,7 +167,8 @@ func (l *Ledger) Render(summary Summary, older bool, layout Layout) string {
 	earlier, layout := l.renderInherited(layout)
 	unsure := l.unsure.render(max(layout.Words/4, layout.Words-l.words.size()), layout.Readable)
 	layout.Words -= tokens.Estimate(unsure)
-	b.WriteString(earlier + l.words.render(layout) + unsure + l.renderPlan(layout.Memory))
+	shown := l.shown.render((layout.Words - l.words.size()) / 2)
+	b.WriteString(earlier + l.words.render(layout) + unsure + shown + l.renderPlan(layout.Memory))
 
 	// Files matter most, but a long list must leave something to the others.
 	commands := l.commands.render(layout.Files / 5)

@@ -103,6 +103,20 @@ func TestRulesOutlastChatterAndBulk(t *testing.T) {
 	}
 }
 
+func TestWhatTheUserRanIsQuotedInSpareRoomAlone(t *testing.T) {
+	const ran, rule = "Ran `ls`\n```\nalpha\nbeta\n```", "Never touch the schema of any table in the billing service."
+	s := session{}.user("Fix the export.").reply("Yes.").user(ran).user(rule).
+		user("Ran `env`\n```\nDB_PASSWORD=correcthorse99\n```").user("Ran `cat log`\n```\n" + strings.Repeat("a long line\n", 400) + "```")
+	text := s.render(Layout{Words: 5000})
+	wantAll(t, text, "not their words)\n> [3] Ran `ls`\n> ```\n> alpha\n> beta\n", rule)
+	if strings.Contains(text, "correcthorse99") || strings.Contains(text, "a long line") {
+		t.Errorf("a secret or a long output is in:\n%s", text)
+	}
+	if text = s.render(Layout{Words: 40}); strings.Contains(text, "alpha") || !strings.Contains(text, rule) {
+		t.Errorf("output has displaced the user's words:\n%s", text)
+	}
+}
+
 func TestLedgerKeepsToItsLayout(t *testing.T) {
 	const frame = 170
 	s := session{}.user(strings.Repeat("x\n", 20000))

@@ -34,7 +34,7 @@ var (
 	ownHeading = regexp.MustCompile(`(?i)^[\s#*_>(\-]*((ledger|first prompt)( \((copied|seq)|[\s*_:]*$)|later user messages|end of the context handoff)`)
 	// ledgerPart matches a heading within the ledger. Its words alone may well start a bullet.
 	ledgerPart = regexp.MustCompile(`(?i)^(#+\s[\s*_]*|\*\*)?(steps since the summary|open items of the to-do list|still in use|` +
-		`names seen earlier|text of the files in hand|last commands|index of what is shadowed|files \([*?])(.*)`)
+		`names seen earlier|text of the files in hand|last commands|commands that the user ran|index of what is shadowed|files \([*?])(.*)`)
 	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\v", "\n", "\f", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 )
 

@@ -114,7 +114,8 @@ func TestParseLeavesOutCopiedPartsOfTheLedger(t *testing.T) {
 	want := Summary{Objective: {"Fix it."}, State: {"Half done."}, NextStep: {"Test."}}
 	for _, heading := range []string{
 		"Steps since the summary (seq 4-9)", "Open items of the to-do list (seq 7)", "Still in use", "Names seen earlier",
-		"Text of the files in hand (quoted)", "Files (* changed; ./ is /repo/)", "Last commands", "Index of what is shadowed",
+		"Text of the files in hand (quoted)", "Files (* changed; ./ is /repo/)", "Last commands",
+		"Commands that the user ran, by [seq] (past; the output is not their words)", "Index of what is shadowed",
 	} {
 		for _, form := range []string{"### %s", "**%s**", "%s:"} {
 			part := fmt.Sprintf(form, heading) + "\n- copied\n> ## State\n## Objective\n- of some file\n"
