@@ -36,8 +36,9 @@ type Input struct {
 	Readable bool
 	// Shell is set if the agent's shell, if it has one, can search the history.
 	Shell bool
-	// Manual asks for a handoff now, due or not.
+	// Manual asks for a handoff now, due or not, and Focus says what its summary must keep.
 	Manual bool
+	Focus  string
 	// Exclusive is set if a turn cannot run beside a summary. The turn then
 	// waits for one that has begun.
 	Exclusive bool
@@ -206,7 +207,7 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 	// A summary that failed in the background, perhaps hours ago, is not the try
 	// that such a request is owed.
 	mustTry := func() bool { return p.Manual || !p.fits() && !p.Policy.Fallback }
-	if c.job != nil && (!p.canUse(c.job.last) || c.job.cameToNothing() && mustTry()) {
+	if c.job != nil && (!p.canUse(c.job.last) || c.job.cameToNothing() && mustTry() || p.Focus != "" && c.job.focus != p.Focus) {
 		c.abandon()
 	}
 	j := c.job

@@ -24,6 +24,7 @@ type draft struct {
 // request that started it.
 type job struct {
 	last   *conversation.Event
+	focus  string
 	cancel context.CancelFunc
 	demand Demand
 	done   chan struct{}
@@ -45,7 +46,7 @@ func (c *Compactor) start(p *planner) bool {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, SummaryTimeout)
-	j := &job{last: last, cancel: cancel, done: make(chan struct{})}
+	j := &job{last: last, focus: p.Focus, cancel: cancel, done: make(chan struct{})}
 	w := &writer{Input: p.Input, budget: p.budget, demand: &j.demand, report: c.report}
 	w.Surface = slices.Clone(p.Surface[:n])
 	// An instruction that came with the unanswered input is not in the cache.

@@ -31,17 +31,20 @@ type writer struct {
 	route    Route
 	attempts int
 	language string
-	witness  *document.Witness
+	// focus ends each instruction.
+	focus   string
+	witness *document.Witness
 }
 
 func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, error) {
 	w.route, w.language = w.Model.Route(ctx), document.Language(w.History, w.Policy.InjectedTags)
 	w.witness = document.NewWitness(w.History, w.Policy.InjectedTags, LastSummary(w.Surface), w.summarised())
+	w.focus = document.Focus(w.Focus)
 	if w.route.Separate {
 		return w.fold(ctx, cmp.Or(w.route.Window, w.Window), last)
 	}
 	size := w.Meter.Tokens(w.Estimate())
-	free := w.Window - size - w.Meter.Margin(w.Estimate()) - w.Meter.Tokens(instructionTokens)
+	free := w.Window - size - w.Meter.Margin(w.Estimate()) - w.Meter.Tokens(w.instructionSize())
 	if free < (w.budget.Summary+w.budget.Allowance)*3/4 {
 		return w.fold(ctx, w.Window, last)
 	}
@@ -54,6 +57,12 @@ func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, e
 	}
 	return &draft{summary, last}, nil
 }
+
+func (w *writer) instruction(budget int, retry bool) string {
+	return document.Instruction(budget, w.language, retry) + w.focus
+}
+
+func (w *writer) instructionSize() int { return instructionTokens + tokens.Estimate(w.focus) }
 
 // summarised returns the seq up to which the last summary is all that the surface shows of the steps.
 func (w *writer) summarised() conversation.Seq {
@@ -70,7 +79,7 @@ func (w *writer) fold(ctx context.Context, window int, last *conversation.Event)
 	budget := min(w.budget.Summary, window/6)
 	output := budget*3/2 + min(w.budget.Allowance, window/8)
 	// The meter has not seen this text, and may not be this model's.
-	space := (w.Meter.Estimate(window-output-budget)-instructionTokens)*5/6 - frameTokens
+	space := (w.Meter.Estimate(window-output-budget)-w.instructionSize())*5/6 - frameTokens
 	entries := document.Transcript(events, space*maxChunks*7/8, space/8)
 	if len(entries) == 0 {
 		if done != nil && len(events) == 0 {
@@ -121,16 +130,16 @@ func (w *writer) foldInput() (*draft, []*conversation.Event) {
 func (w *writer) ask(ctx context.Context, replay *conversation.Snapshot, preface string, budget, free int) (document.Summary, error) {
 	// Some slack lets a slightly long summary be trimmed instead of cut off.
 	call := Call{Replay: replay, MaxTokens: min(free, budget*3/2+w.budget.Allowance), Headroom: free, Demand: w.demand}
-	call.Instruction = preface + document.Instruction(budget, w.language, false)
+	call.Instruction = preface + w.instruction(budget, false)
 	summary, err := w.call(ctx, call)
 	var fault document.Fault
 	switch {
 	case !errors.As(err, &fault) || fault == ErrStream:
 		return summary, err
 	case fault == ErrCapStop:
-		call.Instruction, call.NoThinking = preface+document.Instruction(budget/2, w.language, false), true
+		call.Instruction, call.NoThinking = preface+w.instruction(budget/2, false), true
 	default:
-		call.Instruction = preface + document.Instruction(budget, w.language, true)
+		call.Instruction = preface + w.instruction(budget, true)
 	}
 	return w.call(ctx, call)
 }

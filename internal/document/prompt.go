@@ -7,6 +7,8 @@ import (
 	"strings"
 	"text/template"
 	"unicode"
+
+	"github.com/handoff/handoff/internal/tokens"
 )
 
 //go:embed prompts/instruction.md
@@ -48,6 +50,15 @@ func Instruction(budget int, language string, retry bool) string {
 		panic(err) // the template is embedded, and tested
 	}
 	return b.String()
+}
+
+// Focus returns what follows an [Instruction] if the user has said what to keep.
+func Focus(wish string) string {
+	const most = 200 // tokens
+	if wish == "" {
+		return ""
+	}
+	return "\n\nThe user asks that the summary attend above all to this:\n" + quoteLines(tokens.Head(wish, most))
 }
 
 // echoesInstruction catches a bullet that gives the question back, even

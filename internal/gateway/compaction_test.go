@@ -184,6 +184,28 @@ func TestManualCompaction(t *testing.T) {
 	})
 }
 
+func TestAFocusSteersOneSummary(t *testing.T) {
+	const focus = "keep the port,\nand the host"
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		r := newRig(t, d, fake.Options{Alternate: true}, "compaction: {auto: false}")
+		c := r.client()
+		for _, command := range []string{"/compact " + focus, "handoff: compact"} {
+			c.work(7)
+			if reply := c.ask(command); !strings.Contains(reply.Text, "Compacted the context from") {
+				t.Errorf("%s is answered with %q", command, reply.Text)
+			}
+			calls := r.model.Calls()
+			last := calls[len(calls)-1]
+			equal(t, command, last.Summary && strings.Contains(last.Render(), "> keep the port,\n> and the host"), strings.Contains(command, focus))
+		}
+		c.ask("/compaction is the word that I mean")
+		r.sees("/compaction is", true)
+		r.sees("keep the port", false)
+		r.checkCalls(0)
+		c.checkExport()
+	})
+}
+
 func TestCommandAsTheFirstMessage(t *testing.T) {
 	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
 		r := newRig(t, d, fake.Options{Flavour: fake.Opaque}, "")

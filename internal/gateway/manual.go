@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,11 +15,22 @@ import (
 // signature opens what the gateway says in the model's place.
 const signature = "[Handoff] "
 
-// Many agents keep /compact for themselves, hence the second form. Some put
-// quotes around a message that was given on their command line.
+// Many agents keep /compact for themselves, hence the second form.
+var compactCommand = regexp.MustCompile(`(?is)^(?:/|handoff: )compact(?:\s+(.*))?$`)
+
+// readCommand returns what a command to compact asks the summary to keep. Some
+// agents put quotes around a message that was given on their command line.
+func readCommand(m *conversation.Message) (focus string, ok bool) {
+	match := compactCommand.FindStringSubmatch(strings.Trim(m.Words, `"`))
+	if match == nil {
+		return "", false
+	}
+	return match[1], true
+}
+
 func isCompactCommand(m *conversation.Message) bool {
-	words := strings.Trim(m.Words, `"`)
-	return strings.EqualFold(words, "/compact") || strings.EqualFold(words, "handoff: compact")
+	_, ok := readCommand(m)
+	return ok
 }
 
 // isManualExchange reports whether history[i] is a command for the gateway, or
@@ -35,18 +47,18 @@ func isManualExchange(history []*conversation.Message, i int) bool {
 	return next < 0 || !isReply(history[i+1+next]) || strings.HasPrefix(history[i+1+next].Text, signature)
 }
 
-func asksToCompact(history []*conversation.Message) bool {
+func asksToCompact(history []*conversation.Message) (focus string, ok bool) {
 	for _, m := range slices.Backward(history) {
 		if !m.Volatile {
-			return isCompactCommand(m)
+			return readCommand(m)
 		}
 	}
-	return false
+	return "", false
 }
 
 // compactNow answers a command without asking the model for a turn.
-func (t *turn) compactNow(ctx context.Context) error {
-	t.manual = true
+func (t *turn) compactNow(ctx context.Context, focus string) error {
+	t.manual, t.focus = true, focus
 	prompt, err := t.prepare(ctx)
 	if err != nil {
 		return err

@@ -27,6 +27,8 @@ type turn struct {
 	hidden []wire.Tool
 	// established is set if the request goes on from a stored reply.
 	established bool
+	// focus is what the user has asked this turn's summary to keep.
+	focus string
 
 	out *response
 	*place
@@ -74,8 +76,8 @@ func (t *turn) run(ctx context.Context) error {
 	if err := t.enter(ctx); err != nil {
 		return err
 	}
-	if asksToCompact(t.arrival.history) {
-		return t.compactNow(ctx)
+	if focus, ok := asksToCompact(t.arrival.history); ok {
+		return t.compactNow(ctx, focus)
 	}
 	for rounds, more := 0, true; more; rounds++ {
 		prompt, round, err := t.ask(ctx, rounds)
@@ -131,7 +133,7 @@ func (t *turn) request() session.Request {
 	return session.Request{
 		Envelope: session.EnvelopeOf(server.Name(), t.target.Request), Tools: t.config.Tools, AddsTools: t.hidden != nil,
 		Route: t.route(t.view.Surface), SelfHosted: server.SelfHosted(), Policy: t.config.Policy(server.Name(), t.target.Request.Model),
-		Log: t.view.Snapshot, Transcript: t.transcript, Manual: t.manual, Shell: t.gateway.Shell, Remedy: server.Remedy,
+		Log: t.view.Snapshot, Transcript: t.transcript, Manual: t.manual, Focus: t.focus, Shell: t.gateway.Shell, Remedy: server.Remedy,
 	}
 }
 
@@ -164,7 +166,7 @@ func (t *turn) prepare(ctx context.Context) (*session.Prompt, error) {
 		}
 		switch {
 		case err == nil:
-			t.manual, prompt.Record.Seq = false, t.view.Revision
+			t.manual, t.focus, prompt.Record.Seq = false, "", t.view.Revision
 			t.gateway.observePlan(t.session.ID(), prompt)
 			t.noteMain(prompt)
 			return prompt, nil

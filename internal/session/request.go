@@ -92,8 +92,9 @@ type Request struct {
 	Transcript []*conversation.Event
 	// Predecessors are those that [LoadPredecessors] finds.
 	Predecessors []document.Predecessor
-	// Manual asks for a handoff now, due or not.
+	// Manual asks for a handoff now, due or not, and Focus says what its summary must keep.
 	Manual bool
+	Focus  string
 	// AddsTools has the session choose the HistoryTools, for a host that can
 	// still add them once the request is prepared.
 	AddsTools bool
@@ -112,7 +113,7 @@ type Request struct {
 // input describes r to the engine, without a model.
 func (r Request) input(window int, meter tokens.Meter) compact.Input {
 	in := compact.Input{
-		Snapshot: r.Log, Predecessors: r.Predecessors, Policy: r.Policy, Window: window, OutputCap: r.OutputCap, Meter: meter, Manual: r.Manual,
+		Snapshot: r.Log, Predecessors: r.Predecessors, Policy: r.Policy, Window: window, OutputCap: r.OutputCap, Meter: meter, Manual: r.Manual, Focus: r.Focus,
 		System: r.System, Tools: r.allTools(), Shell: r.Shell, Readable: len(r.HistoryTools) > 0,
 		Thinking: r.Thinking || slices.ContainsFunc(r.Log.History, thinks),
 	}
