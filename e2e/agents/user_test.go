@@ -151,7 +151,7 @@ func (u *user) agentCommand(args []string) *exec.Cmd {
 func (u *user) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(u.Context(), commandTimeout)
 	u.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, os.Getenv(binaryVariable), args...)
+	cmd := exec.CommandContext(ctx, string(handoff), args...)
 	cmd.Dir, cmd.Env = u.project, u.env
 	cmd.WaitDelay = 5 * time.Second
 	return cmd
