@@ -17,7 +17,7 @@ func TestLongTaskOnAChatOnlyServer(t *testing.T) {
 		}
 		t.Run(a.program, func(t *testing.T) {
 			u := newUser(t, a)
-			s := &script{t: t, agent: a, dir: u.project, toRead: windows * window}
+			s := &script{t: t, agent: a, dir: u.project, size: longReport, toRead: windows * window}
 			model := u.serve(fakemodel.Options{Window: window, ChatOnly: true, Thinking: true, ReplayReasoning: true, Turn: s.turn})
 
 			a.converse(u)
