@@ -3,6 +3,7 @@ package translate
 import (
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/handoff/handoff/internal/compact"
@@ -69,13 +70,13 @@ func (o *ollamaStream) end(finish string, u compact.Usage) {
 
 // failure keeps the details in the text, since one may be all that tells an overflow from a rate limit.
 func (*ollamaStream) failure(_ int, e wire.Object) string {
-	message := e.Text("message")
+	parts := []string{e.Text("message")}
 	for _, detail := range []string{e.Text("type"), e.Text("code"), e.Object("metadata").Text("raw")} {
 		if detail != "" {
-			message += " (" + detail + ")"
+			parts = append(parts, "("+detail+")")
 		}
 	}
-	return `{"error":` + wire.Marshal(message) + "}"
+	return `{"error":` + wire.Marshal(strings.Join(parts, " ")) + "}"
 }
 
 func (*ollamaStream) mediaType() string { return wire.LineStream }
