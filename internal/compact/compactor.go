@@ -117,6 +117,8 @@ type Compactor struct {
 	mu     sync.Mutex
 	ledger document.Ledger
 	job    *job
+	// used is the job whose summary was last planned with.
+	used *job
 	// planned is the log's head once the last plan is committed.
 	planned conversation.Seq
 	// partial is how far a summary in several calls got before it failed.
@@ -145,7 +147,7 @@ func (c *Compactor) Close() {
 func (c *Compactor) Forget() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.ledger = document.Ledger{}
+	c.ledger, c.used = document.Ledger{}, nil
 }
 
 // Remembers reports whether a summary, or a failure to get one, would be lost with the Compactor.
@@ -211,6 +213,9 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 		c.abandon()
 	}
 	j := c.job
+	if j == nil && c.used != nil && p.Revision < c.planned && p.Focus == c.used.focus && p.canUse(c.used.last) {
+		j = c.used // this request saw the log before that plan was committed
+	}
 	if j != nil && p.Exclusive {
 		if err := c.await(ctx, j, &p.waited); err != nil {
 			return err
@@ -250,7 +255,7 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 			}
 			return err
 		}
-		c.failures, c.retryAt, c.partial = 0, 0, nil
+		c.failures, c.retryAt, c.partial, c.used = 0, 0, nil, j
 		pass++
 	}
 	return nil

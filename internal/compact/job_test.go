@@ -104,6 +104,21 @@ func TestRetriesOfAnImpatientClientJoinOneLongSummary(t *testing.T) {
 	})
 }
 
+func TestARequestThatComesJustTooLateToWaitSharesTheSummary(t *testing.T) {
+	h := newHost(t, 8192)
+	h.load(9000)
+	in, calls := h.input(), 0
+	for i := range 2 {
+		plan, err := h.compactor.Fit(t.Context(), in)
+		if i == 0 {
+			calls = len(h.model.called())
+		}
+		if err != nil || !handedOff(plan) || calls == 0 || len(h.model.called()) != calls {
+			t.Fatalf("request %d: handoff %t, after %d calls: %v", i, handedOff(plan), len(h.model.called()), err)
+		}
+	}
+}
+
 func TestWhatASummaryHasNotSeenStaysInTheTail(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := busyHost(t)
