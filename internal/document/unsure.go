@@ -2,7 +2,6 @@ package document
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
@@ -11,7 +10,7 @@ import (
 // unsureList is the later messages that look like a program's, but that alone
 // began a turn of the model's, as a person's prompt does.
 type unsureList struct {
-	remarks []remark
+	remarks recentRemarks
 	// idle is set while the model has finished its turn and no person has spoken.
 	idle bool
 	// waiting is the newest such message since then.
@@ -24,8 +23,7 @@ func (l *unsureList) add(e *conversation.Event, facts clients.Facts) {
 		*l = unsureList{}
 	case e.Origin == conversation.FromModel:
 		if l.waiting.text != "" {
-			others := slices.DeleteFunc(l.remarks, func(r remark) bool { return r.text == l.waiting.text })
-			l.remarks = newest(append(others, l.waiting))
+			l.remarks = l.remarks.with(l.waiting)
 		}
 		l.idle, l.waiting = len(e.Calls) == 0, remark{}
 	case facts.Words != "" || e.Result || facts.Started != nil:
@@ -37,16 +35,9 @@ func (l *unsureList) add(e *conversation.Event, facts clients.Facts) {
 
 // render quotes the newest, cut short if need be, and those before it that fit whole.
 func (l *unsureList) render(budget int, readable bool) string {
-	var quotes []string
-	for _, r := range slices.Backward(l.remarks) {
-		if quotes == nil {
-			r = r.clip(budget, readable)
-		}
-		if budget -= r.size; budget < 0 {
-			break
-		}
-		quotes = append(quotes, r.String())
+	remarks := slices.Clone(l.remarks)
+	if last := len(remarks) - 1; last >= 0 {
+		remarks[last] = remarks[last].clip(budget, readable)
 	}
-	slices.Reverse(quotes)
-	return section("Tagged messages, by [seq] (past; each may be a program's)", strings.TrimSuffix(strings.Join(quotes, ""), "\n"))
+	return section("Tagged messages, by [seq] (past; each may be a program's)", remarks.quote(budget))
 }

@@ -23,7 +23,7 @@ func (Offline) Enlarge(context.Context, int) int { return 0 }
 
 // namesWindow reports whether t's requests reach the server with the client's own window.
 func (t Target) namesWindow() bool {
-	return t.Request.Window > 0 && t.spoken().Name() == t.Dialect.Name()
+	return t.Request.Window > 0 && !t.Translated()
 }
 
 // exchangeSized is like exchange, through Ollama's own API, which alone takes a
