@@ -131,7 +131,7 @@ func (r *agentRun) run(ctx context.Context, st *store.Store, log *slog.Logger) (
 
 	g := gateway.New(gateway.Options{
 		Config: func() *config.Config { return r.cfg }, Routes: routes, Store: st, Log: log,
-		Workspace: scope.workspace, Metrics: &r.counters, Shell: true, OnMain: scope.publisher(log),
+		Workspace: scope.workspace, Agent: launch.Name(r.argv[0]), Metrics: &r.counters, Shell: true, OnMain: scope.publisher(log),
 	})
 	defer g.Close()
 	var handler http.Handler = g

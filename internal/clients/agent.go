@@ -9,6 +9,11 @@ import (
 // An agent is one program's conventions. A request seldom says who sent it, so
 // those of all agents apply at once: each must be too peculiar to misread another's.
 type agent struct {
+	// name is what a person calls it: its command, if it has one.
+	name string
+	// signs tell it from others, near the start of its system text or of its User-Agent header.
+	signs []string
+
 	// blocks are what it adds to user and system messages.
 	blocks []block
 	// forms are the whole user messages that it writes.
@@ -142,6 +147,9 @@ var (
 
 // register adds an agent's conventions. Each agent's file calls it once.
 func register(a agent) {
+	for _, text := range a.signs {
+		signs = append(signs, sign{text, a.name})
+	}
 	for _, b := range a.blocks {
 		blocksByInitial[b.open[0]] = append(blocksByInitial[b.open[0]], b)
 	}

@@ -3,6 +3,8 @@ package clients
 // aider. It rebuilds its examples, its map and the added files for each request.
 func init() {
 	register(agent{
+		name:  "aider",
+		signs: []string{"Act as an expert software developer.", "Act as an expert code analyst.", "Act as an expert architect engineer"},
 		// The closing reminder, which is a system message or the end of the last user message.
 		blocks: []block{
 			{open: "# *SEARCH/REPLACE block* Rules:", kind: passing},

@@ -3,6 +3,8 @@ package clients
 // Claude Code.
 func init() {
 	register(agent{
+		name:  "claude",
+		signs: []string{"You are Claude Code", "You are a Claude agent", "claude-cli/"},
 		blocks: append(
 			tags(injected, "ide_opened_file", "ide_selection", "ide_diagnostics", "local-command-caveat", "user-prompt-submit-hook",
 				"bash-input", "bash-stdout", "bash-stderr", "task-notification"),

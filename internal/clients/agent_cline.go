@@ -3,6 +3,8 @@ package clients
 // Cline, with native calls or with calls written as XML.
 func init() {
 	register(agent{
+		name:  "cline",
+		signs: []string{"You are Cline", "Cline/"},
 		blocks: append(
 			tags(spoken, "task", "feedback", "answer", "user_message"),
 			block{open: "<user_input", close: "</user_input>", kind: spoken},

@@ -3,6 +3,8 @@ package clients
 // Codex.
 func init() {
 	register(agent{
+		name:  "codex",
+		signs: []string{"running in the Codex CLI", "You are Codex", "codex_"},
 		blocks: append(
 			tags(injected, "user_shell_command", "subagent_notification", "turn_aborted", "skill"),
 			block{open: "# AGENTS.md instructions", close: "</INSTRUCTIONS>", kind: standing},

@@ -3,6 +3,8 @@ package clients
 // DSH. Its own log also says which user messages are a person's.
 func init() {
 	register(agent{
+		name:  "dsh",
+		signs: []string{"deepseek-harness/"},
 		blocks: []block{
 			{open: "Current runtime context. This snapshot supersedes", kind: standing, key: "runtime context"},
 			{open: "Current runtime context: none.", kind: standing, key: "runtime context"},

@@ -3,6 +3,8 @@ package clients
 // goose.
 func init() {
 	register(agent{
+		name:    "goose",
+		signs:   []string{"agent called goose"},
 		blocks:  tags(passing, "turn-context", "info-msg"),
 		folders: patterns(`<working-directory>(?P<path>[^<\n]+)`),
 		statuses: []status{

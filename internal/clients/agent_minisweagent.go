@@ -3,6 +3,8 @@ package clients
 // mini-swe-agent, with native calls or with commands written as text.
 func init() {
 	register(agent{
+		name:  "mini",
+		signs: []string{"You are a helpful assistant that can interact with a computer"},
 		forms: []form{
 			// The rest of its first message says how to work and how to finish.
 			{

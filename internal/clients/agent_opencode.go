@@ -3,6 +3,8 @@ package clients
 // opencode. It words answers and the working folder as Claude Code does.
 func init() {
 	register(agent{
+		name:   "opencode",
+		signs:  []string{"You are opencode", "opencode/"},
 		blocks: []block{{open: "Called the Read tool with the following input:", close: "</content>"}},
 		forms: []form{
 			// It makes its summary the answer to this question.

@@ -3,6 +3,8 @@ package clients
 // OpenHands, with native calls or with calls written as text.
 func init() {
 	register(agent{
+		name:   "openhands",
+		signs:  []string{"You are OpenHands agent"},
 		blocks: append(tags(standing, "REPOSITORY_INFO", "REPOSITORY_INSTRUCTIONS", "RUNTIME_INFORMATION"), tag("EXTRA_INFO", injected)),
 		forms: []form{
 			{prefix: "EXECUTION RESULT of [", pattern: re(`(?s)\]:\s*(?P<output>.*)`), result: true},

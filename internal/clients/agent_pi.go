@@ -3,6 +3,8 @@ package clients
 // pi.
 func init() {
 	register(agent{
+		name:  "pi",
+		signs: []string{" inside pi, a coding agent"},
 		blocks: []block{
 			{open: "The conversation history before this point was compacted", kind: summary},
 			{open: "The following is a summary of a branch that this conversation came back from"},

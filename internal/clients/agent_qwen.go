@@ -2,7 +2,10 @@ package clients
 
 // Qwen Code, and Gemini CLI, from which it descends.
 func init() {
+	register(agent{name: "gemini", signs: []string{"You are Gemini CLI", "GeminiCLI/"}})
 	register(agent{
+		name:  "qwen",
+		signs: []string{"You are Qwen Code", "QwenCode/"},
 		blocks: []block{
 			tag("state_snapshot", summary),
 			tag("session_context", standing),

@@ -19,6 +19,8 @@ type caller struct {
 	// clientID is the agent's own session id: a hint, since side requests and
 	// subagents share it, and many agents send none.
 	clientID string
+	// userAgent is the header.
+	userAgent string
 	// sideRequest is set if the client says that this request is no turn of the conversation.
 	sideRequest bool
 	subagent    bool
@@ -28,7 +30,7 @@ var sessionHeaders = []string{"X-Claude-Code-Session-Id", "Session-Id", "Session
 
 // callerOf takes a hint for the session id, which the headers override.
 func callerOf(h http.Header, hint, workspace string) caller {
-	c := caller{workspace: workspace}
+	c := caller{workspace: workspace, userAgent: h.Get("User-Agent")}
 	secret := cmp.Or(h.Get("X-Api-Key"), h.Get("Api-Key"))
 	if fields := strings.Fields(h.Get("Authorization")); len(fields) > 0 && fields[len(fields)-1] != secret {
 		secret += fields[len(fields)-1] // without its scheme, so that one key is one owner in every dialect

@@ -78,7 +78,7 @@ func (a *arrival) open() entrance {
 	s := a.sessions.get(store.NewID())
 	s.locked(func() { s.log, s.used = new(conversation.Log), time.Now() })
 	return entrance{session: s, change: store.Change{Create: &store.Session{
-		ID: s.ID(), Owner: a.owner, Workspace: a.workspace, Source: store.SourceGateway,
+		ID: s.ID(), Owner: a.owner, Workspace: a.workspace, Source: store.SourceGateway, Agent: a.agent(),
 		ClientID: a.clientID, Title: document.Title(a.history), Created: time.Now(),
 	}}}
 }

@@ -1,9 +1,11 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
@@ -18,6 +20,8 @@ type arrival struct {
 	history  []*conversation.Message
 	store    *store.Store
 	sessions *sessions
+	// launched names the agent that the gateway was started for, if any.
+	launched string
 
 	// owner is the credential, unless that is an alias. It is set by find, as is
 	// newCredential, which means that the key may replace a known one.
@@ -27,7 +31,16 @@ type arrival struct {
 
 func (g *Gateway) newArrival(who caller, d wire.Dialect, request *wire.Request) *arrival {
 	history := conversation.MarkLive(request.Messages)
-	return &arrival{caller: who, dialect: d, request: request, history: history, store: g.Store, sessions: g.sessions}
+	return &arrival{caller: who, dialect: d, request: request, history: history, store: g.Store, sessions: g.sessions, launched: g.Agent}
+}
+
+// agent names the program that sent the request, or is empty.
+func (a *arrival) agent() string {
+	var texts []string
+	for _, m := range a.request.System {
+		texts = append(texts, m.Text)
+	}
+	return cmp.Or(clients.Identify(append(texts, a.userAgent)...), a.launched)
 }
 
 // prefixHashes returns the hash of a history up to each of its messages.

@@ -38,6 +38,8 @@ type Options struct {
 	Metrics *metrics.Counters
 	// Workspace is for requests without a /w/NAME prefix.
 	Workspace string
+	// Agent is recorded for sessions whose requests do not show what program sent them.
+	Agent string
 	// Shell is set if the agent can run `handoff search` and `handoff read` on its session.
 	Shell bool
 	// OnMain, if set, is called before each round of an agent's main session, one call at a time.

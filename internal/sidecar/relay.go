@@ -174,7 +174,7 @@ func (sc *sidecar) started(ctx context.Context, s *mirror, p startedParams) (non
 	id := s.ID()
 	if p.Child != "" {
 		sc.log.Info("relay", "session", id, "child", p.Child, "reason", p.Claim.Crossing)
-		child := store.Session{ID: p.Child, Source: store.SourceDSH, Workspace: s.workspace, Title: p.Label, Parent: id, Head: noEvents, Created: time.Now()}
+		child := store.Session{ID: p.Child, Source: store.SourceDSH, Agent: store.AgentDSH, Workspace: s.workspace, Title: p.Label, Parent: id, Head: noEvents, Created: time.Now()}
 		return none{}, sc.store.RecordRelay(ctx, child)
 	}
 	cfg, err := p.Settings.parse()

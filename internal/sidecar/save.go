@@ -71,7 +71,7 @@ func (s *mirror) describe() *store.Session {
 		messages = append(messages, e.Message)
 	}
 	return &store.Session{
-		ID: s.ID(), Source: store.SourceDSH, Workspace: s.workspace,
+		ID: s.ID(), Source: store.SourceDSH, Agent: store.AgentDSH, Workspace: s.workspace,
 		Title: document.Title(messages), Created: time.UnixMilli(s.header.CreatedAt),
 	}
 }

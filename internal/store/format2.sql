@@ -12,3 +12,19 @@ ALTER TABLE checkpoints ADD COLUMN trail INTEGER NOT NULL DEFAULT 0;
 
 -- How many milliseconds a request was held for a summary.
 ALTER TABLE requests ADD COLUMN waited INTEGER NOT NULL DEFAULT 0;
+
+-- The program that held the conversation, or ''. For a session of format 1, that is told by how its system
+-- text introduces the agent, or by where it came from: only the logs of Claude Code and Codex had ids.
+ALTER TABLE sessions ADD COLUMN agent TEXT NOT NULL DEFAULT '';
+WITH signs (text, agent) AS (VALUES
+  ('You are Claude Code', 'claude'), ('You are a Claude agent', 'claude'), ('running in the Codex CLI', 'codex'), ('You are Codex', 'codex'),
+  ('You are opencode', 'opencode'), (' inside pi, a coding agent', 'pi'), ('You are Qwen Code', 'qwen'), ('You are Cline', 'cline'),
+  ('Act as an expert software developer.', 'aider'), ('You are a helpful assistant that can interact with a computer', 'mini'))
+UPDATE sessions SET agent = coalesce(
+  (SELECT signs.agent FROM envelopes, signs WHERE hash = envelope AND instr(body, CAST(text AS BLOB)) ORDER BY instr(body, CAST(text AS BLOB))),
+  (SELECT CASE
+      WHEN dialect = 'dsh' THEN 'dsh'
+      WHEN source = 'import' AND client_id != '' AND dialect = 'messages' THEN 'claude'
+      WHEN source = 'import' AND client_id != '' AND dialect = 'responses' THEN 'codex' END
+    FROM events WHERE session = sessions.key AND dialect != '' ORDER BY seq),
+  iif(source = 'dsh', 'dsh', ''));

@@ -10,6 +10,9 @@ const (
 	SourceImport Source = "import"
 )
 
+// AgentDSH is the Agent of DeepSeek Harness.
+const AgentDSH = "dsh"
+
 // Subagent is a session that its parent started for a task.
 const Subagent Relation = "subagent"
 

@@ -43,6 +43,9 @@ type Session struct {
 	// Workspace is a canonical directory or a name.
 	Workspace string `json:"workspace"`
 	Source    Source `json:"source"`
+	// Agent names the program that held the conversation, as `handoff run` does: claude, codex, dsh
+	// and so on. It is empty if that is unknown.
+	Agent string `json:"agent,omitempty"`
 	// ClientID is the id that the agent gave the session, if any.
 	ClientID string `json:"clientId,omitempty"`
 	Title    string `json:"title"`
@@ -65,7 +68,7 @@ type Session struct {
 // NewID returns a fresh session id.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 
-const selectSessions = `SELECT s.id, s.owner, s.workspace, s.source, s.client_id, s.title, coalesce(p.id, ''), s.relation,
+const selectSessions = `SELECT s.id, s.owner, s.workspace, s.source, s.agent, s.client_id, s.title, coalesce(p.id, ''), s.relation,
 	s.parent_seq IS NOT NULL, coalesce(s.parent_seq, 0), s.head, s.created, s.updated, s.compact_requested,
 	s.billed, s.relay_base, s.relay_failures, s.relay_due
 	FROM sessions s LEFT JOIN sessions p ON p.key = s.parent `
@@ -75,7 +78,7 @@ func (c conn) sessions(clauses string, values ...any) ([]Session, error) {
 	err := c.each(selectSessions+clauses, values, func(rows *sql.Rows) error {
 		var s Session
 		var created, updated int64
-		err := rows.Scan(&s.ID, &s.Owner, &s.Workspace, &s.Source, &s.ClientID, &s.Title, &s.Parent, &s.Relation,
+		err := rows.Scan(&s.ID, &s.Owner, &s.Workspace, &s.Source, &s.Agent, &s.ClientID, &s.Title, &s.Parent, &s.Relation,
 			&s.Inherits, &s.ParentSeq, &s.Head, &created, &updated, &s.CompactRequested,
 			&s.Relay.Billed, &s.Relay.Base, &s.Relay.Failures, &s.Relay.Due)
 		s.Created, s.Updated = time.UnixMilli(created), time.UnixMilli(updated)
@@ -106,8 +109,8 @@ func (c conn) create(s *Session) error {
 	if s.Inherits {
 		parentSeq = s.ParentSeq
 	}
-	return c.exec(`INSERT INTO sessions (id, owner, workspace, source, client_id, title, parent, parent_seq, relation, head, created, updated, billed, relay_base)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, s.ID, s.Owner, s.Workspace, s.Source, s.ClientID, s.Title,
+	return c.exec(`INSERT INTO sessions (id, owner, workspace, source, agent, client_id, title, parent, parent_seq, relation, head, created, updated, billed, relay_base)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, s.ID, s.Owner, s.Workspace, s.Source, s.Agent, s.ClientID, s.Title,
 		parent, parentSeq, s.Relation, s.Head, s.Created.UnixMilli(), s.Created.UnixMilli(), s.Relay.Billed, s.Relay.Base)
 }
 
