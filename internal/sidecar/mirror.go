@@ -155,7 +155,7 @@ func (sc *sidecar) discard(ctx context.Context, p sessionParams) (none, error) {
 	if err != nil {
 		return none{}, err
 	}
-	if err := sc.store.Delete(ctx, old.ID); err != nil {
+	if err := sc.store.Discard(ctx, old.ID); err != nil {
 		return none{}, err
 	}
 	old.Head = noEvents

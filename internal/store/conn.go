@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -54,6 +55,19 @@ func (db *database) transact(ctx context.Context, begin string, f func(tx conn) 
 	err = control.exec("COMMIT")
 	committed = err == nil
 	return err
+}
+
+// apart runs f on a connection of its own, with settings that no other work may inherit.
+func (db *database) apart(ctx context.Context, settings string, f func(c conn) error) error {
+	l, err := db.pool.take()
+	if err != nil {
+		return err
+	}
+	c := conn{ctx, db, l}
+	if err = c.exec(settings); err == nil {
+		err = f(c)
+	}
+	return errors.Join(err, l.close())
 }
 
 // run calls use with the prepared statement for query.

@@ -106,10 +106,11 @@ func (db *database) migrate(ctx context.Context, migrations []string) error {
 }
 
 // enableWAL retries by hand: SQLite does not wait for this lock, and two
-// processes may create a folder at once.
+// processes may create a folder at once. Only a file that is still empty takes
+// auto_vacuum, which lets it shrink.
 func (db *database) enableWAL(ctx context.Context) error {
 	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(10 * time.Millisecond) {
-		err := db.reader(ctx).exec("PRAGMA journal_mode = wal")
+		err := db.reader(ctx).exec("PRAGMA auto_vacuum = incremental; PRAGMA journal_mode = wal")
 		if !hasCode(err, sqlite3.SQLITE_BUSY) || time.Now().After(deadline) {
 			return err
 		}
@@ -119,9 +120,4 @@ func (db *database) enableWAL(ctx context.Context) error {
 func hasCode(err error, code int) bool {
 	var e *sqlite.Error
 	return errors.As(err, &e) && e.Code()&0xff == code
-}
-
-// truncateWAL empties the write-ahead log, where deleted text would otherwise linger.
-func (db *database) truncateWAL(ctx context.Context) error {
-	return db.reader(ctx).exec("PRAGMA wal_checkpoint(truncate)")
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 )
 
@@ -22,8 +21,16 @@ var deletion = []string{
 	`DELETE FROM envelopes WHERE ?1 AND ` + envelopeUnused,
 }
 
-// Delete erases a session, from the search index too. Its children stay whole.
+// Delete erases a session, and scrubs the files. Its children stay whole.
 func (s *Store) Delete(ctx context.Context, id string) error {
+	if err := s.Discard(ctx, id); err != nil {
+		return err
+	}
+	return s.Scrub(ctx)
+}
+
+// Discard is like Delete, but leaves scrubbing to the caller.
+func (s *Store) Discard(ctx context.Context, id string) error {
 	err := s.db.write(ctx, func(tx conn) error {
 		key, _, err := tx.key(id)
 		for i := 0; err == nil && i < len(deletion); i++ {
@@ -31,9 +38,6 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 		}
 		return err
 	})
-	if err == nil {
-		err = errors.Join(s.db.truncateWAL(ctx), s.withIndex(ctx, func(db *database) error { return s.dropDeleted(ctx, db) }))
-	}
 	if err != nil {
 		return fmt.Errorf("delete: %w", err)
 	}

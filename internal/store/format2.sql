@@ -28,3 +28,10 @@ UPDATE sessions SET agent = coalesce(
       WHEN source = 'import' AND client_id != '' AND dialect = 'responses' THEN 'codex' END
     FROM events WHERE session = sessions.key AND dialect != '' ORDER BY seq),
   iif(source = 'dsh', 'dsh', ''));
+
+-- Whoever changes the words of an event adds a row here, in the same transaction. The search index follows it.
+CREATE TABLE rewrites (event INTEGER NOT NULL) STRICT;
+CREATE INDEX rewrites_by_event ON rewrites (event);
+
+-- The keys of deleted sessions whose rows in other tables have yet to be deleted.
+CREATE TABLE discarded (session INTEGER PRIMARY KEY) STRICT;

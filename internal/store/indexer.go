@@ -28,7 +28,7 @@ type extent struct {
 // it in the background, or after an import, so that no search has to wait.
 func (s *Store) CatchUp(ctx context.Context) error {
 	err := s.withIndex(ctx, func(db *database) error {
-		if err := s.dropDeleted(ctx, db); err != nil { // in case a process died while deleting
+		if err := s.dropStale(ctx, db); err != nil { // in case a process died before it scrubbed
 			return err
 		}
 		return s.catchUp(ctx, db)
@@ -67,6 +67,9 @@ func (s *Store) catchUp(ctx context.Context, db *database) error {
 			if gone, err := log.deleted(slices.Collect(maps.Keys(segment.Sessions()))); err != nil || len(gone) > 0 {
 				return err
 			}
+			if seal, err := log.seal(next); err != nil || seal != next.seal {
+				return err
+			}
 			return tx.putSegment(next, segment)
 		})
 		if err != nil {
@@ -81,7 +84,7 @@ func (s *Store) extents(ctx context.Context, db *database) ([]extent, error) {
 	have, err := db.reader(ctx).extents()
 	for ; err == nil && len(have) > 0; have = have[:len(have)-1] {
 		newest := have[len(have)-1]
-		if seal, err := s.db.reader(ctx).seal(newest.last); err != nil || seal == newest.seal {
+		if seal, err := s.db.reader(ctx).seal(newest); err != nil || seal == newest.seal {
 			return have, err
 		}
 		err = db.write(ctx, func(tx conn) error { return tx.exec("DELETE FROM segments WHERE first = ?", newest.first) })
@@ -99,9 +102,12 @@ func (c conn) extents() (all []extent, err error) {
 	return all, err
 }
 
-// seal returns a fingerprint of the newest event up to id. It differs if the log has been replaced.
-func (c conn) seal(id int64) (seal string, err error) {
-	err = c.one("SELECT coalesce((SELECT concat_ws(' ', id, session, time, hex(hash)) FROM events WHERE id <= ? ORDER BY id DESC LIMIT 1), '')", args(id), &seal)
+// seal returns a fingerprint of an extent's events. It differs if the log has been replaced, or
+// one of them rewritten.
+func (c conn) seal(x extent) (seal string, err error) {
+	err = c.one(`SELECT concat_ws(' ',
+		(SELECT concat_ws(' ', id, session, time, hex(hash)) FROM events WHERE id <= ?2 ORDER BY id DESC LIMIT 1),
+		(SELECT nullif(count(*), 0) FROM rewrites WHERE event BETWEEN ?1 AND ?2))`, args(x.first, x.last), &seal)
 	return seal, err
 }
 
@@ -133,7 +139,11 @@ func (c conn) nextExtent(have []extent, newest int64) (next extent, ok bool, err
 
 // build indexes an extent, or as much of it as fills a segment, and updates x to match.
 func (s *Store) build(log conn, x *extent, segment *index.Builder) error {
-	entries, err := log.entries(x)
+	var entries []entry
+	err := s.db.view(log.ctx, func(tx conn) (err error) { // the seal must be that of the text
+		entries, err = tx.entries(x)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -192,7 +202,7 @@ func (c conn) entries(x *extent) (all []entry, err error) {
 	if err != nil && !errors.Is(err, full) {
 		return nil, err
 	}
-	x.seal, err = c.seal(x.last)
+	x.seal, err = c.seal(*x)
 	return all, err
 }
 
@@ -243,24 +253,43 @@ func (c conn) putSegment(x extent, segment *index.Builder) error {
 	return nil
 }
 
-// dropDeleted drops every segment that holds part of a deleted session. The next
-// catch-up indexes again what else they held.
-func (s *Store) dropDeleted(ctx context.Context, db *database) error {
-	var gone []int64
-	err := db.write(ctx, func(tx conn) error {
-		held, err := column[int64](tx, "SELECT DISTINCT session FROM holdings")
-		if err != nil {
-			return err
-		}
-		if gone, err = s.db.reader(ctx).deleted(held); err != nil {
-			return err
-		}
-		return tx.exec("DELETE FROM segments WHERE first IN (SELECT segment FROM holdings WHERE session IN (SELECT value FROM json_each(?)))", jsonList(gone))
+// dropStale drops every segment that holds part of a deleted session, or an event since rewritten.
+// The next catch-up indexes again what else they held.
+func (s *Store) dropStale(ctx context.Context, db *database) error {
+	var stale []int64
+	// The write lock waits for a segment that was checked before the log changed, and is being stored.
+	err := db.write(ctx, func(tx conn) (err error) {
+		stale, err = staleSegments(tx, s.db.reader(ctx))
+		return err
 	})
-	if err != nil || len(gone) == 0 {
+	if err != nil {
 		return err
 	}
-	return db.truncateWAL(ctx)
+	return db.inBatches(ctx, stale, 1, func(tx conn, first int64) error { return tx.exec("DELETE FROM segments WHERE first = ?", first) })
+}
+
+func staleSegments(index, log conn) ([]int64, error) {
+	held, err := column[int64](index, "SELECT DISTINCT session FROM holdings")
+	if err != nil {
+		return nil, err
+	}
+	gone, err := log.deleted(held)
+	if err != nil {
+		return nil, err
+	}
+	stale, err := column[int64](index, "SELECT DISTINCT segment FROM holdings WHERE session IN (SELECT value FROM json_each(?))", jsonList(gone))
+	if err != nil {
+		return nil, err
+	}
+	all, err := index.extents()
+	for _, x := range all {
+		if seal, err := log.seal(x); err != nil {
+			return nil, err
+		} else if seal != x.seal && !slices.Contains(stale, x.first) {
+			stale = append(stale, x.first)
+		}
+	}
+	return stale, err
 }
 
 // deleted returns those of the session keys that the log no longer has.

@@ -44,8 +44,10 @@ type Store struct {
 const logFile = "handoff.db"
 
 // Exists reports whether dir holds a store.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, logFile))
+func Exists(dir string) bool { return exists(filepath.Join(dir, logFile)) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
 	return err == nil
 }
 

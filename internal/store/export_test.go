@@ -1,0 +1,5 @@
+package store
+
+import "time"
+
+func init() { readerPatience = 300 * time.Millisecond }
