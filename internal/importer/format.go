@@ -16,15 +16,17 @@ import (
 type format struct {
 	// name goes into session ids, so it never changes.
 	name string
+	// agent is the program that writes it, if only one does.
+	agent string
 	// dialect spells the envelope, and list is the field that holds its messages.
 	dialect, list string
 	read          func(*transcript, io.Reader) error
 }
 
-func bodyFormat() *format   { return &format{"body", "chat", "messages", readBody} }
-func dshFormat() *format    { return &format{"dsh", "chat", "messages", readDSH} }
-func claudeFormat() *format { return &format{"claude", "messages", "messages", readClaude} }
-func codexFormat() *format  { return &format{"codex", "responses", "input", readCodex} }
+func bodyFormat() *format   { return &format{"body", "", "chat", "messages", readBody} }
+func dshFormat() *format    { return &format{"dsh", "dsh", "chat", "messages", readDSH} }
+func claudeFormat() *format { return &format{"claude", "claude", "messages", "messages", readClaude} }
+func codexFormat() *format  { return &format{"codex", "codex", "responses", "input", readCodex} }
 
 var errUnrelated = errors.New("not a Chat Completions body or message array, nor a log of DSH, Claude Code or Codex")
 

@@ -24,6 +24,20 @@ func TestLogsDescribeTheirSessions(t *testing.T) {
 	}
 }
 
+func TestSessionsNameTheirAgents(t *testing.T) {
+	f := newFixture(t)
+	for _, name := range logs {
+		if got := f.put(name, sample(t, name)).Session.Agent; got == "" || !strings.HasPrefix(name, got) {
+			t.Errorf("%s is of the agent %q", name, got)
+		}
+	}
+	for system, want := range map[string]string{"Be brief.": "", "You are opencode, a tool.": "opencode"} {
+		if got := f.put(want+".json", strings.Replace(sample(t, "body.json"), "Be brief.", system, 1)).Session.Agent; got != want {
+			t.Errorf("a body that says %q is of the agent %q", system, got)
+		}
+	}
+}
+
 func TestExportGivesTheBodyBack(t *testing.T) {
 	f := newFixture(t)
 	for _, body := range []string{sample(t, "body.json"), strings.Replace(sample(t, "body.json"), "Be brief.", "Be exact.", 1)} {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/store"
@@ -109,7 +110,14 @@ func (t *transcript) finish() (err error) {
 	t.session.Source = cmp.Or(t.session.Source, store.SourceImport)
 	list := t.file.format.list
 	t.request, err = t.dialect.Parse(t.fields.With(list, "[]").Splice(list, t.system).String(), nil)
-	return err
+	if err != nil {
+		return err
+	}
+	t.session.Agent = t.file.format.agent
+	for _, m := range t.request.System {
+		t.session.Agent = cmp.Or(t.session.Agent, clients.Identify(m.Text))
+	}
+	return nil
 }
 
 // sessionID returns the stored id of a session that its client knows by name.
