@@ -125,7 +125,7 @@ func (s *stage) checkStore(folder string) {
 	var samples []sample
 	s.check(json.Unmarshal(described, &samples))
 
-	listed, _ := s.exits(0, "sessions")
+	listed, _ := s.exits(0, "sessions", "--all")
 	s.contains(listed, "(fork of ", "(continuation of ", "(relay of ", "Oil the sundial.")
 	url, _ := s.start(s.gateway())
 	for _, c := range samples {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"text/tabwriter"
 
@@ -10,15 +11,27 @@ import (
 	"github.com/handoff/handoff/internal/store"
 )
 
+// minuteLayout is how a person is shown a time, which is local.
+const minuteLayout = "2006-01-02 15:04"
+
+type sessionRow struct {
+	store.Session
+	Handoffs int `json:"handoffs"`
+}
+
 func (a *app) sessionsCommand() *cobra.Command {
-	var asJSON bool
+	var (
+		filter sessionFilter
+		asJSON bool
+	)
 	cmd := &cobra.Command{
 		Use:   "sessions",
 		Short: "List the stored sessions, the most recently used first",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			filter.all = filter.all || asJSON
 			return a.withStore(cmd.Context(), func(st *store.Store) error {
-				sessions, err := st.Sessions(cmd.Context())
+				sessions, err := filter.choose(cmd.Context(), st)
 				if err != nil {
 					return err
 				}
@@ -26,36 +39,43 @@ func (a *app) sessionsCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				type row struct {
-					store.Session
-					Handoffs int `json:"handoffs"`
+				rows := make([]sessionRow, len(sessions.shown))
+				for i, s := range sessions.shown {
+					rows[i] = sessionRow{s, handoffs[s.ID]}
 				}
-				rows := make([]row, len(sessions))
-				for i, s := range sessions {
-					rows[i] = row{s, handoffs[s.ID]}
-				}
-				if asJSON {
+				switch {
+				case asJSON:
 					return printJSON(cmd.OutOrStdout(), rows)
-				}
-				if len(rows) == 0 {
+				case len(sessions.stored) == 0:
 					fmt.Fprintln(cmd.ErrOrStderr(), "No sessions yet. Run `handoff serve` and point an agent at it, or `handoff import` saved ones.")
-					return nil
+				case len(sessions.all) == 0:
+					fmt.Fprintln(cmd.ErrOrStderr(), filter.explainEmpty(sessions.stored))
+				case len(rows) > 0:
+					err = printSessions(cmd.OutOrStdout(), rows)
 				}
-				table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-				fmt.Fprintln(table, "ID\tUPDATED\tLAST SEQ\tHANDOFFS\tWORKSPACE\tTITLE")
-				for _, r := range rows {
-					if r.Parent != "" {
-						r.Title = fmt.Sprintf("(%s of %s) %s", r.Relation, r.Parent, r.Title)
-					}
-					fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\t%s\n",
-						tableCell(r.ID), r.Updated.Format("2006-01-02 15:04"), r.Head, r.Handoffs, tableCell(r.Workspace), tableCell(r.Title))
+				if hidden := len(sessions.all) - len(rows); hidden > 0 {
+					fmt.Fprintf(cmd.ErrOrStderr(), "Side sessions and superseded forks: %d more, which --all lists.\n", hidden)
 				}
-				return table.Flush()
+				return err
 			})
 		},
 	}
+	filter.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	return cmd
+}
+
+func printSessions(w io.Writer, rows []sessionRow) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tUPDATED\tLAST SEQ\tHANDOFFS\tAGENT\tWORKSPACE\tTITLE")
+	for _, r := range rows {
+		if r.Parent != "" {
+			r.Title = fmt.Sprintf("(%s of %s) %s", r.Relation, r.Parent, r.Title)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\t%s\t%s\n", tableCell(r.ID), r.Updated.Format(minuteLayout), r.Head, r.Handoffs,
+			tableCell(agentOf(r.Session)), tableCell(r.Workspace), tableCell(r.Title))
+	}
+	return table.Flush()
 }
 
 // tableCell keeps text from starting a column or a row of its own.
