@@ -50,6 +50,8 @@ func TestSearchRanks(t *testing.T) {
 		{"escaped Chinese in a call", "熔断", []*event{reply("", call("a", "write", `{"text":"\u7194\u65ad"}`))}, []seq{1}},
 		{"a matching neighbour lifts", "port staging", users("port one", "staging two", "x", "x", "port six", "x", "staging ten"), []seq{2, 1, 7, 5}},
 		{"the answer beside a question", "which port does staging use?", users("x", "x", "Pick a port for staging", "8443"), []seq{3, 4, 2}},
+		{"a question's neighbours before a match of one common word", "which port does staging use?", users(
+			"the port is open", "x", "x", "pick a port for staging", "8443", "x", "x", "a port", "x", "x", "a port again"), []seq{4, 5, 3, 8, 11, 1, 9, 7, 10, 2}},
 		{"original before its handoff", "walrus bucket", []*event{
 			user(numberedLines(2000) + "use the walrus bucket"), edit(conversation.KindHandoff, 1, 1, "walrus bucket, walrus bucket"),
 		}, []seq{1, 2}},
@@ -66,6 +68,20 @@ func TestSearchRanks(t *testing.T) {
 				t.Errorf("hits (-want +got):\n%s", diff)
 			}
 		})
+	}
+}
+
+// Every use of an identifier, however long its event, comes before the events that merely stand beside one.
+func TestNeighboursDoNotDisplaceAnIdentifier(t *testing.T) {
+	for _, name := range []string{"retainTokens", "RETAIN_TOKENS", "store/append.go", "9f3c2ab71", "ocelot-7731", "--frobnicate", "ENOSPC", "`frobnicate`"} {
+		f := newFixture(t)
+		dense := strings.Repeat(name+" ", 6)
+		f.start("s", users("x", dense, "x", "x", "x", dense, "x", "x", "x", numberedLines(300)+name, "x")...)
+		for _, query := range []string{name, name + "?", "where is " + name, "what did we do about " + name + "?"} {
+			if got := seqsOf(f.search(query)); len(got) < 3 || !slices.Equal(slices.Sorted(slices.Values(got[:3])), []seq{2, 6, 10}) {
+				t.Errorf("%q found %v, want 2, 6 and 10 first", query, got)
+			}
+		}
 	}
 }
 

@@ -19,6 +19,9 @@ const (
 	// neighbourShare is how much of an event's score the events beside it get, since an answer seldom
 	// repeats the words of its question.
 	neighbourShare = 0.25
+	// answerShare is that for a question in plain words. One that names an identifier gets the
+	// lower share, or the neighbours of one use would displace the other uses.
+	answerShare = 0.5
 	// handoffShare keeps a handoff below the events that it quotes.
 	handoffShare = 0.2
 )
@@ -103,7 +106,11 @@ func Rank(q terms.Query, c Corpus) (*Ranking, error) {
 	for i := range r.Words {
 		r.weigh(&r.Words[i], c.Totals)
 	}
-	r.lend()
+	if q.Question && !q.Identifier {
+		r.lend(answerShare)
+	} else {
+		r.lend(neighbourShare)
+	}
 	return r, nil
 }
 
@@ -154,7 +161,7 @@ func (r *Ranking) weigh(word *terms.Word, totals Totals) {
 }
 
 // lend gives each event a share of its better neighbour's score.
-func (r *Ranking) lend() {
+func (r *Ranking) lend(share float32) {
 	// Events come in runs of one session, so the map is needed only between runs.
 	var session int64
 	var previous *score
@@ -174,7 +181,7 @@ func (r *Ranking) lend() {
 				session, previous = doc.Session, latest[doc.Session]
 			}
 			if previous != nil {
-				previous.lent, s.lent = max(previous.lent, s.own*neighbourShare), previous.own*neighbourShare
+				previous.lent, s.lent = max(previous.lent, s.own*share), previous.own*share
 			}
 			previous = s
 		}

@@ -1,6 +1,7 @@
 package terms
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +17,8 @@ type Query struct {
 	Phrase []string
 	// Question is set if the answer may stand beside the words, not among them.
 	Question bool
+	// Identifier is set if the query names something as code does.
+	Identifier bool
 }
 
 // A Word is a term with its importance.
@@ -37,6 +40,10 @@ const functionWords = ` a about again am an and any are as at be been but by can
 	was we were what when where which who whom whose why will with would you your `
 
 const questionWords = "did do does how what when where which who whom whose why"
+
+// identifier matches what prose lacks: camelCase, snake_case, a path, a flag, a code span, a
+// constant, and letters mixed with digits, as in a hash or a ticket.
+var identifier = regexp.MustCompile(`[a-z][A-Z]|\w_|_\w|[[:alpha:]][./\\][[:alpha:]]{2}|--\w|\x60|[A-Z]{6}|[[:alpha:]]-?\d\w|\d[[:alpha:]]+\d`)
 
 // Parse reads a query. It has no Words if the text holds nothing to search for.
 func Parse(text string) Query {
@@ -77,6 +84,7 @@ func Parse(text string) Query {
 	last, _ := utf8.DecodeLastRuneInString(text)
 	opening, _, _ := strings.Cut(strings.ToLower(text), " ")
 	q.Question = last == '?' || last == '？' || len(q.Phrase) > 2 && slices.Contains(strings.Fields(questionWords), opening)
+	q.Identifier = identifier.MatchString(text)
 	return q
 }
 
