@@ -15,13 +15,23 @@ import (
 func (a *app) importCommand() *cobra.Command {
 	var workspace string
 	cmd := &cobra.Command{
-		Use:   "import PATH...",
+		Use:   "import [PATH...]",
 		Short: "Make saved conversations searchable",
-		Long: "Copy conversations from files and folders: Chat Completions bodies and message arrays, and the logs of\n" +
-			"DSH, Claude Code and Codex. Prints a line for each session. A second run adds only what is new.",
-		Example: "  handoff import ~/.claude/projects ~/.codex/sessions\n  handoff import session.json --workspace ~/src/app",
-		Args:    cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error {
+		Long: "Copy conversations from files and folders or, without a PATH, from the agents' usual folders.\n" +
+			"It reads the logs of Claude Code, Cline, Codex, DSH, Gemini CLI, pi and Qwen Code, what `opencode export` prints,\n" +
+			"and request bodies or message arrays for Chat Completions, Anthropic Messages, Responses and Ollama.\n" +
+			"Prints a line for each session. A second run adds only what is new.",
+		Example: "  handoff import\n  handoff import session.json --workspace ~/src/app",
+		Args:    cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, paths []string) (err error) {
+			if len(paths) == 0 {
+				if workspace != "" {
+					return errors.New("--workspace needs a PATH, or it would put the sessions of all projects in one")
+				}
+				if paths, err = usualPaths(cmd.ErrOrStderr()); err != nil {
+					return err
+				}
+			}
 			return a.withWholeStore(cmd.Context(), func(st *store.Store) error {
 				report := &importReport{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), shown: time.Now()}
 				im := importer.Importer{Store: st, Workspace: workspace, Progress: report.progress, Done: report.done}
@@ -42,6 +52,22 @@ func (a *app) importCommand() *cobra.Command {
 	return cmd
 }
 
+// usualPaths says what the agents' usual folders hold, and returns what can be imported.
+func usualPaths(stderr io.Writer) (paths []string, err error) {
+	for _, t := range importer.Usual() {
+		if t.Advice != "" {
+			fmt.Fprintf(stderr, "Found %s: %s.\n", t.Agent, t.Advice)
+		} else {
+			fmt.Fprintf(stderr, "Found %s: %s (files: %d)\n", t.Agent, printable(t.Dir), t.Files)
+		}
+		paths = append(paths, t.Paths...)
+	}
+	if paths == nil {
+		return nil, errors.New("the agents' usual folders hold nothing to import; name a file or folder, as in `handoff import PATH`")
+	}
+	return paths, nil
+}
+
 // An importReport prints sessions on stdout, and all else on stderr.
 type importReport struct {
 	stdout, stderr                     io.Writer
@@ -49,9 +75,17 @@ type importReport struct {
 	imported, added, unrelated, failed int
 }
 
+// due reports whether it is time for another line of progress.
+func (r *importReport) due() bool {
+	if time.Since(r.shown) < time.Second {
+		return false
+	}
+	r.shown = time.Now()
+	return true
+}
+
 func (r *importReport) progress(path string, done, total int) {
-	if time.Since(r.shown) >= time.Second {
-		r.shown = time.Now()
+	if done < total && r.due() {
 		fmt.Fprintf(r.stderr, "%s: %d of %d events\n", printable(path), done, total)
 	}
 }
@@ -69,6 +103,9 @@ func (r *importReport) done(result importer.Result) {
 	default:
 		r.imported, r.added = r.imported+1, r.added+result.Added
 		fmt.Fprintf(r.stdout, "%s  %d events, %d new  %s\n", s.ID, result.Events, result.Added, printable(s.Title))
+	}
+	if done := r.imported + r.unrelated + r.failed; result.Left > 0 && r.due() {
+		fmt.Fprintf(r.stderr, "%d of %d files\n", done, done+result.Left)
 	}
 }
 

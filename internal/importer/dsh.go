@@ -7,7 +7,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -55,7 +54,7 @@ func (d *dshReader) header(record wire.Object) error {
 	if h.Version > newestDSHFormat {
 		d.warnf("the log has format %d, and Handoff knows formats up to %d: messages of a newer kind are skipped", h.Version, newestDSHFormat)
 	}
-	if err := d.setClock(h.CreatedAt); err != nil {
+	if err := d.noteMillis(record.Get("createdAt")); err != nil {
 		return err
 	}
 	d.session = store.Session{ID: h.ID, Source: store.SourceDSH, Workspace: h.Cwd, Created: d.clock, Parent: h.ParentSession, Relation: store.Fork}
@@ -76,8 +75,7 @@ func (d *dshReader) record(record wire.Object) error {
 		}
 	}
 	d.next = seq + 1
-	millis, _ := strconv.ParseInt(record.Get("time"), 10, 64) // 0 if it has none
-	if err := d.setClock(millis); err != nil {
+	if err := d.noteMillis(record.Get("time")); err != nil {
 		return err
 	}
 	switch kind {
@@ -97,17 +95,6 @@ func (d *dshReader) record(record wire.Object) error {
 		return err
 	}
 	return d.addNumbered(e)
-}
-
-// setClock refuses a time that JSON cannot encode, since that would break `sessions --json`.
-func (d *dshReader) setClock(millis int64) error {
-	if millis >= time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli() {
-		return errors.New("the time must be in milliseconds since 1970")
-	}
-	if millis > 0 {
-		d.clock = time.UnixMilli(millis)
-	}
-	return nil
 }
 
 func (d *dshReader) requestHeader(header wire.Object) {

@@ -9,6 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -137,6 +139,17 @@ func (f *file) withText(use func(io.Reader) error) error {
 	}
 	r = &limitedReader{r, baseExpansion + expansionRatio*f.info.Size(), errExpansion}
 	return use(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+}
+
+// beside returns the text of a small file at a path from f's folder, or "" if there is none.
+func (f *file) beside(name string) string {
+	const mostBytes = 8 << 20
+	path := filepath.Join(filepath.Dir(f.path), name)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > mostBytes {
+		return ""
+	}
+	text, _ := os.ReadFile(path) // it only adds to what f says
+	return strings.TrimSpace(string(text))
 }
 
 // lineAt returns the number of the line that holds an offset of the text.

@@ -78,3 +78,12 @@ func withoutMigrated(entries []fs.DirEntry) []fs.DirEntry {
 		return ok && n < newest
 	})
 }
+
+// glob returns the paths below dir that match a pattern. The name of dir may have any characters.
+func glob(dir, pattern string) []string {
+	paths, _ := fs.Glob(os.DirFS(dir), pattern) // our patterns are well formed
+	for i, path := range paths {
+		paths[i] = filepath.Join(dir, path)
+	}
+	return paths
+}

@@ -17,8 +17,10 @@ import (
 )
 
 var (
-	logs    = []string{"dsh.jsonl", "dsh4.jsonl", "claude.jsonl", "codex.jsonl"}
-	samples = append([]string{"body.json"}, logs...)
+	logs = []string{"dsh.jsonl", "dsh4.jsonl", "claude.jsonl", "codex.jsonl", "pi.jsonl", "qwen.jsonl", "gemini.jsonl"}
+	// sessions are the samples that agents wrote.
+	sessions = append([]string{"gemini.json", "opencode.json", "cline.json"}, logs...)
+	samples  = append([]string{"body.json", "ollama.json", "messages.json", "responses.json"}, sessions...)
 )
 
 func check(tb testing.TB, err error) {

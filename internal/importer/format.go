@@ -1,186 +1,75 @@
 package importer
 
-import (
-	"bufio"
-	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
-	"io"
-	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
-)
+import "io"
 
 // A format is one way in which conversations are saved.
 type format struct {
-	// name goes into session ids, so it never changes.
-	name string
-	// agent is the program that writes it, if only one does.
+	// signs are what its first JSON value, or one of a log's first lines, has. Any one will do.
+	signs []string
+	// log is set if it has a record on each line.
+	log bool
+
+	// agent is the program that writes it, if only one does. It goes into session ids, so it never changes.
 	agent string
-	// dialect spells the envelope, and list is the field that holds its messages.
-	dialect, list string
-	read          func(*transcript, io.Reader) error
+	// dialect is that of its envelope, and of its events unless they are DSH's.
+	dialect string
+	read    func(*transcript, io.Reader) error
+
+	// foreign names a format that is not read, but would pass for one that is.
+	foreign string
 }
 
-func bodyFormat() *format   { return &format{"body", "", "chat", "messages", readBody} }
-func dshFormat() *format    { return &format{"dsh", "dsh", "chat", "messages", readDSH} }
-func claudeFormat() *format { return &format{"claude", "claude", "messages", "messages", readClaude} }
-func codexFormat() *format  { return &format{"codex", "codex", "responses", "input", readCodex} }
-
-var errUnrelated = errors.New("not a Chat Completions body or message array, nor a log of DSH, Claude Code or Codex")
-
-// errGarbled means that a file is malformed before its format can be told.
-var errGarbled = fmt.Errorf("damaged, or %w", errUnrelated)
-
-// Logs open with a few records that say little, and their first line may be damaged.
-const openingLines, openingBytes = 200, 8 << 20
-
-// recognise tells a file's format by its first value, or failing that by one
-// of its first lines.
-func (f *file) recognise() (found *format, err error) {
-	var fault error
-	err = f.withText(func(text io.Reader) error {
-		dec := newDecoder(&limitedReader{text, maxRecord, errRecordSize})
-		found, fault = recogniseValue(dec)
-		fault = f.locate(dec, fault)
-		return nil
-	})
-	if found != nil && found.name == bodyFormat().name {
-		err = f.withText(func(text io.Reader) error {
-			found.dialect = cmp.Or(bodyDialect(text), found.dialect)
-			return nil
-		})
+// list names the member of the envelope that holds the messages.
+func (f *format) list() string {
+	if f.dialect == "responses" {
+		return "input"
 	}
-	if found != nil || err != nil {
-		return found, err
-	}
-	err = f.withText(func(text io.Reader) error {
-		lines := bufio.NewReader(io.LimitReader(text, openingBytes))
-		for range openingLines {
-			line, err := lines.ReadBytes('\n')
-			if log, _ := recogniseValue(newDecoder(bytes.NewReader(line))); log != nil && log.name != bodyFormat().name {
-				found = log
-				break
-			}
-			if err != nil && !errors.Is(err, io.EOF) {
-				return err
-			}
-		}
-		return nil
-	})
-	switch {
-	case found != nil || err != nil:
-		return found, err
-	case fault != nil:
-		return nil, fmt.Errorf("%w (%w)", errGarbled, fault)
-	default:
-		return nil, errUnrelated
-	}
+	return "messages"
 }
 
-// recogniseValue reads no more of a value than it takes to know its format.
-func recogniseValue(dec *jsontext.Decoder) (*format, error) {
-	first, err := dec.ReadToken()
-	switch {
-	case errors.Is(err, io.EOF):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case first.Kind() == '[':
-		return recogniseMessages(dec)
-	case first.Kind() != '{':
-		return nil, nil
-	}
-	seen := map[string]string{}
-	for dec.PeekKind() != '}' {
-		name, err := readString(dec)
-		if err != nil {
-			return nil, err
-		}
-		if name == "messages" && dec.PeekKind() == '[' {
-			_, _ = dec.ReadToken() // it has been peeked
-			return recogniseMessages(dec)
-		}
-		if seen[name], err = readString(dec); err != nil {
-			return nil, err
-		}
-		if found := recogniseRecord(seen); found != nil {
-			return found, nil
-		}
-	}
-	return nil, nil
-}
+// Parts of the signs of bodies.
+const (
+	roles        = "[].role=system|[].role=developer|[].role=user|[].role=assistant|[].role=tool "
+	toolTurns    = "[].role=tool|[].tool_calls[] "
+	onlyOllama   = "options|think|keep_alive|format|[].tool_name=*|[].thinking=*|[].images[]=*"
+	onlyMessages = "[].content[].type=tool_use|[].content[].type=tool_result|[].content[].thinking=*|[].content[].type=redacted_thinking|" +
+		"[].content[].source{|tools[].input_schema|system=*|system[]"
+	onlyResponses = "[].type=function_call|[].type=function_call_output|[].type=custom_tool_call|[].type=reasoning|" +
+		"[].content[].type=input_text|[].content[].type=output_text|[].content[].type=input_image"
+)
 
-func recogniseRecord(members map[string]string) *format {
-	has := func(name string) bool { _, ok := members[name]; return ok }
-	switch kind := members["type"]; {
-	case kind == "session" && has("version") && has("createdAt"), kind == "user/message":
-		return dshFormat()
-	case kind == "session_meta", kind == "response_item":
-		return codexFormat()
-	case has("parentUuid"), has("leafUuid"), (kind == "user" || kind == "assistant") && has("sessionId"):
-		return claudeFormat()
-	}
-	return nil
-}
+// formats are tried in order, so each comes before those that it resembles.
+func formats() []format {
+	return []format{
+		{agent: "dsh", log: true, dialect: "chat", read: readDSH, signs: []string{"type=session version createdAt", "type=user/message"}},
+		{agent: "pi", log: true, dialect: "messages", read: readPi, signs: []string{"type=session id timestamp cwd", "type=message parentId message.role"}},
+		{agent: "codex", log: true, dialect: "responses", read: readCodex, signs: []string{"type=session_meta|type=response_item"}},
+		{agent: "qwen", log: true, dialect: "messages", read: readQwen, signs: []string{"parentUuid message.parts|systemPayload"}},
+		{agent: "claude", log: true, dialect: "messages", read: readClaude, signs: []string{"parentUuid|leafUuid", "type=user|type=assistant sessionId"}},
+		{agent: "qwen", dialect: "messages", read: readGeminiDocument, signs: []string{"projectHash [].type=qwen"}},
+		{agent: "gemini", dialect: "messages", read: readGeminiDocument, signs: []string{"projectHash messages"}},
+		{agent: "gemini", log: true, dialect: "messages", read: readGeminiLog, signs: []string{"projectHash sessionId", "type=gemini id timestamp"}},
+		{agent: "opencode", dialect: "messages", read: readOpencode, signs: []string{"[].info.role [].parts", "info.id info.projectID messages"}},
+		{agent: "cline", dialect: "messages", read: readCline, signs: []string{"sessionId updated_at messages agent|origin"}},
 
-// recogniseMessages looks for a role in the first element of an open array.
-func recogniseMessages(dec *jsontext.Decoder) (*format, error) {
-	if first, err := dec.ReadToken(); err != nil || first.Kind() != '{' {
-		return nil, err
-	}
-	for dec.PeekKind() != '}' {
-		name, err := readString(dec)
-		if err != nil {
-			return nil, err
-		}
-		value, err := readString(dec)
-		if err != nil {
-			return nil, err
-		}
-		if name == "role" && slices.Contains([]string{"system", "developer", "user", "assistant", "tool"}, value) {
-			return bodyFormat(), nil
-		}
-	}
-	return nil, nil
-}
+		{foreign: "a list of the Vercel AI SDK's messages", signs: []string{"[].content[].type=tool-call|[].content[].type=tool-result", "[].role [].parts[].type ![].content"}},
+		{foreign: "a conversation in the form of the Gemini API", signs: []string{"contents[].parts|history[].parts ![].content", "[].role [].parts ![].content"}},
+		{foreign: "a conversation in the form of Bedrock's Converse API", signs: []string{"[].content[].toolUse|[].content[].toolResult", "[].role [].content[].text ![].content[].type ![].role=tool"}},
+		{foreign: "a list of pi's messages without its log", signs: []string{"[].role=toolResult|[].content[].type=toolCall"}},
+		{foreign: "a conversation of goose", signs: []string{"[].content[].type=toolRequest|conversation[].content[].type=toolRequest"}},
+		{foreign: "a list of LangChain's messages", signs: []string{"[].type=human [].type=ai"}},
+		{foreign: "the printed output of an agent, not its log", log: true, signs: []string{"type=system subtype=init", "type=thread.started"}},
+		{foreign: "a rollout of an early Codex", log: true, signs: []string{"record_type=state"}},
+		{foreign: "a mix of Chat Completions and Anthropic Messages", signs: []string{toolTurns + "[].content[].type=tool_use|[].content[].type=tool_result|system=*|system[]"}},
 
-// readString returns the next value if it is a string, and skips it if not.
-func readString(dec *jsontext.Decoder) (string, error) {
-	if dec.PeekKind() != '"' {
-		return "", dec.SkipValue()
+		{dialect: "responses", read: readBody, signs: []string{roles + "input", "[].role|[].call_id " + onlyResponses}},
+		{dialect: "responses", read: readPrompt, signs: []string{"model input=*"}},
+		{dialect: "chat", read: readBody, signs: []string{toolTurns + "[].tool_calls[].function.arguments=*|[].content[]"}},
+		{dialect: "messages", read: readBody, signs: []string{roles + onlyMessages}},
+		{dialect: "chat", read: readBody, signs: []string{roles + "[].content[]|[].reasoning_content=*"}},
+		{dialect: "ollama", read: readBody, signs: []string{roles + onlyOllama}},
+		{dialect: "chat", read: readBody, signs: []string{roles + "[].tool_calls[].type"}},
+		{dialect: "ollama", read: readBody, signs: []string{roles + "[].tool_calls[].function.arguments{"}},
+		{dialect: "chat", read: readBody, signs: []string{roles + "[].content|[].tool_calls"}},
 	}
-	token, err := dec.ReadToken()
-	if err != nil {
-		return "", err
-	}
-	return token.String(), nil
-}
-
-func newDecoder(r io.Reader) *jsontext.Decoder {
-	return jsontext.NewDecoder(r, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-}
-
-// locate gives an error its line. It drops the decoder's words, which quote the text.
-func (f *file) locate(dec *jsontext.Decoder, err error) error {
-	if err == nil {
-		return nil
-	}
-	offset := dec.InputOffset()
-	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
-	if malformed {
-		offset = syntax.ByteOffset
-	}
-	switch {
-	case errors.Is(err, errRecordSize):
-		err = errRecordSize
-	case errors.Is(err, errExpansion):
-		err = errExpansion
-	case cutShort(err):
-		err = errors.New("the JSON is cut short")
-	case malformed:
-		err = errors.New("malformed JSON")
-	}
-	return fmt.Errorf("line %d: %w", f.lineAt(offset), err)
 }

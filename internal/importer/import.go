@@ -28,6 +28,8 @@ type Importer struct {
 // A Result is what became of one file.
 type Result struct {
 	Path string
+	// Left counts the files that are still to come.
+	Left int
 	// Session is the one that holds the file's events. It is zero if Err is set,
 	// and for a file in a folder that holds no conversation.
 	Session store.Session
@@ -46,8 +48,9 @@ func (im *Importer) Import(ctx context.Context, paths []string) error {
 	grown, stop := indexMeanwhile(ctx, im.Store)
 	defer stop()
 	var children []store.Session
-	for _, c := range find(paths) {
-		r := Result{Path: c.path, Err: c.err}
+	candidates := find(paths)
+	for i, c := range candidates {
+		r := Result{Path: c.path, Left: len(candidates) - i - 1, Err: c.err}
 		var described store.Session
 		if r.Err == nil {
 			described, r.Err = im.importFile(ctx, &r, grown)
@@ -55,8 +58,8 @@ func (im *Importer) Import(ctx context.Context, paths []string) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if !c.named && (errors.Is(r.Err, errUnrelated) || errors.Is(r.Err, errEmpty)) {
-			if errors.Is(r.Err, errGarbled) {
+		if !c.named && (errors.Is(r.Err, errUnrelated) || errors.Is(r.Err, errForeign) || errors.Is(r.Err, errEmpty)) {
+			if errors.Is(r.Err, errGarbled) || errors.Is(r.Err, errForeign) {
 				r.Warnings = append(r.Warnings, r.Err.Error())
 			}
 			r.Err = nil
@@ -116,7 +119,7 @@ func (im *Importer) importFile(ctx context.Context, r *Result, grown func()) (st
 	described := im.describe(t)
 	m := &merge{
 		store: im.Store, described: described, id: described.ID,
-		envelope: store.Envelope{Dialect: t.dialect.Name(), Body: t.dialect.Envelope(t.request)},
+		envelope: store.Envelope{Dialect: t.dialect.Name(), Body: t.envelope()},
 		progress: func(done int) {
 			grown()
 			im.Progress(f.path, done, t.events)
@@ -144,6 +147,9 @@ func (im *Importer) importFile(ctx context.Context, r *Result, grown func()) (st
 func (im *Importer) describe(t *transcript) store.Session {
 	s := t.session
 	s.Workspace = store.Workspace(cmp.Or(im.Workspace, s.Workspace, "."))
+	if s.Agent == "" {
+		s.Agent = agentAt(t.file.path)
+	}
 	if s.ID == "" {
 		name := extension.ReplaceAllString(filepath.Base(t.file.path), "")
 		s.ID = deriveID(strings.ToLower(name), string(t.firstHash[:]), store.Workspace(im.Workspace))

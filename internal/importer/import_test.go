@@ -9,14 +9,21 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/export"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
 )
 
 func TestLogsDescribeTheirSessions(t *testing.T) {
-	for name, source := range map[string]store.Source{"dsh.jsonl": store.SourceDSH, "claude.jsonl": store.SourceImport, "codex.jsonl": store.SourceImport} {
-		s := newFixture(t).put(name, sample(t, name)).Session
+	for _, name := range slices.DeleteFunc(slices.Clone(sessions), func(name string) bool { return name == "dsh4.jsonl" }) {
+		f, source := newFixture(t), store.SourceImport
+		if name == "dsh.jsonl" {
+			source = store.SourceDSH
+		}
+		f.write(".project_root", "/src/café\n")         // Gemini CLI's
+		f.write("chats/n1.json", `{"cwd":"/src/café"}`) // Cline's
+		s := f.put("chats/"+name, sample(t, name)).Session
 		want := []any{source, "/src/café", "Why does the café build fail?", int64(1700000000), int64(1700000005), source == store.SourceDSH}
 		if diff := cmp.Diff(want, []any{s.Source, s.Workspace, s.Title, s.Created.Unix(), s.Updated.Unix(), s.ID == "session-7"}); diff != "" {
 			t.Errorf("%s: %s", name, diff)
@@ -26,7 +33,7 @@ func TestLogsDescribeTheirSessions(t *testing.T) {
 
 func TestSessionsNameTheirAgents(t *testing.T) {
 	f := newFixture(t)
-	for _, name := range logs {
+	for _, name := range sessions {
 		if got := f.put(name, sample(t, name)).Session.Agent; got == "" || !strings.HasPrefix(name, got) {
 			t.Errorf("%s is of the agent %q", name, got)
 		}
@@ -35,6 +42,36 @@ func TestSessionsNameTheirAgents(t *testing.T) {
 		if got := f.put(want+".json", strings.Replace(sample(t, "body.json"), "Be brief.", system, 1)).Session.Agent; got != want {
 			t.Errorf("a body that says %q is of the agent %q", system, got)
 		}
+	}
+}
+
+// The samples of logs that Handoff spells anew each have a thought, a failed call and an image.
+func TestRespelledLogsKeepMoreThanText(t *testing.T) {
+	for _, name := range []string{"pi.jsonl", "qwen.jsonl", "gemini.jsonl", "gemini.json", "opencode.json", "cline.json"} {
+		c, err := readText(t, sample(t, name))
+		check(t, err)
+		var got conversation.Content
+		for _, e := range c.Events {
+			got.Reasoning, got.Images = got.Reasoning+strings.TrimSpace(e.Reasoning), got.Images+e.Images
+			if e.Failed {
+				got.CallID += e.CallID
+			}
+		}
+		if diff := cmp.Diff(conversation.Content{Reasoning: "Hm.", CallID: "c1", Images: 1}, got); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestPiMayReturnToABranch(t *testing.T) {
+	f, log := newFixture(t), sample(t, "pi.jsonl")
+	before := f.put("pi.jsonl", log).Session
+	after := f.put("pi.jsonl", log+`{"type":"message","id":"m","parentId":"f","message":{"role":"user","content":"After all."}}`).Session
+	events, err := f.Store.Events(t.Context(), after.ID)
+	check(t, err)
+	got := outline(conversation.NewLog(events).Transcript())
+	if diff := cmp.Diff([]string{"4 message human: Use spaces.", "10 message human: After all."}, got[3:]); diff != "" || after.Parent != before.ID {
+		t.Errorf("%+v: %s", after, diff)
 	}
 }
 
@@ -203,7 +240,10 @@ func TestFolderNamesAFileThatMayBeDamaged(t *testing.T) {
 }
 
 func TestChildrenFindTheirParents(t *testing.T) {
-	codex := func(meta string) string { return strings.Replace(sample(t, "codex.jsonl"), `"id":"t1"`, meta, 1) }
+	edit := func(name, old, replacement string) string {
+		return strings.Replace(sample(t, name), old, replacement, 1)
+	}
+	codex := func(meta string) string { return edit("codex.jsonl", `"id":"t1"`, meta) }
 	tests := []struct {
 		name, parent, child string
 		want                store.Relation
@@ -213,6 +253,12 @@ func TestChildrenFindTheirParents(t *testing.T) {
 		{"Codex fork", sample(t, "codex.jsonl"), codex(`"id":"t2","forked_from_id":"t1"`), store.Fork},
 		{"Codex subagent", sample(t, "codex.jsonl"), codex(`"id":"t2","parent_thread_id":"t1"`), store.Subagent},
 		{"a loop", codex(`"id":"t1","forked_from_id":"t2"`), codex(`"id":"t2","forked_from_id":"t1"`), store.Fork},
+		{"pi fork", sample(t, "pi.jsonl"), edit("pi.jsonl", `"id":"p1"`, `"id":"p2","parentSession":"C:\\my_pi\\2023-11-14T22-13-20-000Z_p1.jsonl"`), store.Fork},
+		{"Qwen Code fork", sample(t, "qwen.jsonl"), edit("qwen.jsonl", `"sessionId":"q1"`, `"sessionId":"q2","forkedFrom":{"sessionId":"q1"}`), store.Fork},
+		{"Qwen Code subagent", sample(t, "qwen.jsonl"), edit("qwen.jsonl", `"cwd"`, `"agentId":"a1","isSidechain":true,"cwd"`), store.Subagent},
+		{"Gemini CLI subagent", sample(t, "gemini.jsonl"), edit("gemini.jsonl", `"g1"`, `"g2","kind":"subagent"`), store.Subagent},
+		{"opencode subagent", sample(t, "opencode.json"), edit("opencode.json", `"ses_1"`, `"ses_2","parentID":"ses_1"`), store.Subagent},
+		{"Cline subagent", sample(t, "cline.json"), edit("cline.json", `"n1"`, `"n2","origin":{"parentThreadId":"n1"}`), store.Subagent},
 		{
 			"Claude Code subagent", sample(t, "claude.jsonl"),
 			`{"isSidechain":true,"agentId":"a1","sessionId":"s1","type":"user","message":{"content":"Look."}}`, store.Subagent,
@@ -225,7 +271,7 @@ func TestChildrenFindTheirParents(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			f := newFixture(t)
-			results := f.run(f.write("child.jsonl", tt.child), f.write("parent.jsonl", tt.parent))
+			results := f.run(f.write("g1/child.jsonl", tt.child), f.write("parent.jsonl", tt.parent))
 			child, err := f.Store.Session(t.Context(), results[0].Session.ID)
 			check(t, err)
 			parent, err := f.Store.Session(t.Context(), results[1].Session.ID)

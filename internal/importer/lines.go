@@ -32,7 +32,7 @@ func (t *transcript) eachRecord(text io.Reader, take func(record wire.Object) er
 				if faultLine = n; end == nil && !cutShort(newDecoder(strings.NewReader(line)).SkipValue()) {
 					return fmt.Errorf("line %d: %w", n, fault)
 				}
-			} else if err := takeLine(line, take); err != nil {
+			} else if err := takeObject(line, take); err != nil {
 				return fmt.Errorf("line %d: %w", n, err)
 			}
 		}
@@ -48,8 +48,8 @@ func (t *transcript) eachRecord(text io.Reader, take func(record wire.Object) er
 	}
 }
 
-func takeLine(line string, take func(record wire.Object) error) error {
-	record, err := wire.SplitObject(line)
+func takeObject(raw string, take func(record wire.Object) error) error {
+	record, err := wire.SplitObject(raw)
 	if err != nil {
 		return fmt.Errorf("not a record: %w", err)
 	}

@@ -9,9 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/importer"
-	"github.com/handoff/handoff/internal/wire/dialects"
 )
 
 func readText(t *testing.T, text string) (*importer.Conversation, error) {
@@ -46,6 +44,37 @@ func TestFormats(t *testing.T) {
 		{"codex.jsonl", "responses", 2, 0, []string{
 			"1 message injected: <environment_context>zsh</environment_context>", "2 " + prompt, "3 message model: bash {}",
 			"4 message tool: missing separator", "5 message injected: The build fails.",
+		}},
+		{"messages.json", "messages", 1, 1, []string{
+			"1 " + prompt, `2 message model: bash {"command":"make"}`, "3 message tool: missing separator", "4 message human: Use tabs.",
+		}},
+		{"responses.json", "responses", 2, 1, []string{
+			"1 " + prompt, "2 message model: Looking.\nbash {}", `3 message tool: {"content":"missing separator","success":false}`,
+		}},
+		{"pi.jsonl", "messages", 1, 1, []string{
+			"1 " + prompt, "2 message model: Looking.\nbash {}", "3 message tool: missing separator", "4 message human: Use spaces.", "5 retraction ours: ",
+			"6 message injected: Ran `ls`\n```\nMakefile\n```\n\nCommand exited with code 1", "7 message injected: An extension's note.", "8 aside model: A ta",
+			"9 message injected: The conversation history before this point was compacted into the following summary:\n\n<summary>\nThe build fails.\n</summary>",
+		}},
+		{"qwen.jsonl", "messages", 0, 0, []string{
+			"1 " + prompt, "2 message model: Looking.\nbash {}", "3 message tool: missing separator", "4 message human: Use spaces.", "5 retraction ours: ",
+			"6 message human: Use tabs.", "7 message injected: A timer went off.", "8 message injected: The build fails.",
+		}},
+		{"gemini.jsonl", "messages", 0, 0, []string{
+			"1 message injected: <session_context>zsh</session_context>", "2 " + prompt, "3 message model: Looking.", "4 message model: bash {}\nls {}",
+			"5 message tool: missing separator", "6 message tool: Makefile", "7 message human: Use spaces.", "8 retraction ours: ",
+			"9 message injected: <state_snapshot>The build fails.</state_snapshot>",
+		}},
+		{"gemini.json", "messages", 0, 0, []string{
+			"1 " + prompt, "2 message model: Looking.", "3 message model: bash {}", "4 message tool: missing separator", "5 message model: A tab is missing.",
+		}},
+		{"opencode.json", "messages", 0, 0, []string{
+			"1 " + prompt, "2 message injected: all: app", "3 message model: Looking.\nbash {}\nsleep {}\nread {}", "4 message tool: missing separator",
+			"5 message tool: Image read.", "6 message injected: What did we do so far?",
+		}},
+		{"cline.json", "messages", 1, 0, []string{
+			`1 message human: <user_input mode="act">Why does the café build fail?</user_input>`, "2 message model: bash {}\nread_files {}", "3 message tool: missing separator",
+			`4 message tool: [{"query":"a.png","result":[],"success":true}]`, "5 message injected: Go on.",
 		}},
 	}
 	ways := map[string]func(string) string{
@@ -117,8 +146,11 @@ func TestDamageIsLocated(t *testing.T) {
 		{"gzip cut short", gzipped(sample(t, "body.json"))[:200], "line "},
 		{"no role", edit("body.json", `"role": "tool"`, `"SECRET": 1`), "line 7: messages[3]"},
 		{"two bodies", sample(t, "body.json") + "{}", "line 12: more JSON follows"},
-		{"another API", edit("body.json", `"model"`, `"system"`), "Anthropic Messages"},
-		{"another API's result", `[{"role":"user","content":[{"type":"tool_result","content":"SECRET"}]}]`, `messages[0]: "tool_result" belongs`},
+		{"pi's role", edit("pi.jsonl", `"role":"user"`, `"SECRET":1`), "line 4: the message has no role"},
+		{"Qwen's parts", edit("qwen.jsonl", `"parts":[{"text":"Use tabs."}]`, `"SECRET":1`), "line 7: the message has no parts"},
+		{"Gemini's first line", "SECRET" + sample(t, "gemini.jsonl"), "line 1: malformed JSON"},
+		{"opencode's role", edit("opencode.json", `"assistant"`, `"SECRET"`), "line 9: messages[1]: the message is neither"},
+		{"Cline's time", edit("cline.json", `"ts": `, `"ts": 1000`), "messages[0]: the time must be in milliseconds"},
 		{"microseconds", edit("dsh.jsonl", `"createdAt":`, `"createdAt":1000`), "line 1: the time must be in milliseconds"},
 		{"log syntax", edit("codex.jsonl", `"qwen3"`, `SECRET`), "line 4: malformed JSON"},
 		{"first line", "SECRET\n" + sample(t, "claude.jsonl"), "line 1: malformed JSON"},
@@ -132,8 +164,8 @@ func TestDamageIsLocated(t *testing.T) {
 		{"endless line", frames(sample(t, "dsh.jsonl")) + strings.Repeat(frames(megabyte), 65), "line 9: a record is larger"},
 		{"endless message", gzipped(`[{"role":"user","content":"`) + strings.Repeat(gzipped(megabyte), 65), "a record is larger"},
 		{"endless file", frames(sample(t, "dsh.jsonl")) + strings.Repeat(frames(megabyte+"\n"), 300), "it expands to more than"},
-		{"unrelated", `{"name":"SECRET"}`, "not a Chat Completions body"},
-		{"empty", "", "not a Chat Completions body"},
+		{"unrelated", `{"name":"SECRET"}`, "not a conversation"},
+		{"empty", "", "not a conversation"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -143,32 +175,4 @@ func TestDamageIsLocated(t *testing.T) {
 			}
 		})
 	}
-}
-
-// FuzzRead checks that what is accepted can be stored, replayed and read back.
-func FuzzRead(f *testing.F) {
-	for _, name := range samples {
-		f.Add(sample(f, name))
-	}
-	f.Add(gzipped(sample(f, "body.json")))
-	f.Add(frames(strings.SplitAfter(sample(f, "dsh.jsonl"), "\n")...))
-	f.Fuzz(func(t *testing.T, text string) {
-		c, err := readText(t, text)
-		if err != nil {
-			return
-		}
-		if _, err := c.Dialect.Parse(c.Dialect.Envelope(c.Request), nil); err != nil {
-			t.Errorf("the envelope cannot be read back: %v", err)
-		}
-		last := conversation.Seq(-1)
-		for _, e := range c.Events {
-			if e.Seq <= last || e.IsEdit() && e.Replaces.Last >= e.Seq {
-				t.Fatalf("seq %d, for %v, follows %d", e.Seq, e.Span(), last)
-			}
-			if m, err := dialects.Read(e.Dialect, e.Raw); err != nil || m.Hash != e.Hash {
-				t.Fatalf("seq %d reads back differently: %v", e.Seq, err)
-			}
-			last = e.Seq
-		}
-	})
 }

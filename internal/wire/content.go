@@ -29,12 +29,26 @@ type Reading struct {
 
 // Add reads a content value.
 func (r *Reading) Add(content string) {
+	if r.Role == conversation.Tool && IsData(content) {
+		r.addText(Compact(content))
+		return
+	}
 	if IsString(content) {
 		r.addText(Unquote(content))
 	}
 	for _, raw := range Elements(content) {
 		r.AddPart(raw)
 	}
+}
+
+// IsData reports whether a result's content is JSON of the tool's own, in place of text or parts.
+// A model is shown that as it is written.
+func IsData(content string) bool {
+	if !strings.HasPrefix(content, "[") {
+		return content != "" && !IsString(content)
+	}
+	elements := Elements(content)
+	return elements != nil && !slices.ContainsFunc(elements, func(raw string) bool { return Members(raw).Text("type") != "" })
 }
 
 // AddPart reads one element of a content array.
@@ -124,7 +138,7 @@ func (t TextType) Surround(before, content, after string) string {
 // keeps at most short.Images attachments. Other parts stay.
 func (t TextType) Shorten(content string, short conversation.Content) string {
 	parts := Elements(content)
-	if parts == nil {
+	if parts == nil || short.Role == conversation.Tool && IsData(content) {
 		return Marshal(short.Text)
 	}
 	var kept []string
