@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff/handoff/internal/config"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire/dialects"
 )
@@ -53,6 +54,11 @@ func newRootCommand() *cobra.Command {
 		a.showCommand(),
 		a.whyCommand(),
 		a.statsCommand(),
+		a.pinCommand(),
+		a.pinsCommand(),
+		a.unpinCommand(),
+		a.editCommand(),
+		a.undoCommand(),
 		a.searchCommand(),
 		a.readCommand(),
 		a.traceCommand(),
@@ -149,12 +155,35 @@ func (a *app) withWholeStore(ctx context.Context, f func(*store.Store) error) er
 // withSession runs f on the session that a person means by id.
 func (a *app) withSession(ctx context.Context, id string, f func(*store.Store, store.Session) error) error {
 	return a.withStore(ctx, func(st *store.Store) error {
-		session, err := st.Resolve(ctx, id)
+		found, err := st.Resolve(ctx, id)
 		if errors.Is(err, store.ErrNotFound) {
 			return fmt.Errorf("%w; `handoff sessions` lists them", err)
 		} else if err != nil {
 			return err
 		}
-		return f(st, session)
+		return f(st, found)
 	})
+}
+
+// withStored is like withSession, for the commands that see and steer what the model sees.
+func (a *app) withStored(ctx context.Context, id string, f func(*session.Stored) error) error {
+	cfg, err := a.loadConfig("")
+	if err != nil {
+		return err
+	}
+	return a.withSession(ctx, id, func(st *store.Store, s store.Session) error {
+		stored, err := session.Load(ctx, st, cfg, s.ID, 0)
+		if err != nil {
+			return err
+		}
+		return f(stored)
+	})
+}
+
+// onlyThePerson refuses a command that an agent has started from inside `handoff run`.
+func onlyThePerson(cmd *cobra.Command, _ []string) error {
+	if _, inside := insideRun(); inside {
+		return fmt.Errorf("only the user may run `%s`, from a shell of their own: this one is an agent's, inside `handoff run`", cmd.CommandPath())
+	}
+	return nil
 }

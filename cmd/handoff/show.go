@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handoff/handoff/internal/session"
-	"github.com/handoff/handoff/internal/store"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -38,13 +37,9 @@ func (a *app) showCommand() *cobra.Command {
 
 // view returns what the model sees in the session that a person means by id.
 func (a *app) view(ctx context.Context, id string) (view session.View, err error) {
-	cfg, err := a.loadConfig("")
-	if err != nil {
-		return view, err
-	}
-	err = a.withSession(ctx, id, func(st *store.Store, s store.Session) (err error) {
-		view, err = session.LoadView(ctx, st, s.ID, cfg.Tools)
-		return err
+	err = a.withStored(ctx, id, func(s *session.Stored) error {
+		view = s.View()
+		return nil
 	})
 	return view, err
 }

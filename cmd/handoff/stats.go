@@ -74,6 +74,7 @@ type figures struct {
 		Summarised int `json:"summarised"`
 		Trail      int `json:"trail"`
 		Mechanical int `json:"mechanical"`
+		Amended    int `json:"amended"`
 	} `json:"handoffs"`
 	SummaryCalls       int     `json:"summaryCalls"`
 	FailedSummaryCalls int     `json:"failedSummaryCalls"`
@@ -106,6 +107,7 @@ func figuresOf(s store.Stats) figures {
 	f.Handoffs.Summarised = s.Handoffs[conversation.Summarised]
 	f.Handoffs.Trail = s.Handoffs[conversation.Trailed]
 	f.Handoffs.Mechanical = s.Handoffs[conversation.Mechanical]
+	f.Handoffs.Amended = s.Handoffs[conversation.Amended]
 	return f
 }
 
@@ -115,7 +117,7 @@ func (f figures) String() string {
 		fmt.Sprintf("sessions       %d", f.Sessions),
 		fmt.Sprintf("turns          %d", f.Turns),
 		fmt.Sprintf("lookups        %d", f.Lookups),
-		fmt.Sprintf("handoffs       %d with a new summary, %d with a trail, %d mechanical", h.Summarised, h.Trail, h.Mechanical),
+		fmt.Sprintf("handoffs       %d with a new summary, %d with a trail, %d mechanical, %d amended", h.Summarised, h.Trail, h.Mechanical, h.Amended),
 		fmt.Sprintf("summary calls  %d, of which %d failed", f.SummaryCalls, f.FailedSummaryCalls),
 		fmt.Sprintf("waited         %.1f s for summaries", f.WaitedSeconds),
 		fmt.Sprintf("for turns      %v", f.TurnTokens),

@@ -31,7 +31,7 @@ func (a *app) whyCommand() *cobra.Command {
 				return errors.New("the session does not have those words in that order; `handoff search` finds others like them")
 			case len(where.InView) == 0 && where.Found():
 				newest := where.Sources[len(where.Sources)-1].Seq
-				report += fmt.Sprintf("\nTo bring it back, say it again, or tell the agent to read seq %d of its history.", newest)
+				report += fmt.Sprintf("\nTo keep it in view: handoff pin %s TEXT\nTo bring it back once, tell the agent to read seq %d of its history.", view.Session, newest)
 			}
 			return printResult(cmd, where, report, asJSON)
 		},

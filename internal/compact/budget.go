@@ -46,6 +46,8 @@ type Budget struct {
 	// Summary bounds the model's sections; Thinking models get Allowance more
 	// for the call.
 	Summary, Allowance int
+	// Pins bounds the person's pins, and Edit the sections that the person writes.
+	Pins, Edit int
 	// Tail bounds the recent messages that a handoff leaves verbatim.
 	Tail int
 	// Words and Files bound the two parts of the ledger.
@@ -87,6 +89,7 @@ func NewBudget(p Policy, l Limits) Budget {
 	}
 	b.lower(&b.Summary, max(b.Target-b.Words-b.Files-frameTokens, leastSummary), "summary and ledger must fit 60% of the usable room")
 	b.lower(&b.Tail, max(0, b.Target-b.Summary), "summary and tail must fit 60% of the usable room")
+	b.Pins, b.Edit = usable/8, b.Summary*3/2
 	b.Answered, b.Memory = min(retained, usable/3), p.MaxTokens+retained-b.Tail
 	b.Trail, b.Names, b.Text = min(usable/10, maxTrail), min(usable/8, maxNames), usable*3/20
 	if l.Thinking {

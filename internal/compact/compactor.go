@@ -22,6 +22,7 @@ import (
 // Input is a session as it stands, and the request that is to be made on it.
 type Input struct {
 	conversation.Snapshot
+	conversation.Directives
 	// Predecessors are the sessions, oldest first, whose relays led to this one
 	// but whose logs it does not share.
 	Predecessors []document.Predecessor
@@ -58,7 +59,11 @@ func (in Input) Budget() Budget {
 
 // Estimate returns the size of the whole request, before the meter's correction.
 func (in Input) Estimate() int {
-	return in.System + in.Tools + in.Fixed() + in.Size(in.Surface.Paired()...)
+	size := in.System + in.Tools + in.Fixed() + in.Size(in.Surface.Paired()...)
+	if note := in.Note(); note != nil {
+		size += note.Tokens
+	}
+	return size
 }
 
 // A Plan is what a host must do before it sends a request.
@@ -125,6 +130,8 @@ type Compactor struct {
 	partial *draft
 	// After failures in a row, no summary starts until the history has retryAt events.
 	failures, retryAt int
+	// amendment is the number of the one that all of the above came after.
+	amendment int
 }
 
 // New returns a Compactor whose summaries live until ctx ends or Close is
@@ -169,7 +176,12 @@ func (c *Compactor) Busy() bool {
 func (c *Compactor) Fit(ctx context.Context, in Input) (Plan, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if in.Amendment.N != c.amendment { // a summary begun before it would undo it
+		c.abandon()
+		c.amendment, c.partial, c.used = in.Amendment.N, nil, nil
+	}
 	p := newPlanner(in, &c.ledger)
+	p.amend()
 	if !in.Policy.Auto && !in.Manual {
 		return p.plan(nil), nil
 	}
@@ -266,9 +278,10 @@ func (c *Compactor) summarise(ctx context.Context, p *planner) error {
 func (c *Compactor) Anticipate(in Input) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.job != nil || in.Model == nil || !in.Policy.Auto || len(in.History) < c.retryAt {
+	if c.job != nil || in.Model == nil || !in.Policy.Auto || len(in.History) < c.retryAt || in.Outdate(in.Surface) {
 		return
 	}
+	c.amendment = in.Amendment.N
 	p := newPlanner(in, &c.ledger)
 	if p.size()+p.likelyStep() >= p.budget.Trigger && p.worthwhile() && p.needsSummary() {
 		c.start(p)

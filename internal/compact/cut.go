@@ -48,23 +48,11 @@ func (p *planner) handOffMechanically(partial *draft) {
 
 // olderDraft returns the summary of the handoff on the surface, which may be empty.
 func (p *planner) olderDraft() *draft {
-	d := &draft{summary: LastSummary(p.Surface), last: &conversation.Event{}}
-	if h := p.Surface.Handoff(); h != nil && h.Checkpoint != nil {
-		d.last.Seq = h.Checkpoint.Through
+	d := &draft{summary: LastSummary(p.Surface, p.Directives), last: &conversation.Event{}}
+	if cp := p.Surface.Checkpoint(); cp != nil {
+		d.last.Seq, d.chosen = p.InForce(cp).Through, p.Chose(p.Surface)
 	}
 	return d
-}
-
-// LastSummary returns the model's sections in the surface's handoff, if any.
-func LastSummary(surface conversation.Surface) (summary document.Summary) {
-	if h := surface.Handoff(); h != nil {
-		text := h.Text // another compactor's, which may have our form
-		if h.Checkpoint != nil {
-			text = h.Checkpoint.Summary
-		}
-		summary, _ = document.Parse(text) // a mechanical handoff may have none
-	}
-	return summary
 }
 
 // cutFor returns the first boundary from earliest on that leaves at most tail
@@ -84,6 +72,8 @@ func (p *planner) cutFor(tail, earliest, latest int) int {
 
 func (p *planner) layout() document.Layout {
 	return document.Layout{
+		Pins:     p.Pins,
+		PinRoom:  p.pinRoom(),
 		Words:    p.Meter.Estimate(p.budget.Words),
 		Files:    p.Meter.Estimate(p.budget.Files),
 		Readable: p.Readable,
@@ -98,11 +88,11 @@ func (p *planner) layout() document.Layout {
 func (p *planner) render(d *draft, method conversation.Method, cut int, layout document.Layout) *conversation.Event {
 	span := conversation.Span{First: p.Surface[0].Span().First, Last: p.lastSeq(cut)}
 	p.ledger.Read(conversation.UpTo(p.History, span.Last), p.Policy.InjectedTags)
-	summary := d.summary.Trim(p.Meter.Estimate(p.budget.Summary))
+	summary := d.summary.Trim(p.Meter.Estimate(p.limitOn(d)))
 	layout.Memory.Summarised, layout.Memory.InView = d.last.Seq, p.Surface[cut:]
 	text := p.ledger.Render(summary, method == conversation.Mechanical, layout)
 	e := conversation.NewEdit(conversation.KindHandoff, span, conversation.Plain(conversation.Content{Role: conversation.User, Text: text}))
-	e.Checkpoint = &conversation.Checkpoint{Through: d.last.Seq, Window: p.Window, Method: method, Before: p.before}
+	e.Checkpoint = &conversation.Checkpoint{Through: d.last.Seq, Window: p.Window, Method: method, Before: p.before, Obeys: p.Stamp()}
 	if !summary.Empty() {
 		e.Checkpoint.Summary = summary.String()
 	}

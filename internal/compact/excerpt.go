@@ -111,6 +111,9 @@ func (p *planner) squeeze() bool {
 		}
 		older.summary, layout.Words, layout.Files = older.summary.Trim(layout.Words/2), layout.Words/2, layout.Files/4
 		layout.Memory = document.Memory{Plan: layout.Memory.Plan / 2}
+		if layout.Words < leastExcerpt { // pins give way last
+			layout.PinRoom /= 2
+		}
 	}
 	return false
 }

@@ -44,7 +44,7 @@ func (p *planner) handOff(d *draft, method conversation.Method) bool {
 	h.write()
 	h.meetTarget(min(p.budget.Names, spare), latest)
 	h.trimSummary()
-	if h.freed() <= 0 && !p.repairs() {
+	if h.freed() <= 0 && !p.repairs() && !p.redoes() {
 		return false
 	}
 	h.apply(spare)
@@ -88,7 +88,7 @@ func (h *proposal) trimSummary() {
 	if excess := h.ownCost() + h.leastTail() - limit; excess > 0 {
 		const rounding = 3 // of the two costs, and of the conversion
 		size := tokens.Estimate(h.event.Checkpoint.Summary) - h.Meter.Estimate(excess+rounding)
-		h.draft = &draft{h.draft.summary.Trim(max(size, leastSummary)), h.draft.last}
+		h.draft = &draft{h.draft.summary.Trim(max(size, leastSummary)), h.draft.last, h.draft.chosen}
 		h.write()
 	}
 }

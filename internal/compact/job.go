@@ -18,6 +18,8 @@ type draft struct {
 	summary document.Summary
 	// last is the newest original event that the summary covers.
 	last *conversation.Event
+	// chosen is set if the person put the summary in force.
+	chosen bool
 }
 
 // A job is a summary in the making. It belongs to the session, not to the

@@ -69,7 +69,8 @@ func (p *planner) fits() bool { return p.excess() <= 0 }
 // wanted reports whether to hand off now.
 func (p *planner) wanted() bool {
 	if p.Manual {
-		return p.edits().Handoff() == nil
+		h := p.edits().Checkpoint()
+		return h == nil || h.Method == conversation.Amended
 	}
 	return !p.fits() || p.size() >= p.budget.Trigger && p.worthwhile()
 }
@@ -104,8 +105,8 @@ func (p *planner) lastSeq(n int) conversation.Seq {
 
 // needsSummary reports whether the next handoff is one for the model to write.
 func (p *planner) needsSummary() bool {
-	h := p.Surface.Handoff()
-	return p.Manual || p.Policy.AlwaysSummarize || h == nil || h.Checkpoint == nil || h.Checkpoint.Summary == "" || !p.trailFits(p.olderDraft())
+	cp := p.Surface.Checkpoint()
+	return p.Manual || p.Policy.AlwaysSummarize || cp == nil || cp.Summary == "" || !p.trailFits(p.olderDraft())
 }
 
 // trailFits reports whether a trail can hold the answered steps after a summary.
@@ -120,10 +121,19 @@ func (p *planner) trailFits(d *draft) bool {
 // and the names and text.
 func (p *planner) memory(d *draft) (trail, spare int) {
 	b := p.budget
-	summary := min(b.Summary, p.Meter.Tokens(tokens.Estimate(d.summary.String())))
+	summary := min(p.limitOn(d), p.Meter.Tokens(tokens.Estimate(d.summary.String())))
 	// Beside a long summary, a trail would leave too little of the target for recent messages.
-	trail = max(0, min(b.Trail, b.Memory-summary, b.Target-summary-b.Words-b.Files-frameTokens-b.Target/5))
+	trail = max(0, min(b.Trail, b.Memory-summary, b.Target-p.pinCost()-summary-b.Words-b.Files-frameTokens-b.Target/5))
 	return trail, b.Memory - summary - trail
+}
+
+// limitOn returns the most that a handoff keeps of a draft. The person's own sections
+// get more than they were admitted with, since the room may have shrunk.
+func (p *planner) limitOn(d *draft) int {
+	if d.chosen {
+		return 2 * p.budget.Summary
+	}
+	return p.budget.Summary
 }
 
 // readAhead has the ledger read all but the user's newest messages, which a host
@@ -141,7 +151,7 @@ func (p *planner) readAhead() {
 func (p *planner) canUse(last *conversation.Event) bool {
 	now, h := conversation.Find(p.History, last.Seq), p.Surface.Handoff()
 	return now != nil && now.Hash == last.Hash &&
-		(h == nil || h.Replaces.Last < last.Seq || h.Checkpoint != nil && h.Checkpoint.Through < last.Seq || p.repairs())
+		(h == nil || h.Replaces.Last < last.Seq || h.Checkpoint != nil && h.Checkpoint.Through < last.Seq || p.repairs() || p.redoes())
 }
 
 // repairs reports whether a person asks to replace another compactor's handoff.

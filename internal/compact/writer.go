@@ -38,9 +38,11 @@ type writer struct {
 
 func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, error) {
 	w.route, w.language = w.Model.Route(ctx), document.Language(w.History, w.Policy.InjectedTags)
-	w.witness = document.NewWitness(w.History, w.Policy.InjectedTags, LastSummary(w.Surface), w.summarised())
+	w.witness = document.NewWitness(w.History, w.Policy.InjectedTags, LastSummary(w.Surface, w.Directives), w.summarised())
+	w.witness.Hear(w.Directives)
 	w.focus = document.Focus(w.Focus)
-	if w.route.Separate {
+	// What an undo took out of the summary is in no replay: it has to be read from the log again.
+	if w.route.Separate || w.Undone(w.Surface) {
 		return w.fold(ctx, cmp.Or(w.route.Window, w.Window), last)
 	}
 	size := w.Meter.Tokens(w.Estimate())
@@ -55,7 +57,7 @@ func (w *writer) write(ctx context.Context, last *conversation.Event) (*draft, e
 	if err != nil {
 		return nil, err
 	}
-	return &draft{summary, last}, nil
+	return &draft{summary: summary, last: last}, nil
 }
 
 func (w *writer) instruction(budget int, retry bool) string {
@@ -83,14 +85,14 @@ func (w *writer) fold(ctx context.Context, window int, last *conversation.Event)
 	entries := document.Transcript(events, space*maxChunks*7/8, space/8)
 	if len(entries) == 0 {
 		if done != nil && len(events) == 0 {
-			return &draft{done.summary, last}, nil
+			return &draft{summary: done.summary, last: last}, nil
 		}
 		return nil, ErrEmptyInput
 	}
 	for len(entries) > 0 {
 		var earlier document.Summary
 		if done != nil {
-			earlier = done.summary.Trim(w.Meter.Estimate(budget))
+			earlier = done.summary.Trim(w.Meter.Estimate(budget * 3 / 2))
 		}
 		n, left := 1, space-tokens.Estimate(entries[0].Text)
 		for ; n < len(entries); n++ {
@@ -102,10 +104,10 @@ func (w *writer) fold(ctx context.Context, window int, last *conversation.Event)
 		if err != nil {
 			return done, err
 		}
-		done = &draft{summary, cmp.Or(conversation.Find(w.History, entries[n-1].Last), last)}
+		done = &draft{summary: summary, last: cmp.Or(conversation.Find(w.History, entries[n-1].Last), last)}
 		entries = entries[n:]
 	}
-	return &draft{done.summary, last}, nil
+	return &draft{summary: done.summary, last: last}, nil
 }
 
 // foldInput returns the newest summary there is, and the events after it.
@@ -114,14 +116,16 @@ func (w *writer) foldInput() (*draft, []*conversation.Event) {
 	if h := w.Surface.Handoff(); done == nil && h != nil && h.Checkpoint != nil {
 		// An older summary misses what a mechanical handoff shadowed.
 		last := conversation.Find(w.History, min(h.Checkpoint.Through, h.Replaces.Last))
-		if summary := LastSummary(w.Surface); !summary.Empty() && last != nil {
-			done = &draft{summary, last}
+		if summary := LastSummary(w.Surface, w.Directives); !summary.Empty() && last != nil {
+			done = &draft{summary: summary, last: last}
 		}
 	}
-	if done == nil {
+	history := conversation.UpTo(w.History, events[len(events)-1].Span().Last)
+	if done == nil && w.Undone(w.Surface) {
+		return nil, history
+	} else if done == nil {
 		return nil, events
 	}
-	history := conversation.UpTo(w.History, events[len(events)-1].Span().Last)
 	return done, slices.Clip(history[min(len(history), len(conversation.UpTo(w.History, done.last.Seq))):])
 }
 

@@ -20,7 +20,7 @@ func (c *Console) compactNow(w http.ResponseWriter, r *http.Request) error {
 	if s.Source != store.SourceGateway {
 		return errNotOurs
 	}
-	if err := c.Store.RequestCompaction(r.Context(), s.ID); err != nil {
+	if err := c.Store.RequestCompaction(r.Context(), s.ID, r.PostFormValue("focus")); err != nil {
 		return err
 	}
 	http.Redirect(w, r, sessionPath(s.ID, "overview"), http.StatusSeeOther)

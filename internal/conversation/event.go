@@ -71,6 +71,7 @@ type Checkpoint struct {
 	Method  Method
 	// Before and After are the request's size in tokens.
 	Before, After int
+	Obeys         Stamp
 }
 
 // A Method says who wrote a handoff. The values are in logs and metrics.
@@ -84,6 +85,8 @@ const (
 	Trailed Method = "trail"
 	// Mechanical handoffs wanted new sections, and could not have them.
 	Mechanical Method = "mechanical"
+	// Amended handoffs are the one before, written again to obey a directive.
+	Amended Method = "amended"
 )
 
 // NewEvent returns an event, not yet numbered, for a message of a client or model.

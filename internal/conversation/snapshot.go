@@ -17,6 +17,16 @@ type Snapshot struct {
 	Standing []Instruction
 	// Live is the live context of the request at hand.
 	Live []*Event
+	// PinNote, if not nil, shows the pins until a handoff of ours does.
+	PinNote *Message
+}
+
+// Note returns the PinNote if it is to be sent, or else nil.
+func (s Snapshot) Note() *Message {
+	if s.PinNote == nil || s.Surface.Checkpoint() != nil {
+		return nil
+	}
+	return s.PinNote
 }
 
 // Fixed returns the estimated size of the standing instructions in force, and
@@ -61,9 +71,9 @@ func (s Snapshot) Size(events ...*Event) int {
 }
 
 // Prompt returns the messages to send: the standing instructions that are no
-// longer on the surface, then the surface, with every call answered and the
-// live context in its place, or before the handoff. The first carried of them are
-// older than the newest handoff.
+// longer on the surface, the note of pins, then the surface, with every call
+// answered and the live context in its place, or before the handoff. The first
+// carried of them are older than the newest handoff.
 func (s Snapshot) Prompt() (messages []*Message, carried int) {
 	inPlace := map[Seq]bool{}
 	for _, e := range s.Surface {
@@ -78,6 +88,9 @@ func (s Snapshot) Prompt() (messages []*Message, carried int) {
 		messages = append(messages, carry(slices.DeleteFunc(slices.Clone(s.Standing), func(in Instruction) bool {
 			return in.Message.Role != role || inPlace[in.Seq] || in.Superseded && planned
 		}))...)
+	}
+	if note := s.Note(); note != nil {
+		messages = append(messages, note)
 	}
 	live := s.Live
 	addLive := func(upTo Seq) {

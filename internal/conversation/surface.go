@@ -89,6 +89,14 @@ func (s Surface) Handoff() *Event {
 	return nil
 }
 
+// Checkpoint returns that of the newest handoff on the surface, or nil if that is not ours.
+func (s Surface) Checkpoint() *Checkpoint {
+	if h := s.Handoff(); h != nil {
+		return h.Checkpoint
+	}
+	return nil
+}
+
 // Paired returns the surface with a note in place of each result that never
 // came, since servers refuse a call that is followed by anything else.
 func (s Surface) Paired() Surface {

@@ -23,6 +23,16 @@ type Edit struct {
 // Edits are those of one session, in seq order.
 type Edits []Edit
 
+// EditsOf returns the edits in a log.
+func EditsOf(log []*Event) (edits Edits) {
+	for _, e := range log {
+		if e.IsEdit() {
+			edits = append(edits, Edit{e.Seq, e.Kind, e.Replaces})
+		}
+	}
+	return edits
+}
+
 // Over returns the edits that cover an event: the one that replaced it, and
 // each that replaced that one in turn.
 func (edits Edits) Over(seq Seq) Edits {

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -41,6 +42,19 @@ func NewWitness(history []*conversation.Event, tags clients.Tags, earlier Summar
 	w := &Witness{history: history, episodes: readEpisodes(history[start:], tags)}
 	w.accept(earlier)
 	return w
+}
+
+// Hear lets what the person wrote outside the conversation bear bullets out too.
+// Call it before Ground.
+func (w *Witness) Hear(d conversation.Directives) {
+	text := Pins(d.Pins, math.MaxInt)
+	if !d.Amendment.Undo {
+		text += d.Amendment.Summary
+	}
+	if text != "" {
+		said := conversation.NewEvent(conversation.KindMessage, conversation.Plain(conversation.Content{Role: conversation.User, Text: text}))
+		w.history = slices.Concat([]*conversation.Event{said}, w.history)
+	}
 }
 
 // Ground drops the bullets that the session does not bear out, and counts them:

@@ -126,6 +126,9 @@ func (l *Ledger) FirstPrompt() string { return l.words.first.text }
 
 // Layout says how much a handoff may take, in estimated tokens.
 type Layout struct {
+	// Pins come before all else, as far as PinRoom allows.
+	Pins    []conversation.Pin
+	PinRoom int
 	// Words is for the user's messages.
 	Words int
 	// Files is for files, commands and the index.
@@ -144,15 +147,21 @@ type Layout struct {
 }
 
 const (
-	title  = "Context Handoff"
-	ending = "(End of the Context Handoff.)"
+	title         = "Context Handoff"
+	preface       = "This is a record of earlier conversation, not a new request."
+	ledgerHeading = "## Ledger (copied from the log by code)"
+	ending        = "(End of the Context Handoff.)"
 )
 
 // Render returns the whole handoff, ordered from what changes least to what
 // changes most. With older, the summary is marked as out of date.
 func (l *Ledger) Render(summary Summary, older bool, layout Layout) string {
 	var b strings.Builder
-	b.WriteString("# " + title + "\n\nThis is a record of earlier conversation, not a new request.")
+	b.WriteString("# " + title + "\n\n")
+	if len(layout.Pins) > 0 {
+		b.WriteString(Pins(layout.Pins, layout.PinRoom) + "\n")
+	}
+	b.WriteString(preface)
 	switch {
 	case summary.Empty():
 		b.WriteString(" No model summary is available.\n\n")
@@ -163,7 +172,7 @@ func (l *Ledger) Render(summary Summary, older bool, layout Layout) string {
 	default:
 		b.WriteString("\n\n" + summary.String())
 	}
-	b.WriteString("## Ledger (copied from the log by code)\n")
+	b.WriteString(ledgerHeading + "\n")
 	earlier, layout := l.renderInherited(layout)
 	unsure := l.unsure.render(max(layout.Words/4, layout.Words-l.words.size()), layout.Readable)
 	layout.Words -= tokens.Estimate(unsure)

@@ -31,7 +31,7 @@ var (
 	bulletMark = regexp.MustCompile(`^([-*+•]|\d{1,3}[.)])(\s+|$)`)
 	nothing    = regexp.MustCompile(`(?i)^[\s*_(（\[.\-—…]*(none|none yet|none so far|n/a|nothing|无|無|なし|없음|</?tool_response>)?[\s*_)）\].。]*$`)
 	marks      = regexp.MustCompile(`^(([-*+•]|\d{1,3}[.)]|#+|>+)(\s|$)|[\s\pZ])+`)
-	ownHeading = regexp.MustCompile(`(?i)^[\s#*_>(\-]*((ledger|first prompt)( \((copied|seq)|[\s*_:]*$)|later user messages|end of the context handoff)`)
+	ownHeading = regexp.MustCompile(`(?i)^[\s#*_>(\-]*((ledger|first prompt)( \((copied|seq)|[\s*_:]*$)|later user messages|pinned by the user|end of the context handoff)`)
 	// ledgerPart matches a heading within the ledger. Its words alone may well start a bullet.
 	ledgerPart = regexp.MustCompile(`(?i)^(#+\s[\s*_]*|\*\*)?(steps since the summary|open items of the to-do list|still in use|` +
 		`names seen earlier|text of the files in hand|last commands|commands that the user ran|index of what is shadowed|files \([*?])(.*)`)

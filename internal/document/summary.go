@@ -46,7 +46,7 @@ func (s Summary) Empty() bool {
 // codeMargin starts a bullet's further lines, which keep their own indentation.
 const codeMargin = "  | "
 
-// String renders the sections as Markdown, which Parse reads back.
+// String renders the sections as Markdown, which [Read] reads back.
 func (s Summary) String() string {
 	var b strings.Builder
 	for section, bullets := range s {

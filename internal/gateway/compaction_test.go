@@ -225,7 +225,7 @@ func TestRequestedCompactionHappensOnce(t *testing.T) {
 		r := newRig(t, d, fake.Options{Window: 16 << 10}, "")
 		c := r.client()
 		c.work(9)
-		if err := r.gateway.Store.RequestCompaction(t.Context(), c.session); err != nil {
+		if err := r.gateway.Store.RequestCompaction(t.Context(), c.session, ""); err != nil {
 			t.Fatal(err)
 		}
 		c.work(1)

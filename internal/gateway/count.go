@@ -38,10 +38,13 @@ func (t *turn) count(ctx context.Context) (int, error) {
 		m = t.arrival.unmatched()
 	} else {
 		draft.Resume(m.session.Last(), m.view.latest)
+		if t.directives, err = t.gateway.Store.Directives(ctx, m.info.ID); err != nil {
+			return 0, err
+		}
 	}
 	inherited, edits := m.view.inheritance(m.Last())
 	log := conversation.NewLog(inherited)
-	events, transcript, _ := m.extend(log.Head(), edits)
+	events, transcript, _ := m.extend(log.Head(), edits, true)
 	log.Number(events...)
 	log.Append(events...)
 	t.place = &place{view: view{Snapshot: log.Snapshot()}, transcript: transcript}

@@ -45,7 +45,8 @@ func (a *arrival) enter(ctx context.Context, m *match, successor *succession) (*
 	case successor != nil:
 		in, err = a.succeed(ctx, m, successor)
 	case m.continues:
-		in, p.manual = entrance{m.session, m.settle(), m.view.latest}, m.info.CompactRequested
+		in = entrance{m.session, m.settle(), m.view.latest}
+		p.manual, p.focus = m.info.CompactRequested, m.info.CompactFocus
 	default:
 		in, p.side = a.branch(m.session, m.view, m.Last(), m.relation), m.relation == store.Side
 		in.change.Create.Relay = m.info.Relay
@@ -63,8 +64,8 @@ func (a *arrival) enter(ctx context.Context, m *match, successor *succession) (*
 			in.change.Events = append(in.change.Events, retraction(e.Seq-1, e.Seq))
 		}
 	}
-	in.change.Events, p.transcript, p.prefix = m.extend(in.change.Head, in.change.Events)
 	p.side = p.side || a.sideRequest
+	in.change.Events, p.transcript, p.prefix = m.extend(in.change.Head, in.change.Events, p.hearsPerson())
 	return p, p.admit(ctx, in)
 }
 
@@ -154,7 +155,7 @@ func retraction(after, last conversation.Seq) *conversation.Event {
 
 // extend adds the new messages to the events that are to follow head. It also
 // returns the client's whole history as a transcript, and the hash of that.
-func (m *match) extend(head conversation.Seq, events []*conversation.Event) (_, transcript []*conversation.Event, hash conversation.PrefixHash) {
+func (m *match) extend(head conversation.Seq, events []*conversation.Event, hearsPerson bool) (_, transcript []*conversation.Event, hash conversation.PrefixHash) {
 	known := m.restored.History[:len(m.restored.History)-len(m.New)]
 	for _, message := range known {
 		hash = hash.Next(message)
@@ -167,7 +168,7 @@ func (m *match) extend(head conversation.Seq, events []*conversation.Event) (_, 
 		if transcript = append(transcript, e); message.IsLive() {
 			continue
 		}
-		if isManualExchange(history, len(known)+i) {
+		if isManualExchange(history, len(known)+i, hearsPerson) {
 			e.Kind = conversation.KindClientOnly
 		}
 		if !message.Volatile {

@@ -50,7 +50,7 @@ func TestSessionChangesWhileARequestComesIn(t *testing.T) {
 				g.ServeHTTP(w, req)
 			}))
 			c.work(8)
-			if err := g.Store.RequestCompaction(t.Context(), c.session); err != nil {
+			if err := g.Store.RequestCompaction(t.Context(), c.session, ""); err != nil {
 				t.Fatal(err)
 			}
 			twin := c.clone()

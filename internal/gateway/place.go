@@ -19,8 +19,10 @@ type place struct {
 	transcript []*conversation.Event
 	// prefix is the hash of that history.
 	prefix conversation.PrefixHash
-	// manual is set until a handoff that someone asked for has been tried.
+	// manual is set until a handoff that someone asked for has been tried, and
+	// focus is what its summary is to keep.
 	manual bool
+	focus  string
 	// side is set if the request is about the conversation, and no part of it.
 	side bool
 }

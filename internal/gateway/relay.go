@@ -130,7 +130,7 @@ func (t *turn) awaitSuccessor(ctx context.Context, m *match) (*succession, error
 	r, prompt := t.target.Request, conversation.Plain(conversation.Content{Role: conversation.User, Text: b.brief.Prompt})
 	handoff := conversation.NewEdit(conversation.KindHandoff, conversation.Span{First: m.view.events[0].Seq, Last: m.Last()}, prompt)
 	handoff.Checkpoint = &conversation.Checkpoint{
-		Method: conversation.Summarised, Through: m.Last(), Window: t.target.Window(ctx), Summary: b.brief.Summary,
+		Method: conversation.Summarised, Through: m.Last(), Window: t.target.Window(ctx), Summary: b.brief.Summary, Obeys: b.brief.Obeys,
 		Before: m.session.Size(), After: m.session.Tokens(r.Model, r.SystemTokens()+t.successor(ctx).Shown.Tokens+prompt.Tokens),
 	}
 	return &succession{t.config.Relay, handoff}, nil

@@ -27,8 +27,8 @@ type turn struct {
 	hidden []wire.Tool
 	// established is set if the request goes on from a stored reply.
 	established bool
-	// focus is what the user has asked this turn's summary to keep.
-	focus string
+	// directives are the session's, as of the latest round.
+	directives conversation.Directives
 
 	out *response
 	*place
@@ -76,8 +76,8 @@ func (t *turn) run(ctx context.Context) error {
 	if err := t.enter(ctx); err != nil {
 		return err
 	}
-	if focus, ok := asksToCompact(t.arrival.history); ok {
-		return t.compactNow(ctx, focus)
+	if c, ok := t.order(); ok {
+		return t.obey(ctx, c)
 	}
 	for rounds, more := 0, true; more; rounds++ {
 		prompt, round, err := t.ask(ctx, rounds)
@@ -133,7 +133,7 @@ func (t *turn) request() session.Request {
 	return session.Request{
 		Envelope: session.EnvelopeOf(server.Name(), t.target.Request), Tools: t.config.Tools, AddsTools: t.hidden != nil,
 		Route: t.route(t.view.Surface), SelfHosted: server.SelfHosted(), Policy: t.config.Policy(server.Name(), t.target.Request.Model),
-		Log: t.view.Snapshot, Transcript: t.transcript, Manual: t.manual, Focus: t.focus, Shell: t.gateway.Shell, Remedy: server.Remedy,
+		Log: t.view.Snapshot, Transcript: t.transcript, Directives: t.directives, Manual: t.manual, Focus: t.focus, Shell: t.gateway.Shell, Remedy: server.Remedy,
 	}
 }
 
@@ -157,12 +157,19 @@ func (t *turn) route(surface conversation.Surface) route.Target {
 func (t *turn) prepare(ctx context.Context) (*session.Prompt, error) {
 	for races := 1; ; races++ {
 		t.out.setSession(t.session.ID())
+		var err error
+		if t.directives, err = t.gateway.Store.Directives(ctx, t.session.ID()); err != nil {
+			return nil, err
+		}
 		prompt, err := t.session.Prepare(ctx, t.request())
 		if err != nil {
 			return nil, err
 		}
-		if len(prompt.Plan.Edits) > 0 || t.manual {
-			err = t.append(ctx, store.Change{Events: prompt.Plan.Edits, Compacted: t.manual})
+		if change := (store.Change{Events: prompt.Plan.Edits}); t.manual {
+			change.Compacted, change.CompactFailure = true, prompt.Plan.Shortfall()
+			err = t.append(ctx, change)
+		} else if len(change.Events) > 0 {
+			err = t.append(ctx, change)
 		}
 		switch {
 		case err == nil:

@@ -33,6 +33,8 @@ const (
 	Trailed HandoffOutcome = "trail"
 	// Mechanical handoffs were committed without one.
 	Mechanical HandoffOutcome = "mechanical"
+	// Amended handoffs were written again to obey a pin, an edit or an undo.
+	Amended HandoffOutcome = "amended"
 	// Abandoned handoffs had no valid summary, so nothing was committed.
 	Abandoned HandoffOutcome = "abandoned"
 )

@@ -15,7 +15,7 @@ func (c *Counters) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	for kind, n := range t.requests {
 		requests[fmt.Sprintf("{dialect=%q,outcome=%q}", kind.dialect, kind.outcome)] = n
 	}
-	for _, outcome := range []HandoffOutcome{Summarised, Trailed, Mechanical, Abandoned} {
+	for _, outcome := range []HandoffOutcome{Summarised, Trailed, Mechanical, Amended, Abandoned} {
 		handoffs[fmt.Sprintf("{outcome=%q}", outcome)] = t.handoffs[outcome]
 	}
 	only := func(value any) map[string]any { return map[string]any{"": value} }

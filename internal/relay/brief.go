@@ -21,6 +21,7 @@ const assumedWindow = 32 << 10
 // Input is the session to be briefed on.
 type Input struct {
 	conversation.Snapshot
+	conversation.Directives
 	SessionID string
 	// Predecessors are the sessions, oldest first, whose relays led to this one
 	// but whose logs it does not share.
@@ -45,6 +46,8 @@ type Brief struct {
 	Prompt string
 	// Summary is the model's sections within it, if any.
 	Summary string
+	// Obeys is the stamp of the directives that it obeys.
+	Obeys conversation.Stamp
 	// Attempt describes the model call, if one was made, even if it failed.
 	Attempt compact.Attempt
 }
@@ -55,12 +58,12 @@ func (p Policy) Brief(ctx context.Context, in Input) (Brief, error) {
 	budget := compact.NewBudget(compact.DefaultPolicy(), in.Limits)
 	budget.Summary = min(budget.Summary, p.Summary.MaxOutputTokens)
 	var (
-		brief   Brief
+		brief   = Brief{Obeys: in.Stamp()}
 		summary document.Summary
 		err     error
 	)
 	if in.Model == nil {
-		summary = compact.LastSummary(in.Surface)
+		summary, budget.Summary = compact.LastSummary(in.Surface, in.Directives), budget.Edit
 	} else if summary, brief.Attempt, err = p.summarise(ctx, in, budget.Summary); err != nil {
 		return brief, err
 	}
@@ -81,6 +84,7 @@ func (p Policy) Brief(ctx context.Context, in Input) (Brief, error) {
 		}
 	}
 	layout := document.Layout{Words: budget.Words, Files: budget.Files, Readable: in.Readable, NoFirstPrompt: true, Predecessors: in.Predecessors}
+	layout.Pins, layout.PinRoom = in.Pins, 2*budget.Pins
 	layout.Memory = document.Memory{Plan: budget.Plan}
 	handoff := ledger.Render(summary, in.Model == nil, layout)
 	if in.Readable && in.OwnLog {
@@ -102,22 +106,29 @@ func (p Policy) summarise(ctx context.Context, in Input, budget int) (document.S
 	output := min(p.Summary.MaxOutputTokens, window/3)
 	instruction := document.Instruction(min(budget, output*2/3), document.Language(in.History, p.InjectedTags), false)
 
+	var edited document.Summary
+	if in.Edited(in.Surface) {
+		edited = compact.LastSummary(in.Surface, in.Directives).Trim(window / 6)
+	}
+
 	// The estimate is not calibrated for this model, hence the slack.
-	entries := newestFirst(in.History, p.Summary.MaxInputChars, (window-output)*3/4-tokens.Estimate(instruction))
+	entries := newestFirst(in.History, p.Summary.MaxInputChars, (window-output)*3/4-tokens.Estimate(document.Chunk(edited, nil)+instruction))
 	if len(entries) == 0 {
 		attempt.Code = compact.Code(compact.ErrEmptyInput)
 		return document.Summary{}, attempt, compact.ErrEmptyInput
 	}
 	began := time.Now()
 	reply, err := in.Model.Complete(timed, compact.Call{
-		Instruction: document.Chunk(document.Summary{}, entries) + instruction, MaxTokens: output, Demand: in.Demand,
+		Instruction: document.Chunk(edited, entries) + instruction, MaxTokens: output, Demand: in.Demand,
 	})
 	if err != nil && timed.Err() != nil {
 		if err = timed.Err(); errors.Is(err, context.DeadlineExceeded) {
 			err = compact.ErrTimeout
 		}
 	}
-	summary, err := attempt.Judge(reply, err, document.NewWitness(in.History, p.InjectedTags, document.Summary{}, 0))
+	witness := document.NewWitness(in.History, p.InjectedTags, edited, 0)
+	witness.Hear(in.Directives)
+	summary, err := attempt.Judge(reply, err, witness)
 	attempt.Took = time.Since(began)
 	return summary, attempt, err
 }

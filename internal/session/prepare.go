@@ -30,7 +30,7 @@ type Prompt struct {
 
 // Prepare plans what must change before r is sent, and may wait for a summary.
 // If ctx ends first, the summary goes on, and the next call joins it. While no
-// window is known, only a manual request is changed.
+// window is known, only what a person asks for is changed.
 func (s *Session) Prepare(ctx context.Context, r Request) (*Prompt, error) {
 	window := r.Route.Window(ctx)
 	r = s.withTools(r, window)
@@ -46,6 +46,8 @@ func (s *Session) Prepare(ctx context.Context, r Request) (*Prompt, error) {
 	plan, fitted := compact.Plan{Revision: in.Revision, Before: size, After: size}, in
 	if window == 0 && r.Manual {
 		fitted.Window = 2 * max(size, tokens.SmallestWindow) // as if it were half full
+	} else if window == 0 && in.Outdate(in.Surface) {
+		fitted.Window, fitted.Policy.Auto = in.Surface.Checkpoint().Window, false
 	}
 	if fitted.Window > 0 {
 		if plan, err = s.compactor.Fit(ctx, fitted); err != nil {

@@ -92,6 +92,8 @@ type Request struct {
 	Transcript []*conversation.Event
 	// Predecessors are those that [LoadPredecessors] finds.
 	Predecessors []document.Predecessor
+	// Directives are those that the store has for the session now.
+	Directives conversation.Directives
 	// Manual asks for a handoff now, due or not, and Focus says what its summary must keep.
 	Manual bool
 	Focus  string
@@ -113,7 +115,7 @@ type Request struct {
 // input describes r to the engine, without a model.
 func (r Request) input(window int, meter tokens.Meter) compact.Input {
 	in := compact.Input{
-		Snapshot: r.Log, Predecessors: r.Predecessors, Policy: r.Policy, Window: window, OutputCap: r.OutputCap, Meter: meter, Manual: r.Manual, Focus: r.Focus,
+		Snapshot: r.Log, Directives: r.Directives, Predecessors: r.Predecessors, Policy: r.Policy, Window: window, OutputCap: r.OutputCap, Meter: meter, Manual: r.Manual, Focus: r.Focus,
 		System: r.System, Tools: r.allTools(), Shell: r.Shell, Readable: len(r.HistoryTools) > 0,
 		Thinking: r.Thinking || slices.ContainsFunc(r.Log.History, thinks),
 	}
@@ -127,6 +129,7 @@ func (r Request) input(window int, meter tokens.Meter) compact.Input {
 	if r.Usable != nil {
 		in.Window = r.Usable(window, in)
 	}
+	in.PinNote = in.NoteOfPins()
 	return in
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/export"
@@ -17,6 +18,7 @@ import (
 
 // Latest is what the store keeps of a session's latest request.
 type Latest struct {
+	Dialect wire.Dialect
 	// Body has the model, system text and tools, and no messages.
 	Body *wire.Request
 	// Record is zero if no model has answered in the session.
@@ -29,7 +31,7 @@ func LoadLatest(ctx context.Context, st *store.Store, id string) (l Latest, err 
 	if err != nil {
 		return l, err
 	}
-	if _, l.Body, err = export.Open(envelope); err != nil {
+	if l.Dialect, l.Body, err = export.Open(envelope); err != nil {
 		return l, err
 	}
 	record, err := st.LastRequest(ctx, id)
@@ -42,10 +44,10 @@ func LoadLatest(ctx context.Context, st *store.Store, id string) (l Latest, err 
 // Model names the session's latest model, if it has one.
 func (l Latest) Model() string { return cmp.Or(l.Record.Model, l.Body.Model) }
 
-// input describes a request like the latest on a log, and names its tools.
-func (l Latest) input(log *conversation.Log, tools shorten.Policy) (_ compact.Input, names []string) {
+// request describes one like the latest on a log, and names its tools.
+func (l Latest) request(log *conversation.Log, tools shorten.Policy) (r Request, names []string) {
 	last := l.Record
-	r := Request{Envelope: EnvelopeOf(last.Provider, l.Body), Log: log.Snapshot(), Transcript: log.Transcript()}
+	r = Request{Envelope: EnvelopeOf(last.Provider, l.Body), Log: log.Snapshot(), Transcript: log.Transcript()}
 	r.Shown = r.show(new(shorten.Cache), tools, last.Window, r.Log.History, last.HistoryTools > 0)
 	names = slices.Clone(r.Shown.Names)
 	for _, tool := range firstTools(last.HistoryTools) {
@@ -53,8 +55,49 @@ func (l Latest) input(log *conversation.Log, tools shorten.Policy) (_ compact.In
 			r.HistoryTools, names = append(r.HistoryTools, tool), append(names, tool.Name)
 		}
 	}
-	return r.input(last.Window, meterOf(last)), names
+	return r, names
 }
+
+// A Stored session is one as the store had it at one moment, for a person to see and steer.
+type Stored struct {
+	store  *store.Store
+	id     string
+	latest Latest
+	events []*conversation.Event
+	// next is a request like the latest, with those tools, and in is the engine's view of it.
+	next      Request
+	toolNames []string
+	in        compact.Input
+}
+
+// Load reads a stored session. A window of 0 means that of its latest request.
+func Load(ctx context.Context, st *store.Store, cfg *config.Config, id string, window int) (s *Stored, err error) {
+	s = &Stored{store: st, id: id}
+	if s.latest, err = LoadLatest(ctx, st, id); err != nil {
+		return nil, err
+	}
+	if s.events, err = st.Events(ctx, id); err != nil {
+		return nil, err
+	}
+	last := &s.latest.Record
+	last.Window = cmp.Or(window, last.Window)
+	s.next, s.toolNames = s.latest.request(conversation.NewLog(s.events), cfg.Tools)
+	s.next.Policy = cfg.Policy(last.Provider, s.latest.Model())
+	if s.next.Directives, err = st.Directives(ctx, id); err != nil {
+		return nil, err
+	}
+	if s.next.Predecessors, err = LoadPredecessors(ctx, st, id); err != nil {
+		return nil, err
+	}
+	s.in = s.next.input(last.Window, meterOf(*last))
+	return s, nil
+}
+
+// ID returns the session's id.
+func (s *Stored) ID() string { return s.id }
+
+// Next returns a request like the session's latest, on its log as it is now, but without a route.
+func (s *Stored) Next() (Request, Latest) { return s.next, s.latest }
 
 // A Preview is what each of a session's requests carries besides the surface.
 type Preview struct {
@@ -76,7 +119,8 @@ func LoadPreview(ctx context.Context, st *store.Store, id string, tools shorten.
 	if err != nil {
 		return p, err
 	}
-	in, names := latest.input(conversation.NewLog(opening), tools)
+	r, names := latest.request(conversation.NewLog(opening), tools)
+	in := r.input(latest.Record.Window, meterOf(latest.Record))
 	p.Tools = names
 	p.Limits = in.Budget().Limits
 	for _, m := range latest.Body.System {
@@ -104,6 +148,9 @@ func LoadBrief(ctx context.Context, st *store.Store, id string) (relay.Input, er
 		return in, err
 	} else if last != nil {
 		in.Limits.Window = last.Window
+	}
+	if in.Directives, err = st.Directives(ctx, id); err != nil {
+		return in, err
 	}
 	in.Predecessors, err = LoadPredecessors(ctx, st, id)
 	return in, err

@@ -1,13 +1,10 @@
 package session
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/shorten"
-	"github.com/handoff/handoff/internal/store"
 )
 
 // A View is what the model of a stored session sees now, but for the client's
@@ -25,7 +22,7 @@ type View struct {
 
 // A Part is one piece of a prompt.
 type Part struct {
-	// Kind is "system", "tools", "instructions", "note", or that of an event.
+	// Kind is "system", "tools", "instructions", "pins", "note", or that of an event.
 	Kind string            `json:"kind"`
 	Role conversation.Role `json:"role,omitempty"`
 	// Seq is set for an event, and First and Last for one that stands for others.
@@ -37,18 +34,11 @@ type Part struct {
 	Text   string `json:"text"`
 }
 
-// LoadView reads a stored session as its next request would show it.
-func LoadView(ctx context.Context, st *store.Store, id string, tools shorten.Policy) (View, error) {
-	latest, err := LoadLatest(ctx, st, id)
-	if err != nil {
-		return View{}, err
-	}
-	events, err := st.Events(ctx, id)
-	if err != nil {
-		return View{}, err
-	}
-	in, toolNames := latest.input(conversation.NewLog(events), tools)
-	v := View{Session: id, Model: latest.Model(), Window: in.Window, Parts: []Part{}, events: events}
+// View returns the session as its next request would show it.
+func (s *Stored) View() View {
+	in, latest, toolNames := s.in, s.latest, s.toolNames
+	in.Surface = in.Amended()
+	v := View{Session: s.id, Model: latest.Model(), Window: in.Window, Parts: []Part{}, events: s.events}
 	add := func(p Part, estimate int) {
 		p.Tokens = in.Meter.Tokens(estimate)
 		v.Parts, v.Tokens = append(v.Parts, p), v.Tokens+p.Tokens
@@ -73,12 +63,17 @@ func LoadView(ctx context.Context, st *store.Store, id string, tools shorten.Pol
 			if e.IsEdit() {
 				p.First, p.Last = &e.Replaces.First, &e.Replaces.Last
 			}
+			if e.Seq == 0 && e.Kind == conversation.KindHandoff {
+				p.Seq = nil // amended, and not yet in the log
+			}
+		} else if m == in.PinNote {
+			p.Kind = "pins"
 		} else if m.Role == conversation.Tool {
 			p.Kind = "note" // in place of a result that never came
 		}
 		add(p, m.Tokens)
 	}
-	return v, nil
+	return v
 }
 
 // Handoff returns the handoff in force, if there is one.
@@ -94,6 +89,8 @@ func (v View) Handoff() (Part, bool) {
 // Name says which part p is, for a person.
 func (p Part) Name() string {
 	switch {
+	case p.Seq == nil && p.First != nil:
+		return fmt.Sprintf("the amended %s of seq %d-%d", p.Kind, *p.First, *p.Last)
 	case p.Seq == nil:
 		return p.Kind
 	case p.First == nil && p.Kind == string(conversation.KindMessage):

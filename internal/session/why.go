@@ -47,12 +47,8 @@ func (v View) Why(text string) Whereabouts {
 		}
 	}
 
-	var edits conversation.Edits
-	holds := map[conversation.Seq]bool{}
+	edits, holds := conversation.EditsOf(v.events), map[conversation.Seq]bool{}
 	for _, e := range v.events {
-		if e.IsEdit() {
-			edits = append(edits, conversation.Edit{Seq: e.Seq, Kind: e.Kind, Replaces: e.Replaces})
-		}
 		holds[e.Seq] = e.Message != nil && strings.Contains(fold(e.FullText()), wanted)
 	}
 	for _, e := range v.events {

@@ -27,8 +27,9 @@ type Change struct {
 	Envelope *Envelope
 	// Request, if set, records a call of the model.
 	Request *Request
-	// Compacted clears the session's CompactRequested.
-	Compacted bool
+	// Compacted clears the session's CompactRequested, and sets its CompactFailure.
+	Compacted      bool
+	CompactFailure string
 	// Relay, if set, updates the session's relay state, after Request is billed. ParentRelay updates
 	// that of Create's parent, in the transaction that creates the child.
 	Relay, ParentRelay RelayUpdate
@@ -91,8 +92,14 @@ func (c conn) change(key int64, change Change) error {
 		}
 		billed = cmp.Or(r.Usage.Prompt, r.Estimate) + r.Usage.Output
 	}
-	return c.exec("UPDATE sessions SET head = ?, updated = max(updated, ?), compact_requested = compact_requested AND NOT ?, billed = billed + ? WHERE key = ?",
-		head, updated.UnixMilli(), change.Compacted, billed, key)
+	if change.Compacted || conversation.Surface(change.Events).Handoff() != nil {
+		err := c.exec(`UPDATE sessions SET compact_requested = compact_requested AND NOT ?1, compact_focus = iif(?1, '', compact_focus),
+			compact_failure = ?2 WHERE key = ?3`, change.Compacted, change.CompactFailure, key)
+		if err != nil {
+			return err
+		}
+	}
+	return c.exec("UPDATE sessions SET head = ?, updated = max(updated, ?), billed = billed + ? WHERE key = ?", head, updated.UnixMilli(), billed, key)
 }
 
 // insertEvent stores e. Its prefix hash goes in the column named anchor.
@@ -114,8 +121,9 @@ func (c conn) insertEvent(key int64, e *conversation.Event) error {
 	err := c.exec(`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, key, e.Seq, e.Kind, e.Origin, e.Time.UnixMilli(), first, last, prefixHash, e.Hash[:], e.Dialect, raw)
 	if cp := e.Checkpoint; cp != nil && err == nil {
-		err = c.exec("INSERT INTO checkpoints (session, seq, through, window, mechanical, trail, before, after, summary) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-			key, e.Seq, cp.Through, cp.Window, cp.Method == conversation.Mechanical, cp.Method == conversation.Trailed, cp.Before, cp.After, cp.Summary)
+		err = c.exec(`INSERT INTO checkpoints (session, seq, through, window, mechanical, method, before, after, summary, amendment, pins)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, key, e.Seq, cp.Through, cp.Window, cp.Method == conversation.Mechanical,
+			cmp.Or(cp.Method, conversation.Summarised), cp.Before, cp.After, cp.Summary, cp.Obeys.Amendment, cp.Obeys.Pins)
 	}
 	return err
 }

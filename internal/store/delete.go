@@ -11,8 +11,8 @@ var deletion = []string{
 	`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
 		SELECT child.key, seq, kind, origin, time, first, last, anchor, hash, dialect, raw
 		FROM sessions child JOIN events ON session = ?1 AND seq <= child.parent_seq WHERE child.parent = ?1 ORDER BY child.key, seq`,
-	`INSERT INTO checkpoints (session, seq, through, window, mechanical, trail, before, after, summary)
-		SELECT child.key, seq, through, window, mechanical, trail, before, after, summary
+	`INSERT INTO checkpoints (session, seq, through, window, mechanical, method, before, after, summary, amendment, pins)
+		SELECT child.key, seq, through, window, mechanical, method, before, after, summary, amendment, pins
 		FROM sessions child JOIN checkpoints ON session = ?1 AND seq <= child.parent_seq WHERE child.parent = ?1`,
 	`UPDATE sessions AS child SET parent = gone.parent, parent_seq = min(child.parent_seq, gone.parent_seq),
 		relation = iif(gone.parent IS NULL, '', child.relation)

@@ -20,11 +20,11 @@ func (s *Store) Events(ctx context.Context, id string) ([]*conversation.Event, e
 
 var errUnreadable = errors.New("cannot be read")
 
-const checkpointMethod = `CASE WHEN c.mechanical THEN 'mechanical' WHEN c.trail THEN 'trail' ELSE 'summarised' END`
+const checkpointMethod = `iif(c.mechanical, 'mechanical', coalesce(c.method, ''))`
 
 const selectEvents = `SELECT e.seq, e.kind, e.origin, e.time, coalesce(e.first, 0), coalesce(e.last, 0), coalesce(e.anchor, 0), e.dialect, e.raw,
 	c.seq IS NOT NULL, coalesce(c.through, 0), coalesce(c.window, 0), ` + checkpointMethod + `,
-	coalesce(c.before, 0), coalesce(c.after, 0), coalesce(c.summary, '')
+	coalesce(c.before, 0), coalesce(c.after, 0), coalesce(c.summary, ''), coalesce(c.amendment, 0), coalesce(c.pins, 0)
 	FROM events e LEFT JOIN checkpoints c ON e.first IS NOT NULL AND c.session = e.session AND c.seq = e.seq `
 
 func (s *Store) events(c conn, clauses string, values ...any) ([]*conversation.Event, error) {
@@ -38,7 +38,7 @@ func (s *Store) events(c conn, clauses string, values ...any) ([]*conversation.E
 			hasCheckpoint bool
 		)
 		err := rows.Scan(&e.Seq, &e.Kind, &e.Origin, &millis, &e.Replaces.First, &e.Replaces.Last, &e.PrefixHash, &dialect, &raw,
-			&hasCheckpoint, &cp.Through, &cp.Window, &cp.Method, &cp.Before, &cp.After, &cp.Summary)
+			&hasCheckpoint, &cp.Through, &cp.Window, &cp.Method, &cp.Before, &cp.After, &cp.Summary, &cp.Obeys.Amendment, &cp.Obeys.Pins)
 		if err != nil {
 			return err
 		}

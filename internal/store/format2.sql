@@ -7,8 +7,56 @@ CREATE INDEX replies_by_hash ON events (hash) WHERE origin = 'model';
 CREATE INDEX sessions_by_envelope ON sessions (envelope) WHERE envelope IS NOT NULL;
 CREATE INDEX requests_by_envelope ON requests (envelope) WHERE envelope IS NOT NULL;
 
--- Set if a handoff kept the last summary because a trail of the steps since was enough.
-ALTER TABLE checkpoints ADD COLUMN trail INTEGER NOT NULL DEFAULT 0;
+-- Who wrote a handoff, unless it is mechanical, and the stamp of the directives that it obeys.
+ALTER TABLE checkpoints ADD COLUMN method TEXT NOT NULL DEFAULT 'summarised';
+ALTER TABLE checkpoints ADD COLUMN amendment INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE checkpoints ADD COLUMN pins INTEGER NOT NULL DEFAULT 0;
+
+-- What a requested handoff is to keep, and the error code if the last request came to nothing.
+ALTER TABLE sessions ADD COLUMN compact_focus TEXT NOT NULL DEFAULT '';
+ALTER TABLE sessions ADD COLUMN compact_failure TEXT NOT NULL DEFAULT '';
+
+-- A pin is a workspace's, or else that of the sessions in pinned. It goes with the last of them.
+CREATE TABLE pins (
+  id        INTEGER PRIMARY KEY AUTOINCREMENT,
+  workspace TEXT,
+  text      TEXT NOT NULL,
+  time      INTEGER NOT NULL
+) STRICT;
+CREATE INDEX pins_by_workspace ON pins (workspace) WHERE workspace IS NOT NULL;
+
+CREATE TABLE pinned (
+  session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+  pin     INTEGER NOT NULL REFERENCES pins ON DELETE CASCADE,
+  PRIMARY KEY (session, pin)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX pinned_by_pin ON pinned (pin);
+
+CREATE TRIGGER drop_unused_pin AFTER DELETE ON pinned BEGIN
+  DELETE FROM pins WHERE id = old.pin AND NOT EXISTS (SELECT 1 FROM pinned WHERE pin = old.pin);
+END;
+
+-- Each edit or undo, with the sections that it put in force.
+CREATE TABLE amendments (
+  session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+  n       INTEGER NOT NULL,
+  undo    INTEGER NOT NULL,
+  summary TEXT NOT NULL,
+  through INTEGER NOT NULL,
+  asked   INTEGER NOT NULL,
+  time    INTEGER NOT NULL,
+  PRIMARY KEY (session, n)
+) STRICT;
+
+-- A child has its parent's pins, and the amendments to the part of the log that it inherits.
+CREATE TRIGGER inherit_directives AFTER INSERT ON sessions WHEN new.parent IS NOT NULL BEGIN
+  INSERT OR IGNORE INTO pinned SELECT new.key, pin FROM pinned WHERE session = new.parent;
+  INSERT OR IGNORE INTO amendments SELECT new.key, n, undo, summary, through, asked, time FROM amendments
+    WHERE session = new.parent AND through <= new.parent_seq AND new.relation != 'continuation';
+END;
+CREATE TRIGGER adopt_pins AFTER UPDATE OF parent ON sessions BEGIN
+  INSERT OR IGNORE INTO pinned SELECT new.key, pin FROM pinned WHERE session = new.parent;
+END;
 
 -- How many milliseconds a request was held for a summary.
 ALTER TABLE requests ADD COLUMN waited INTEGER NOT NULL DEFAULT 0;

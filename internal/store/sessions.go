@@ -60,16 +60,18 @@ type Session struct {
 	Head    conversation.Seq `json:"head"`
 	Created time.Time        `json:"created"`
 	Updated time.Time        `json:"updated"`
-	// CompactRequested asks for a handoff at the next request.
-	CompactRequested bool        `json:"-"`
-	Relay            relay.State `json:"-"`
+	// CompactRequested asks for a handoff at the next request, whose summary is to keep CompactFocus.
+	// If none came of that, CompactFailure is the error code until the next handoff.
+	CompactFocus, CompactFailure string      `json:"-"`
+	CompactRequested             bool        `json:"-"`
+	Relay                        relay.State `json:"-"`
 }
 
 // NewID returns a fresh session id.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 
 const selectSessions = `SELECT s.id, s.owner, s.workspace, s.source, s.agent, s.client_id, s.title, coalesce(p.id, ''), s.relation,
-	s.parent_seq IS NOT NULL, coalesce(s.parent_seq, 0), s.head, s.created, s.updated, s.compact_requested,
+	s.parent_seq IS NOT NULL, coalesce(s.parent_seq, 0), s.head, s.created, s.updated, s.compact_requested, s.compact_focus, s.compact_failure,
 	s.billed, s.relay_base, s.relay_failures, s.relay_due
 	FROM sessions s LEFT JOIN sessions p ON p.key = s.parent `
 
@@ -79,7 +81,7 @@ func (c conn) sessions(clauses string, values ...any) ([]Session, error) {
 		var s Session
 		var created, updated int64
 		err := rows.Scan(&s.ID, &s.Owner, &s.Workspace, &s.Source, &s.Agent, &s.ClientID, &s.Title, &s.Parent, &s.Relation,
-			&s.Inherits, &s.ParentSeq, &s.Head, &created, &updated, &s.CompactRequested,
+			&s.Inherits, &s.ParentSeq, &s.Head, &created, &updated, &s.CompactRequested, &s.CompactFocus, &s.CompactFailure,
 			&s.Relay.Billed, &s.Relay.Base, &s.Relay.Failures, &s.Relay.Due)
 		s.Created, s.Updated = time.UnixMilli(created), time.UnixMilli(updated)
 		found = append(found, s)
@@ -166,16 +168,4 @@ func (s *Store) Handoffs(ctx context.Context) (map[string]int, error) {
 		return err
 	})
 	return counts, err
-}
-
-// RequestCompaction asks whichever gateway serves a session's next request to
-// hand off first.
-func (s *Store) RequestCompaction(ctx context.Context, id string) error {
-	return s.db.write(ctx, func(tx conn) error {
-		key, _, err := tx.key(id)
-		if err != nil {
-			return err
-		}
-		return tx.exec("UPDATE sessions SET compact_requested = 1 WHERE key = ?", key)
-	})
 }
