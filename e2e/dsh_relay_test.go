@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/handoff/handoff/e2e/harness"
 	"github.com/handoff/handoff/internal/testkit/fakemodel"
 )
 
@@ -32,6 +34,10 @@ func askParent(tool string, arguments func(*fakemodel.Request) string) fakemodel
 
 func dshText(text string) fakemodel.Script {
 	return func(*fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Text: text} }
+}
+
+func firstUserMessage(call fakemodel.Call) string {
+	return call.Messages[slices.IndexFunc(call.Messages, func(m fakemodel.Message) bool { return m.Role == fakemodel.User })].Text
 }
 
 // scriptRelay scripts an agent that works past a handoff and stops, a second that
@@ -72,13 +78,10 @@ func (r dshRig) wantOneRelay(t *testing.T) (parent []fakemodel.Call) {
 		t.Fatalf("%d requests of %d agents, and %d briefs; want two agents and one brief", len(turns), len(ids), len(briefs))
 	}
 	parent, child := bySession[ids[0]], bySession[ids[1]]
-	firstMessage := func(call fakemodel.Call) string {
-		return call.Messages[slices.IndexFunc(call.Messages, func(m fakemodel.Message) bool { return m.Role == fakemodel.User })].Text
-	}
-	if first := firstMessage(parent[len(parent)-1]); !strings.HasPrefix(first, ourLedger) {
+	if first := firstUserMessage(parent[len(parent)-1]); !strings.HasPrefix(first, ourLedger) {
 		t.Errorf("the first prompt was never shadowed:\n%.200s", first)
 	}
-	wantText(t, "the child's first message", firstMessage(child[0]), "# Original first user prompt\n\n"+dshTask+"\n", "Take the next step.", "note23.txt")
+	wantText(t, "the child's first message", firstUserMessage(child[0]), "# Original first user prompt\n\n"+dshTask+"\n", "Take the next step.", "note23.txt")
 	wantText(t, "its search", lastResult(child[1]), "ZEBRA-4471")
 	wantText(t, "its read", lastResult(child[2]), "The deploy key is kept in vault slot ZEBRA-4471.")
 	wantText(t, "its trace", lastResult(child[3]), fmt.Sprintf("relay of %s) handoff: Read every note", ids[0]))
@@ -116,12 +119,7 @@ func TestDSHRelayHeadless(t *testing.T) {
 func TestDSHRelayWeb(t *testing.T) {
 	t.Parallel()
 	rig := newDSHRig(t, fakemodel.Options{Window: 32 << 10}, relayRow("parent"))
-	rig.install(t, "web")
-	web := rig.Web(t)
-	rig.addWorkspace(t, web)
-	page := harness.Browse(t, "en-US")
-	page.Open(web.URL)
-	page.Click(button("Continue"))
+	web, page := rig.chat(t)
 	rig.scriptRelay(t)
 	page.Type("textarea", dshTask+"\r")
 	page.AwaitText(parentHeard)
@@ -130,4 +128,64 @@ func TestDSHRelayWeb(t *testing.T) {
 
 	parent := rig.wantOneRelay(t)
 	wantText(t, "the parent's last request", parent[len(parent)-1].Render(), childDone)
+}
+
+// TestDSHRelayWebWhileTheUserWrites has a window that leaves a successor little room.
+func TestDSHRelayWebWhileTheUserWrites(t *testing.T) {
+	t.Parallel()
+	const window = 12 << 10
+	rig := newDSHRig(t, fakemodel.Options{Window: window}, relayRow("parent"))
+	_, page := rig.chat(t)
+	rig.write(t, "fact.txt", "Nothing new.\n")
+
+	rig.summarise(func(*fakemodel.Request) fakemodel.Reply {
+		return fakemodel.Reply{Status: http.StatusUnauthorized, Text: "no"}
+	})
+	rig.say(page, dshTask)
+	page.AwaitText("No fresh agent could take over: DSH refused the call: AUTH")
+
+	brief, releaseBrief := held(t, dshText(fakemodel.ValidSummary))
+	rig.summarise(brief)
+	read, release := held(t, dshCall("read", `{"file_path":"fact.txt"}`))
+	rig.script(dshText("Part one is done."), read, dshText("I have stopped."), dshText(parentHeard))
+	page.Type("textarea", "Go on.\r")
+	page.AwaitText("Writing a brief")
+	rig.model.TakeCalls()
+	releaseBrief()
+	page.AwaitText("has taken this task over. What you write here goes to it.")
+	const plea = "Stop, and write nothing."
+	page.Type("textarea", plea+"\r")
+	page.AwaitText("Your message was passed on to “handoff: Read every note")
+	page.AwaitText(plea)
+	page.Screenshot("dsh-relay-passed-on")
+	release()
+	page.AwaitText(parentHeard)
+	page.AwaitText("has ended")
+	turns, _ := rig.accepted(t)
+	if len(turns) != 3 {
+		t.Fatalf("%d requests, want the successor's two and one of its parent", len(turns))
+	}
+	wantText(t, "the successor's next request", turns[1].Render(), "You are taking over", plea)
+	if first := turns[0]; first.Cap < (window-first.Prompt)/2 {
+		t.Errorf("the successor's first request may write %d of the %d tokens that are free", first.Cap, window-first.Prompt)
+	}
+
+	write, release := held(t, dshCall("write", `{"file_path":"unwanted.txt","content":"x"}`))
+	rig.script(dshText("Part two is done."), write)
+	page.Type("textarea", "Now part two.\r")
+	page.AwaitText("“handoff 2: Read every note")
+	page.Click(button("Stop it"))
+	page.AwaitText("has ended")
+	release()
+	rig.say(page, "Are you there?")
+	turns, _ = rig.accepted(t)
+	next := slices.IndexFunc(turns, func(c fakemodel.Call) bool { return strings.Contains(c.Render(), "Are you there?") })
+	wantText(t, "the parent's next request", turns[next].Render(), "The user stopped that agent.")
+	if _, err := os.Stat(filepath.Join(rig.Workspace, "unwanted.txt")); err == nil {
+		t.Error("a file was written after the user had stopped the successor")
+	}
+	page.AwaitText("“handoff 3: Read every note")
+	page.Click(button("Open"))
+	page.AwaitText("You are taking over a task")
+	page.Screenshot("dsh-relay-successor")
 }

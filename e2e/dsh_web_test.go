@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -28,6 +29,31 @@ func (r dshRig) addWorkspace(t *testing.T, web *harness.Server) {
 	if resp.StatusCode != http.StatusOK {
 		t.Fatalf("workspace.create: %s", resp.Status)
 	}
+}
+
+// chat installs the bundle, and opens a new chat in the web client.
+func (r dshRig) chat(t *testing.T) (*harness.Server, *harness.Page) {
+	t.Helper()
+	r.install(t, "web")
+	web := r.Web(t)
+	r.addWorkspace(t, web)
+	page := harness.Browse(t, "en-US")
+	page.Open(web.URL)
+	page.Click(button("Continue"))
+	return web, page
+}
+
+// held delays a step until it is released, or the test ends.
+func held(t *testing.T, step fakemodel.Script) (_ fakemodel.Script, release func()) {
+	released, release := context.WithCancel(t.Context())
+	return func(r *fakemodel.Request) fakemodel.Reply {
+		<-released.Done()
+		return step(r)
+	}, release
+}
+
+func (r dshRig) summarise(summary fakemodel.Script) {
+	r.model.Reload(func(o *fakemodel.Options) { o.Summary = summary })
 }
 
 // say sends a prompt, and waits for a reply that no other prompt gets.
@@ -73,7 +99,7 @@ func TestDSHWebCompact(t *testing.T) {
 	}
 
 	rig.install(t, "web")
-	rig.model.Reload(func(o *fakemodel.Options) { o.Summary = nil })
+	rig.summarise(nil)
 	web = rig.Web(t)
 	reopen(page, web, "Answered a prompt of 6 bytes.")
 	compactNow(page) // the first thing that the resumed session does
@@ -82,6 +108,7 @@ func TestDSHWebCompact(t *testing.T) {
 	rig.say(page, "Go on again.")
 	turns, summaries := rig.accepted(t)
 	wantText(t, "the repaired request", turns[0].Render(), "Take the next step.", dshTask, "note01.txt")
+	wantText(t, "its handoff", firstUserMessage(turns[0]), "session_event_")
 	if len(summaries) != 1 {
 		t.Errorf("%d summary calls, want 1", len(summaries))
 	}
@@ -107,6 +134,41 @@ func TestDSHWebCompact(t *testing.T) {
 	}
 }
 
+func TestDSHWebNotices(t *testing.T) {
+	t.Parallel()
+	rig := newDSHRig(t, fakemodel.Options{Window: 16 << 10})
+	web, page := rig.chat(t)
+
+	summary, release := held(t, dshText(fakemodel.ValidSummary))
+	rig.summarise(summary)
+	rig.script(rig.reads(t, 12, englishLine)...)
+	page.Type("textarea", dshTask+"\r")
+	page.AwaitText("Writing a summary for a context handoff")
+	release()
+	page.AwaitText(dshDone)
+	page.Await(`!document.querySelector(".handoff-notice")`)
+
+	rig.summarise(dshText("I would rather go on."))
+	page.Type("textarea", "/compact")
+	page.AwaitText("Compact older conversation history")
+	page.Press("\r")
+	page.AwaitText("Nothing was compacted: the model's reply did not have the headings of a summary")
+	page.Screenshot("dsh-compact-failed")
+
+	rig.summarise(nil)
+	rig.script(dshText("I have read some of it."))
+	page.Eval(`(document.querySelector("textarea").select(), document.execCommand("insertText", false, "<b>Read</b> this log. " + "All is well in the warehouse. ".repeat(2500)))`)
+	page.Press("\r")
+	page.AwaitText("I have read some of it.")
+	const shortened = "Your message “<b>Read</b> this log. All is well in the…” is too long"
+	page.AwaitText(shortened)
+	page.Screenshot("dsh-shortened")
+	web.Stop()
+	reopen(page, rig.Web(t), shortened)
+	page.Click(button("Dismiss"))
+	page.Await(`!document.querySelector(".handoff-notice")`)
+}
+
 const (
 	maxTokensField = "#handoff-maxTokens"
 	retainField    = "#handoff-retainTokens"
@@ -127,12 +189,7 @@ func awaitFields(page *harness.Page, maxTokens, retainTokens string) {
 func TestDSHSettingsCard(t *testing.T) {
 	t.Parallel()
 	rig := newDSHRig(t, fakemodel.Options{Window: 32 << 10}, "{id: handoff-compaction, config: {retainRatio: 0.25}}")
-	rig.install(t, "web")
-	web := rig.Web(t)
-	rig.addWorkspace(t, web)
-	page := harness.Browse(t, "en-US")
-	page.Open(web.URL)
-	page.Click(button("Continue"))
+	web, page := rig.chat(t)
 	rig.say(page, dshTask, rig.reads(t, 6, englishLine)...)
 	saved := func() string {
 		text, _ := os.ReadFile(filepath.Join(rig.Home, ".dsh", "settings.yaml")) // a missing file has no values
@@ -187,4 +244,59 @@ func TestDSHSettingsCard(t *testing.T) {
 	page.AwaitText("恢复默认：8k + 16k")
 	page.Eval(`document.querySelector(".handoff").scrollIntoView({block: "end"})`)
 	page.Screenshot("dsh-settings-zh")
+}
+
+// TestDSHCardAcrossRestarts keeps one tab open throughout.
+func TestDSHCardAcrossRestarts(t *testing.T) {
+	t.Parallel()
+	rig := newDSHRig(t, fakemodel.Options{Window: 16 << 10})
+	web, page := rig.chat(t)
+	rig.say(page, dshTask)
+	file := filepath.Join(rig.Home, ".dsh", "settings.yaml")
+	restart := func(values string) {
+		web.Stop()
+		text, _ := os.ReadFile(file) // DSH's own sections stay
+		others := regexp.MustCompile(`(?m)^handoff-compaction:.*\n(?: .*\n)*`).ReplaceAllString(string(text), "")
+		if err := os.WriteFile(file, []byte(others+"handoff-compaction: "+values+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		web = rig.Web(t)
+	}
+	const summaryFigure = `document.querySelector("#handoff-summary").innerText`
+
+	openCard(page, "Settings", "Plugins")
+	page.Type(retainField, "8k")
+	figure := page.Eval(summaryFigure)
+	restart("{maxTokens: 4k, retainTokens: lots}")
+	page.Click(saveButton)
+	page.AwaitText("changed elsewhere")
+	awaitFields(page, "4096", "16000")
+	page.AwaitText("A value in settings.yaml is ignored. retainTokens: \"lots\": want a whole number")
+	if got := page.Eval(summaryFigure); got != figure {
+		t.Errorf("the summary gets %s tokens after a restart, and got %s before", got, figure)
+	}
+	page.Eval(`document.querySelector(".handoff").scrollIntoView({block: "end"})`)
+	page.Screenshot("dsh-settings-ignored")
+
+	// The user types on while the save is on its way.
+	page.Eval(`window.send = fetch, window.fetch = async (url, init) => {
+		if (String(url).includes("settings.mutate")) await new Promise((resolve) => (window.release = resolve));
+		return send(url, init);
+	}`)
+	page.Type(retainField, "2,000")
+	page.Click(saveButton)
+	page.Await("window.release")
+	page.Type(maxTokensField, "1k")
+	page.Eval("(window.fetch = send, release())")
+	page.Await(`!document.body.innerText.includes("is ignored")`)
+	awaitFields(page, "1k", "2,000")
+	page.AwaitText("Unsaved")
+
+	web.Stop()
+	page.Click(saveButton)
+	page.AwaitText("DSH cannot be reached")
+	web = rig.Web(t) // its revision starts again, and no value has changed
+	page.Click(saveButton)
+	page.AwaitText("Saved.")
+	awaitFields(page, "1024", "2000")
 }

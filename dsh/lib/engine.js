@@ -127,7 +127,8 @@ export class Engine {
       }
       const signal = AbortSignal.any([commandSignal, agentSignal]);
       const { plan, result } = await this.#fit(session, { turn: null, sourceCommandId }, { manual: true }, signal);
-      if (plan.failure) throw this.#host.manualError("summary", plan.failure);
+      // DSH words its own kinds of error without their cause. A second line lets its row be opened.
+      if (plan.failure) throw new Error(`Nothing was compacted:\n${plan.failure}.`);
       await this.#ctx.sessions.flush(session);
       return result;
     };

@@ -80,7 +80,7 @@ export class Host {
 
   /**
    * Returns an error that /compact explains to the user.
-   * @param {"busy" | "changed" | "summary"} code
+   * @param {"busy" | "changed"} code
    * @param {string} message
    * @returns {Error}
    */
@@ -132,7 +132,9 @@ export class Host {
  * @param {number} seq
  */
 export function eventAt(session, seq) {
-  return /** @type {LogEvent} */ (session.eventAt ? session.eventAt(seq) : session.events?.[seq]);
+  const event = session.eventAt ? session.eventAt(seq) : session.events?.[seq];
+  if (!event) throw new Error(`DSH's log has no seq ${seq}`);
+  return event;
 }
 
 /**
@@ -220,37 +222,54 @@ export function rowValues(config) {
 export function cardSchemas(z = hostModule("schemastery")) {
   z = z?.default ?? z;
   if (!z) return {};
-  const fields = { maxTokens: z.number().step(1).min(1), retainTokens: z.number().step(1).min(0), fitToWindow: z.boolean() };
-  if (!z.number().volatile) return { namespace: z.object(fields) };
+  // The sidecar judges the values. A stricter schema would refuse "8k", and take the card away with it.
+  const schema = (/** @type {string[]} */ keys, /** @type {() => unknown} */ field) => z.object(Object.fromEntries(keys.map((key) => [key, field()])));
+  const keys = ["maxTokens", "retainTokens", "fitToWindow"];
+  const namespace = schema(keys, () => z.any());
   // retainRatio is there for the card to remove.
-  const editable = Object.entries({ ...fields, retainRatio: z.number() }).map(([key, field]) => [key, field.volatile()]);
-  return { row: z.object(Object.fromEntries(editable)), namespace: z.object(fields) };
+  return z.any().volatile ? { row: schema([...keys, "retainRatio"], () => z.any().volatile()), namespace } : { namespace };
 }
 
 /**
- * Lets the settings card ask for a budget. From 0.1.5 on DSH throws when a plugin
- * opens a channel of its own, and takes a route under /api instead.
- * @param {any} connection
- * @param {(payload: any) => Promise<unknown>} budget
+ * Returns a plugin's settings, in the one way that all hosts have.
+ * @param {Context} ctx
+ * @param {string} namespace
+ * @returns {{value: any, revision: number} | undefined}
  */
-export function serveCard(connection, budget) {
-  const answer = (/** @type {unknown} */ payload) =>
-    budget(payload).then(
-      (value) => ({ ok: true, value }),
-      (error) => ({ ok: false, error: { code: "internal", message: String(error), details: {} } }),
-    );
+export function settingsEntry(ctx, namespace) {
+  const entries = ctx.get("settings")?.describe();
+  return entries?.find((/** @type {{ns: string}} */ entry) => entry.ns === namespace);
+}
+
+/**
+ * Lets the web client call some methods. From 0.1.5 on DSH throws when a plugin
+ * opens a channel of its own, and takes routes under /api instead.
+ * @param {any} connection
+ * @param {Record<string, (payload: any) => Promise<unknown>>} methods
+ */
+export function serveClient(connection, methods) {
+  const answer = async (/** @type {string} */ method, /** @type {unknown} */ payload) => {
+    try {
+      if (!Object.hasOwn(methods, method)) throw new Error("no such method");
+      return { ok: true, value: await methods[method](payload ?? {}) };
+    } catch (error) {
+      return { ok: false, error: { code: "internal", message: String(error), details: {} } };
+    }
+  };
   try {
-    connection.rpc.handle("/handoff", (/** @type {string} */ _, /** @type {unknown} */ payload) => answer(payload), { authority: "loopback" });
+    connection.rpc.handle("/handoff", answer, { authority: "loopback" });
   } catch {
-    connection.fetch.register({
-      path: "/api/handoff/budget",
-      methods: ["POST"],
-      requestBody: "buffered",
-      /** @param {{json(): Promise<any>}} request */
-      async fetch(request) {
-        const { rpcId, payload } = await request.json();
-        return Response.json({ type: "server-response", rpcId, result: await answer(payload) });
-      },
-    });
+    for (const method of Object.keys(methods)) {
+      connection.fetch.register({
+        path: `/api/handoff/${method}`,
+        methods: ["POST"],
+        requestBody: "buffered",
+        /** @param {{json(): Promise<any>}} request */
+        async fetch(request) {
+          const { rpcId, payload } = await request.json();
+          return Response.json({ type: "server-response", rpcId, result: await answer(method, payload) });
+        },
+      });
+    }
   }
 }

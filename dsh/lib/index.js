@@ -4,12 +4,14 @@ import { Refusal } from "./connection.js";
 import { Engine } from "./engine.js";
 import { installHooks } from "./hooks.js";
 import { cardSchemas, Host, hostModule } from "./host.js";
-import { warn } from "./log.js";
+import { reasonOf, warn } from "./log.js";
 import { Mirror } from "./mirror.js";
 import { complete, describeRoute } from "./model.js";
-import { readRow, serveSettings } from "./settings.js";
+import { Notices } from "./notices.js";
+import { followSettings, readRow } from "./settings.js";
 import { Sidecar } from "./sidecar.js";
 import { registerTools } from "./tools.js";
+import { serveWeb } from "./web.js";
 
 /** @import { Context } from "./types.js" */
 
@@ -35,16 +37,18 @@ export async function apply(ctx, config = {}, host = new Host(ctx)) {
   } catch (error) {
     if (error instanceof Refusal) throw error;
     const remedy = "put handoff on PATH, or give its path as `binary` in row handoff-compaction";
-    return standAside(ctx, `cannot start the handoff binary (${error instanceof Error ? error.message : error}); ${remedy}`);
+    return standAside(ctx, `cannot start the handoff binary (${reasonOf(error)}); ${remedy}`);
   }
 
-  const mirror = new Mirror(sidecar, host);
+  const [mirror, notices, settings] = [new Mirror(sidecar, host), new Notices(), followSettings(ctx, config)];
   sidecar.handlers.route = (route) => describeRoute(ctx, route);
-  sidecar.handlers.complete = (call, signal) => complete(ctx, host, call, signal);
+  sidecar.handlers.complete = (call, signal) => notices.during(call, complete(ctx, host, call, signal));
   sidecar.handlers.backfill = ({ session }, signal) => mirror.backfill(ctx.sessions.get(session)?.header.cwd, signal);
-  ctx.provide("handoff", { shared: { host, mirror, sidecar } });
+  const shared = { host, mirror, notices, sidecar };
+  ctx.provide("handoff", { shared });
+  serveWeb(ctx, shared, settings);
   installHooks(ctx, {
-    engine: new Engine(ctx, host, mirror, serveSettings(ctx, config, sidecar)),
+    engine: new Engine(ctx, host, mirror, settings),
     mirror,
     sidecar,
     toolNames: registerTools(ctx, mirror, hello.tools),

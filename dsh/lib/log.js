@@ -4,6 +4,10 @@
  * @param {unknown} [cause]
  */
 export function warn(what, cause) {
-  const reason = cause === undefined ? "" : `: ${cause instanceof Error ? cause.message : cause}`;
-  process.stderr.write(`handoff: ${what}${reason}\n`);
+  process.stderr.write(`handoff: ${what}${cause === undefined ? "" : `: ${reasonOf(cause)}`}\n`);
+}
+
+/** @param {unknown} error */
+export function reasonOf(error) {
+  return error instanceof Error ? error.message : String(error);
 }

@@ -1,7 +1,7 @@
 // The sidecar's model calls, made through DSH's llm service.
 
 import { withText } from "./commit.js";
-import { eventAt, isConversation, withBlocks } from "./host.js";
+import { eventAt, isConversation, settingsEntry, withBlocks } from "./host.js";
 
 /** @import { Host } from "./host.js" */
 /** @import { Block, Call, CallConfig, Chunk, Context, Part, Route, Session } from "./types.js" */
@@ -44,7 +44,7 @@ function providerEntry(ctx, provider) {
  */
 export function serverURL(ctx, provider) {
   const entry = providerEntry(ctx, provider);
-  const section = entry && ctx.get("settings")?.get?.(entry.settingsNs);
+  const section = entry && settingsEntry(ctx, entry.settingsNs)?.value;
   if (!entry || !section) return undefined;
   const fromEnvironment = entry.settingsNs === "llm-deepseek" ? process.env.DEEPSEEK_BASE_URL : undefined;
   return entry.settingsPath.reduce((value, key) => value?.[key], section)?.baseURL ?? fromEnvironment ?? "";

@@ -1,10 +1,12 @@
-// The auto-summary row. The sidecar judges each turn and writes the brief; this starts the agent.
+// The auto-summary row. The sidecar judges each turn and writes the brief; this
+// starts the agent, and sees that one agent has the task at a time.
 
-import { warn } from "./log.js";
+import { reasonOf, warn } from "./log.js";
 import { describeRoute } from "./model.js";
 import { startAgent } from "./subagent.js";
 
-/** @import { Agent, Context, LogEvent, Message, Session, Shared, Start } from "./types.js" */
+/** @import { Successor } from "./subagent.js" */
+/** @import { Agent, Context, LogEvent, Message, Notice, Outcome, Session, Shared } from "./types.js" */
 
 export const name = "auto-summary";
 export const inject = ["handoff", "agents", "llm"];
@@ -21,9 +23,16 @@ export async function apply(ctx, config) {
   await shared.sidecar.hello(settings);
 
   const relay = new Relay(ctx, shared, settings);
-  ctx.effect(() => () => relay.stop());
+  ctx.effect(() => {
+    shared.notices.relay = relay;
+    return () => {
+      shared.notices.relay = undefined;
+      relay.cancel();
+    };
+  });
   ctx.on("session/event", (session, event) => relay.follow(session, event));
-  ctx.on("session/disposed", (session) => relay.stop(session));
+  ctx.on("session/disposed", (session) => relay.forget(session));
+  ctx.on("agent/pre-step", async (step, next) => ((await relay.intercept(step)) ? { kind: "reject" } : next()), { prepend: true });
   ctx.on("agent/status", ({ agent, status }) => {
     // Headless DSH exits once its agent is idle, and a subagent is disposed of then.
     const doomed = ctx.get("headlessStartup") || agent.session.header.origin === "subagent";
@@ -31,14 +40,26 @@ export async function apply(ctx, config) {
   });
 }
 
+/**
+ * @typedef {object} State What the relay knows of a session.
+ * @property {Message["source"][]} sources Who has written to it in its present turn.
+ * @property {Pass} [pass]
+ * @property {Successor} [successor] The latest.
+ * @property {boolean} [passedOn] Whether that has been given a message of the user's.
+ * @property {Notice} [news] How the last relay ended, until the user writes again.
+ *
+ * @typedef {object} Pass It lasts from a turn's end to the end of the agent that it starts, if any.
+ * @property {AbortController} cancel
+ * @property {Promise<Successor | void>} started
+ * @property {Promise<unknown>} done
+ */
+
 class Relay {
   #ctx;
   #shared;
   #settings;
-  /** Who has written to each session in its present turn. @type {WeakMap<Session, Message["source"][]>} */
-  #sources = new WeakMap();
-  /** Each lasts from a turn's end to the end of the agent that it starts. @type {Set<{session: Session, stop: AbortController, done: Promise<unknown>}>} */
-  #passes = new Set();
+  /** @type {Map<Session, State>} */
+  #states = new Map();
 
   /**
    * @param {Context} ctx
@@ -56,61 +77,142 @@ class Relay {
    * @param {LogEvent} event
    */
   follow(session, { type, data, surfaceOp }) {
-    if (type === "turn/start") this.#sources.set(session, []);
-    if (type === "user/message" && surfaceOp === "append") this.#sources.get(session)?.push(data.source);
-    if (type !== "turn/end" || data.reason?.reason?.kind === "disposed") return;
-    const stop = new AbortController();
-    const done = this.#pass(session, data.reason?.kind, stop.signal)
-      .catch((error) => stop.signal.aborted || warn("relay failed", error))
-      .finally(() => this.#passes.delete(pass));
-    const pass = { session, stop, done };
-    this.#passes.add(pass);
+    if (type === "turn/start" && !this.#states.has(session)) this.#states.set(session, { sources: [] });
+    const state = this.#states.get(session);
+    if (!state) return;
+    if (type === "turn/start") {
+      state.sources = [];
+      // A brief that is being written would lack this turn. Its end is judged anew.
+      if (!state.successor?.working()) state.pass?.cancel.abort();
+    } else if (type === "user/message" && surfaceOp === "append") {
+      state.sources.push(data.source);
+      if (data.source.kind === "user") state.news = undefined;
+    } else if (type === "turn/end" && data.reason?.reason?.kind !== "disposed" && !state.successor?.working()) {
+      this.#begin(session, state, data.reason?.kind);
+    }
   }
 
   /**
-   * Keeps whoever waits for an agent waiting until its relays are over.
-   * @param {Agent} agent
+   * Reports whether a step must not be taken, because another agent has the task or the user has
+   * stopped it. Its messages are logged all the same, so that the chat shows them.
+   * @param {{agent: Agent, messages: Message[]}} step
    */
-  hold(agent) {
-    const passes = [...this.#passes].filter(({ session }) => session === agent.session);
-    if (passes.length === 0) return;
-    void agent.runMaintenance((signal) => {
-      const cancelled = new Promise((resolve) => signal.addEventListener("abort", () => resolve(this.stop(agent.session))));
-      return Promise.race([cancelled, Promise.all(passes.map(({ done }) => done))]);
-    });
-  }
-
-  /** @param {Session} [session] Whose passes to cancel, if not all. */
-  stop(session) {
-    for (const pass of this.#passes) if (!session || pass.session === session) pass.stop.abort();
+  async intercept({ agent: { session }, messages }) {
+    const state = this.#states.get(session);
+    await state?.pass?.started;
+    if (!state?.successor || messages.length === 0) return false;
+    const { id, listener, stopped } = state.successor;
+    const [heir, words] = [listener(), messages.filter(({ source }) => source.kind === "user")];
+    let note;
+    if (heir && words.length > 0) {
+      for (const message of words) heir.steer(message);
+      state.passedOn = true;
+      note = `That message was passed on to the agent that has taken the task over (${id}), and is that agent's to answer.`;
+    } else if (stopped && messages.every(({ source }) => source.senderSessionId === id)) {
+      note = "The user stopped that agent.";
+    } else return false;
+    for (const message of [...messages, this.#shared.host.userMessage(note)]) session.append("user/message", message, { surfaceOp: "append" });
+    return true;
   }
 
   /**
    * @param {Session} session
+   * @returns {Notice | undefined}
+   */
+  notice(session) {
+    const { successor, passedOn, news } = this.#states.get(session) ?? {};
+    if (!successor?.working()) return news;
+    const kind = !successor.listener() ? "relayedAway" : passedOn ? "passedOn" : "relayed";
+    return { kind, label: successor.label, address: successor.address, stoppable: true };
+  }
+
+  /** @param {Session} session */
+  stopSuccessor(session) {
+    const state = this.#states.get(session);
+    state?.successor?.interrupt();
+    state?.pass?.cancel.abort();
+  }
+
+  /**
+   * Keeps whoever waits for an agent waiting until its relay is over.
+   * @param {Agent} agent
+   */
+  hold(agent) {
+    const pass = this.#states.get(agent.session)?.pass;
+    if (!pass) return;
+    void agent.runMaintenance((signal) => {
+      const cancelled = new Promise((resolve) => signal.addEventListener("abort", () => resolve(pass.cancel.abort())));
+      return Promise.race([cancelled, pass.done]);
+    });
+  }
+
+  /** @param {Session} session */
+  forget(session) {
+    this.#states.get(session)?.pass?.cancel.abort();
+    this.#states.delete(session);
+  }
+
+  cancel() {
+    for (const session of this.#states.keys()) this.forget(session);
+  }
+
+  /**
+   * @param {Session} session
+   * @param {State} state
+   * @param {string | undefined} ending
+   */
+  #begin(session, state, ending) {
+    const cancel = new AbortController();
+    const started = this.#start(session, state, ending, cancel.signal).catch((error) => {
+      if (cancel.signal.aborted) return;
+      warn("relay failed", error);
+      state.news = failed({ failure: reasonOf(error) });
+    });
+    const finish = async (/** @type {Successor | void} */ successor) => {
+      if (successor) {
+        await successor.finished.catch((error) => warn(`the agent in session ${successor.id} failed`, error));
+        state.news = { kind: "relayEnded", id: successor.id, label: successor.label, address: successor.address };
+      }
+      if (state.pass?.cancel === cancel) state.pass = undefined;
+    };
+    state.pass = { cancel, started, done: started.then(finish) };
+  }
+
+  /**
+   * Returns the agent that has taken over, if the turn called for one.
+   * @param {Session} session
+   * @param {State} state
    * @param {string | undefined} ending
    * @param {AbortSignal} signal
    */
-  async #pass(session, ending, signal) {
+  async #start(session, state, ending, signal) {
     const [ctx, settings, { host, mirror, sidecar }] = [this.#ctx, this.#settings, this.#shared];
     const [parent, config] = [ctx.get("agents").get(session.id), session.requestHeader()?.config];
     if (!parent || !config) return;
-    const turn = { session: session.id, settings, ending, sources: this.#sources.get(session), providers: ctx.get("subagents")?.list() };
+    const turn = { session: session.id, settings, ending, sources: state.sources, providers: ctx.get("subagents")?.list() };
     const [route] = await Promise.all([describeRoute(ctx, config), mirror.call(session, "feed", {})]);
-    // Not through the mirror, where the next turn would queue behind the brief.
-    /** @type {{start?: Start}} */
-    const { start } = await sidecar.connection().call("relay", { ...turn, route }, signal);
-    if (!start) return;
+    // Not through the mirror, where a command would queue behind the brief.
+    /** @type {Outcome} */
+    const { start, ...outcome } = await sidecar.connection().call("relay", { ...turn, route }, signal);
+    if (!start) return void (state.news = failed(outcome) ?? state.news);
 
-    const report = (/** @type {object} */ outcome) => mirror.call(session, "started", { settings, claim: start.claim, label: start.label, ...outcome });
-    let child;
+    const report = (/** @type {object} */ how) => mirror.call(session, "started", { settings, claim: start.claim, label: start.label, ...how });
+    let successor;
     try {
-      child = await startAgent(ctx, host, { ...start, parent, route, signal });
+      successor = await startAgent(ctx, host, { ...start, parent, route, signal });
     } catch (error) {
-      return report({ failure: error instanceof Error ? error.message : String(error) });
+      return void (state.news = failed(await report(signal.aborted ? {} : { failure: reasonOf(error) })));
     }
-    await Promise.all([
-      report({ child: child.id }).catch((error) => warn("cannot take note of a relay", error)),
-      child.finished.catch((error) => warn(`the agent in session ${child.id} failed`, error)),
-    ]);
+    Object.assign(state, { successor, passedOn: false, news: undefined });
+    await report({ child: successor.id }).catch((error) => warn("cannot take note of a relay", error));
+    return successor;
   }
+}
+
+/**
+ * @param {Outcome} outcome
+ * @returns {Notice | undefined}
+ */
+function failed({ failure, givenUp }) {
+  return failure ? { kind: givenUp ? "relayGivenUp" : "relayFailed", id: Date.now(), cause: failure } : undefined;
 }

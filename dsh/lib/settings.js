@@ -1,12 +1,11 @@
-// The host's half of the settings card.
+// The row's settings, and those that the card has saved.
 
-import { cardSchemas, rowValues, serveCard } from "./host.js";
-import { describeRoute } from "./model.js";
+import { cardSchemas, rowValues } from "./host.js";
+import { warn } from "./log.js";
 
-/** @import { Sidecar } from "./sidecar.js" */
 /** @import { Context, Settings } from "./types.js" */
 
-const NAMESPACE = "handoff-compaction";
+export const NAMESPACE = "handoff-compaction";
 
 /**
  * Parts a row's settings into those for starting the sidecar and those for it.
@@ -18,34 +17,22 @@ export function readRow(config) {
 }
 
 /**
- * Serves the card, and returns a way to read the settings in force.
+ * Gives the card a place to save in, and returns a way to read the settings in force.
  * @param {Context} ctx
  * @param {Record<string, unknown>} config
- * @param {Sidecar} sidecar
  * @returns {() => Settings}
  */
-export function serveSettings(ctx, config, sidecar) {
+export function followSettings(ctx, config) {
   /** @type {{get(): Record<string, unknown>} | undefined} */
   let section;
-  const settings = () => ({ row: readRow(config).compaction, saved: section?.get() ?? {} });
-
   // Newer hosts have no sections: they save into the row itself.
   ctx.inject(["settings"], (scope) => {
     const { namespace } = cardSchemas();
-    section = namespace && scope.get("settings").register?.(NAMESPACE, namespace);
+    try {
+      section = namespace && scope.get("settings").register?.(NAMESPACE, namespace);
+    } catch (error) {
+      warn("there is no settings card until settings.yaml is mended and DSH started again", error);
+    }
   });
-
-  /**
-   * Says what the values being edited come to for the model of a new session.
-   * @param {{draft?: object}} payload
-   */
-  const budget = async (payload) => {
-    const { row, saved } = settings();
-    const selection = ctx.get("agentDefaultModel")?.currentSelection();
-    const route = await describeRoute(ctx, selection ?? {}).catch(() => ({}));
-    return sidecar.connection().call("budget", { route, settings: { row, saved: { ...saved, ...payload?.draft } } });
-  };
-  ctx.inject(["connection", "webServer"], (scope) => serveCard(scope.get("connection"), budget));
-
-  return settings;
+  return () => ({ row: readRow(config).compaction, saved: section?.get() ?? {} });
 }

@@ -20,6 +20,7 @@ export interface LogEvent {
   time: number;
   data: any;
   surfaceOp?: unknown;
+  sourceEventSeqs?: readonly number[];
 }
 
 export interface SessionHeader {
@@ -63,6 +64,7 @@ export interface Agent {
   session: Session;
   options: Partial<CallConfig>;
   followup(message: Message): void;
+  steer(message: Message): void;
   runMaintenance<T>(job: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }
 
@@ -112,6 +114,7 @@ export interface Context {
 export interface Shared {
   host: import("./host.js").Host;
   mirror: import("./mirror.js").Mirror;
+  notices: import("./notices.js").Notices;
   sidecar: import("./sidecar.js").Sidecar;
 }
 
@@ -175,7 +178,26 @@ export interface Start {
   claim: unknown;
 }
 
+export interface Outcome {
+  start?: Start;
+  failure?: string;
+  givenUp?: boolean;
+}
+
+/** A line above the composer. Its kind names a text in client.js, which the other fields fill. */
+export interface Notice {
+  kind: string;
+  /** Set if the user can dismiss it. */
+  id?: string | number;
+  /** A successor's chat. */
+  address?: object;
+  stoppable?: boolean;
+  [field: string]: unknown;
+}
+
 export interface Call {
+  /** The session that is summarised. */
+  subject: string;
   /** Absent for a brief. */
   session?: string;
   provider: string;

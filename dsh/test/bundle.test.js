@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
+import { serverURL } from "../lib/model.js";
 import { DSH, prompt, Session, SUMMARY, SYSTEM, text } from "./fake.js";
 
 // The last character ends a line for Node's readline, but not for JSON.
@@ -104,7 +105,7 @@ test("/compact fails without a valid summary, and changes nothing", async (t) =>
   await dsh.step([prompt(TASK)]);
   for (let n = 0; n < 3; n++) await dsh.read(800);
   dsh.summarise = async () => "I would rather go on with the task.";
-  await assert.rejects(dsh.services.compaction.compactNow(dsh.agent, new AbortController().signal, "command"), /summary/);
+  await assert.rejects(dsh.services.compaction.compactNow(dsh.agent, new AbortController().signal, "command"), /did not have the headings/);
   assert.deepEqual(events(dsh, "compaction/start"), []);
 });
 
@@ -121,6 +122,12 @@ test("a separate summary route gets a transcript and none of the controls", asyn
 test("a window with no room ends the turn with the remedy", async (t) => {
   const dsh = await new DSH({ window: 200 }).start(t);
   await assert.rejects(dsh.step([prompt(TASK)]), /larger window/);
+});
+
+test("a provider's address is read from settings that have no get", () => {
+  const llm = { listConfigurableProviders: () => [{ provider: "mine", settingsNs: "llm-pi-ai", settingsPath: ["providers", "mine"] }] };
+  const entries = [{ ns: "llm-pi-ai", value: { providers: { mine: { baseURL: "https://example.com" } } } }];
+  assert.equal(serverURL({ llm, get: () => ({ describe: () => entries }) }, "mine"), "https://example.com");
 });
 
 test("a preset's compactor is taken over, and given back", async (t) => {

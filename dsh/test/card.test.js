@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { cardSchemas, serveCard } from "../lib/host.js";
+import { cardSchemas, serveClient } from "../lib/host.js";
 
 const loaded = Promise.withResolvers();
 globalThis.__ModuleLoader__ = { load: loaded.resolve };
@@ -15,12 +15,13 @@ const values = { maxTokens: 8192, retainTokens: 16000, fitToWindow: true };
 const withForm = (form) => ({ configForms: { get: (row) => (assert.equal(row, "handoff-compaction"), form) } });
 
 /** Mounts the card on a client with some services, and a React that renders once, the budget having arrived. */
-function mount(services) {
-  const states = [undefined, { values, defaults: values, window: 0 }, ""];
+function mount(services, draft) {
+  const states = [draft, { values, defaults: values, ignored: [], window: 0 }, "", "", false];
+  const set = [];
   const react = {
     createElement: (type, props, ...children) => ({ type, props, children }),
     useEffect: () => {},
-    useState: () => [states.shift(), () => {}],
+    useState: () => [states.shift(), (state) => set.push(state)],
     useSyncExternalStore: (_, snapshot) => snapshot(),
   };
   let card;
@@ -28,8 +29,9 @@ function mount(services) {
     effect: () => {},
     inject: (names, use) => names.every((name) => name in services) && use(ctx),
     get: (name) => services[name],
+    connection: {},
     ...services,
-    slots: { inject: (_, register) => register(), register: (slot, view) => (card = { slot, element: view({ t: String, view: "page" }) }) },
+    slots: { inject: (_, register) => register(), register: (slot, view) => (card = { slot, set, element: view({ t: String, view: "page" }) }) },
   };
   factory(() => react).apply(ctx);
   return card;
@@ -40,28 +42,42 @@ function flatten(node) {
   return node?.type ? [node, ...node.children.flatMap(flatten)] : [];
 }
 
-test("a newer client gets the card on the bundle's page, with revision checks", async () => {
-  const form = { getSnapshot: () => ({ revision: 2 }), mutate: async (ops, revision) => ops.length > 0 && revision === 2 };
-  const { slot, element } = mount(withForm(form));
-  assert.deepEqual([slot.name, slot.key], ["plugins.bundle.config", "handoff-dsh"]);
-  const { save } = element.props.form;
-  assert.deepEqual([await save([{}], 2), await save([{}], 1), await save([], 2)], ["saved", "conflict", "failed"]);
-});
-
-test("a client with settings scopes but no connection.api saves through remote.settings", async () => {
-  const refusal = (code) => ({ ok: false, error: { code } });
-  const mutate = async (ns, ops, revision) => {
-    if (ns !== "handoff-compaction" || ops.length === 0) return refusal("settings/rejected");
-    return revision === 2 ? { ok: true } : refusal("settings/conflict");
+/** Settings whose revision has started again since the editing began. */
+function settingsHost(inForce, accepts = true) {
+  const write = async (ops, revision) => {
+    if (accepts && revision === 7) inForce = Object.fromEntries(ops.filter(({ op }) => op === "set").map(({ path, value }) => [path[0], value]));
   };
-  const { save } = mount({ settingsScope: { bind: () => ({}) }, connection: {}, remote: {}, "remote.settings": { mutate } }).element.props.form;
-  assert.deepEqual([await save([{}], 2), await save([{}], 1), await save([], 2)], ["saved", "conflict", "failed"]);
-});
+  return { write, connection: { rpc: { call: async () => ({ ok: true, value: { values: inForce, revision: 7 } }) } } };
+}
+
+const scope = { getSnapshot: () => ({ status: "ready", writable: true, revision: 0 }) };
+const clients = {
+  "plugins.bundle.config": ({ write, connection }) => ({ connection, ...withForm({ ...scope, mutate: write }) }),
+  "settings.plugin.item": ({ write, connection }) => ({
+    connection,
+    settingsScope: { bind: () => scope },
+    remote: {},
+    "remote.settings": { mutate: (ns, ...rest) => ns === "handoff-compaction" && write(...rest) },
+  }),
+};
+for (const [name, services] of Object.entries(clients)) {
+  test(`a newer client's card in ${name} saves unless the values have changed`, async () => {
+    const save = async (host) => {
+      const { slot, element, set } = mount(services(host), { base: values, fields: { ...values, maxTokens: "4K", retainTokens: "1,000" } });
+      assert.equal(slot.name, name);
+      await element.type(element.props).children[1].children[1].props.editor.save();
+      return set.find((state) => typeof state === "string");
+    };
+    const hosts = [settingsHost(values), settingsHost({ ...values, maxTokens: 1 }), settingsHost(values, false)];
+    assert.deepEqual(await Promise.all(hosts.map(save)), ["saved", "conflict", "failed"]);
+    assert.deepEqual((await hosts[0].connection.rpc.call()).value.values, { maxTokens: 4096, retainTokens: 1000, fitToWindow: true });
+  });
+}
 
 test("the budget reaches the card on a host that gives plugins no channel of their own", async () => {
   const routes = new Map();
   const handle = () => assert.fail('cannot get property "webServer" without inject');
-  serveCard({ rpc: { handle }, fetch: { register: (route) => routes.set(route.path, route) } }, async ({ draft }) => ({ values: draft }));
+  serveClient({ rpc: { handle }, fetch: { register: (route) => routes.set(route.path, route) } }, { budget: async ({ draft }) => ({ values: draft }) });
   const call = async (channel, method, payload) => {
     const route = routes.get(`${channel}/${method}`);
     assert(route?.methods.includes("POST"), "HTTP 405");
@@ -85,8 +101,7 @@ test("a read-only deployment can edit and save nothing", () => {
 
 test("only a host with volatile fields gets a schema for the row", () => {
   const schemastery = (extra) => {
-    const field = () => ({ step: field, min: field, ...extra });
-    return { number: field, boolean: field, object: (fields) => fields };
+    return { any: () => extra, object: (fields) => fields };
   };
   assert.equal(cardSchemas(schemastery({})).row, undefined);
   const live = { maxTokens: "live", retainTokens: "live", fitToWindow: "live", retainRatio: "live" };

@@ -102,10 +102,10 @@ export class DSH {
   summaryCalls = [];
   /** Sessions on disk. */
   stored = [];
-  services = { agents: { get: (id) => this.#agents.get(id) } };
+  agents = new Map();
+  services = { agents: this.agents };
   summarise = async () => SUMMARY;
   config = { provider: "local", model: "small", temperature: 0.3, stop: ["END"], reasoningEffort: "low" };
-  #agents = new Map();
   #listeners = new Set();
   #disposers = [];
 
@@ -121,7 +121,7 @@ export class DSH {
         resolveModelInfo: async () => ({ context: { contextWindow: window }, defaultMaxTokens: 4096 }),
         stream: (request) => this.#summary(request),
       },
-      sessions: { get: (id) => this.#agents.get(id)?.session, flush: async () => {} },
+      sessions: { get: (id) => this.agents.get(id)?.session, flush: async () => {} },
       tokenMeter: { measure: ({ surface }) => ({ nodes: surface.nodes.map((seq) => ({ seq, tokens: 7, ...(newer && { heuristicTokens: 5 }) })) }) },
       tools: { register: (tool) => this.tools.set(tool.name, tool) },
       get: (name) => this.services[name],
@@ -148,13 +148,24 @@ export class DSH {
     const agent = { session, options: this.config, inbox: [], cancel: new AbortController() };
     agent.followup = (message) => agent.inbox.push(message);
     agent.runMaintenance = (job) => (agent.maintenance = job(agent.cancel.signal));
-    this.#agents.set(session.id, (this.agent = agent));
+    this.agents.set(session.id, (this.agent = agent));
     session.onEvent = (event) => this.emit("session/event", session, event);
   }
 
   /** Calls an event's listeners, and returns what the first one does. */
   emit(name, ...args) {
     return [...this.#listeners].filter(({ event }) => event === name).map(({ listener }) => listener(...args))[0];
+  }
+
+  /** Nests an event's listeners, the newest outermost. */
+  #waterfall(name, payload, innermost) {
+    const listeners = [...this.#listeners].filter(({ event }) => event === name);
+    return listeners.reduce((next, { listener }) => () => listener(payload, next), async () => innermost)();
+  }
+
+  /** What the web client would show above the composer. */
+  get notices() {
+    return this.services.handoff.shared.notices.of(this.session);
   }
 
   async start(t, row = {}, relayRow = {}) {
@@ -178,9 +189,10 @@ export class DSH {
     const hook = this.emit.bind(this);
     const tools = [...this.tools.values()].map(({ name, description, parameters }) => ({ name, description, parameters }));
     const assembly = await hook("system-prompt/assemble", {}, { agent }, async () => ({ sections: [{ text: SYSTEM }], tools, variables: {} }));
-    await hook("agent/pre-step", { agent, turn: 1, messages, signal }, async () => ({ messages }));
+    const decision = await this.#waterfall("agent/pre-step", { agent, turn: 1, messages, signal }, { messages });
     signal.throwIfAborted();
-    for (const message of messages) session.add("user/message", message);
+    if (decision.kind === "reject") return undefined;
+    for (const message of decision.messages) session.add("user/message", message);
     const config = await hook("agent/request", { agent }, async () => session.requestHeader()?.config ?? this.config);
     session.append("request/header", { header: { config, tools: assembly.tools, ...(!this.newer && { system: SYSTEM }) } });
     const chunks = await Array.fromAsync(hook("llm/stream", { ...config, sessionId: session.id, signal }, () => []));
@@ -191,7 +203,7 @@ export class DSH {
   async turn(message, reason = { kind: "completed" }) {
     const { agent, session } = this;
     session.append("turn/start", {});
-    await this.step([message]);
+    if (!(await this.step([message]))) return void session.append("turn/end", { reason: { kind: "blocked" } });
     const reply = { id: randomUUID(), role: "assistant", content: text("Part one is done."), source: { kind: "model" } };
     session.add("assistant/message", { message: reply, usage: { inputTokens: 1900, outputTokens: 100 } });
     session.append("turn/end", { reason });

@@ -24,10 +24,12 @@ class Subagents {
       const id = `child${this.children.length}`;
       const end = () => {
         if (notifies) spec.parent.followup({ ...prompt("Nothing was pending."), source: { kind: "subagent-settled", senderSessionId: id } });
+        dsh.agents.delete(id);
         dsh.emit("subagent/end", { id });
         resolve({ stopReason: "completed", output: text("Nothing was pending.") });
       };
-      const child = { ...spec, id, result, end, dispose: async () => (child.disposed = true) };
+      const child = { ...spec, id, result, end, heard: [], dispose: async () => (child.disposed = true) };
+      if (spec.provider === "spawn") dsh.agents.set(id, { status: "running", steer: (message) => child.heard.push(message), cancel: end });
       this.children.push(child);
       this.first.resolve(child);
       if (this.quick) setImmediate(end);
@@ -100,16 +102,42 @@ for (const newer of [false, true]) {
       assert.deepEqual([dsh.agent.inbox, child.disposed, child.signal.aborted], [[], child.oneShot, false]);
     });
 
-    test("in the web profile the next turn does not wait for the brief", async (t) => {
+    test("in the web profile the next turn does not wait for the brief, and gets into another", async (t) => {
       const { dsh, subagents } = await begin(t, {}, { headless: false });
-      const [asked, brief] = [Promise.withResolvers(), Promise.withResolvers()];
-      dsh.summarise = ({ signal }) => (asked.resolve(signal), Promise.race([brief.promise, once(signal, "abort").then(() => "")]));
+      const asked = Promise.withResolvers();
+      dsh.summarise = ({ signal }) => (asked.resolve(signal), once(signal, "abort").then(() => ""));
       await dsh.turn(prompt(TASK));
       const firstCall = await asked.promise;
-      await dsh.turn(prompt("Now the lexer."));
-      assert.deepEqual([firstCall.aborted, subagents.children], [true, []]); // the server is local, so the brief gave way
-      brief.resolve(SUMMARY);
+      assert.deepEqual(dsh.notices, [{ kind: "briefing" }]);
+      dsh.summarise = async () => SUMMARY;
+      await dsh.turn(prompt("Leave the lexer alone."));
+      assert(firstCall.aborted);
+      assert.match((await subagents.first.promise).prompt[0].text, /Leave the lexer alone/);
+    });
+
+    test("a working successor gets the user's words, and no second one starts", async (t) => {
+      const { dsh, subagents, children } = await begin(t, {}, { headless: false });
+      subagents.quick = false;
+      await dsh.turn(prompt(TASK));
+      const [child, plea] = [await subagents.first.promise, prompt("Stop.")];
+      await dsh.turn(plea);
+      assert.deepEqual([child.heard, dsh.session.messages().at(-2), dsh.notices[0].kind], [[plea], plea, "passedOn"]);
+      await dsh.turn({ ...prompt("A job has ended."), source: { kind: "job" } });
+      assert.deepEqual([children.length, child.heard.length, dsh.summaryCalls.length], [1, 1, 1]);
+
+      dsh.services.handoff.shared.notices.relay.stopSuccessor(dsh.session);
+      await dsh.turn(dsh.agent.inbox[0]);
+      assert.match(dsh.session.messages().at(-1).content[0].text, /The user stopped/);
+      assert.equal(dsh.notices[0].kind, "relayEnded");
+    });
+
+    test("the user is told if a successor is out of reach", async (t) => {
+      const { dsh, subagents, children } = await begin(t, { handoff: { provider: "remote" } }, { headless: false });
+      subagents.quick = false;
+      await dsh.turn(prompt(TASK));
       await subagents.first.promise;
+      await dsh.turn(prompt("Stop."));
+      assert.deepEqual([children.length, dsh.notices[0].kind], [1, "relayedAway"]);
     });
 
     test("a failed start is tried again, and a restart starts no second child", async (t) => {
@@ -117,6 +145,7 @@ for (const newer of [false, true]) {
       const { dsh, subagents, children } = await begin(t, row);
       subagents.refusal = "too many agents";
       await dsh.turn(prompt(TASK));
+      assert.match(dsh.notices[0].cause, /too many agents/);
       subagents.refusal = undefined;
       await dsh.turn(prompt("Go on."));
       await dsh.stop();

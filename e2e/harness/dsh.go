@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +25,8 @@ type DSH struct {
 	Workspace string
 	// Path is their PATH.
 	Path string
+	// web is where the web profile listens, once it has been started.
+	web *net.TCPAddr
 }
 
 // NewDSH returns a DSH whose model is at url and has the given window. Rows are
@@ -89,10 +92,13 @@ func (d *DSH) Headless(task string) []string {
 	return []string{"--profile", "headless", "--patch", d.patch(), task}
 }
 
-// Web starts the web profile.
+// Web starts the web profile, always at the same address, so that an open page finds it again.
 func (d *DSH) Web(t *testing.T) *Server {
 	t.Helper()
-	addr := freeAddr(t)
+	if d.web == nil {
+		d.web = freeAddr(t)
+	}
+	addr := d.web
 	dsh := []string{"dsh", "--profile", "web", "--patch", d.patch(), "--no-open", "--port", strconv.Itoa(addr.Port)}
 	s := start(t, addr.String(), "/", "env", slices.Concat([]string{"-C", d.Workspace}, d.environment(), dsh)...)
 	// It serves pages before its API, and prints its address once it has both.

@@ -4,6 +4,7 @@ package relay
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/handoff/handoff/internal/clients"
@@ -81,6 +82,14 @@ func (p Policy) Label(title string) string {
 		return p.Handoff.LabelPrefix + title
 	}
 	return p.Handoff.LabelPrefix + ": " + title
+}
+
+// NthLabel is like Label, for a host in which a task's successors stand side by side.
+func (p Policy) NthLabel(title string, nth int) string {
+	if nth > 1 {
+		p.Handoff.LabelPrefix = strings.TrimSpace(fmt.Sprint(p.Handoff.LabelPrefix, " ", nth))
+	}
+	return p.Label(title)
 }
 
 // State is what a session's relay must remember across restarts.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/tokens"
 )
 
@@ -33,6 +34,13 @@ func (m *models) setMeter(model string, meter tokens.Meter) {
 		m.meters = map[string]tokens.Meter{}
 	}
 	m.meters[model] = meter
+}
+
+// Recall gives a model's new sessions the meter of an earlier process's request, if they have none.
+func (g *Group) Recall(r store.Request) {
+	if g.models.meter(r.Model) == (tokens.Meter{}) {
+		g.models.setMeter(r.Model, meterOf(r))
+	}
 }
 
 // first reports whether a topic comes up for the first time for a model.

@@ -49,10 +49,15 @@ func (sc *sidecar) describe(_ context.Context, s *mirror, p describeParams) (res
 	if err != nil {
 		return result, refusal{err}
 	}
-	if p.Sent {
-		cfg.Tools = shorten.Policy{}
+	_, faults := p.Settings.sound()
+	for _, fault := range faults {
+		sc.group.WarnOnce(p.Route.Model, "a value under handoff-compaction in DSH's settings.yaml is ignored: "+fault)
 	}
 	isOurs := func(tool toolSchema) bool { return wire.Hides(history.All(), tool.Name) }
+	if p.Sent { // perhaps before the bundle was installed; the next request will have ours
+		cfg.Tools = shorten.Policy{}
+		p.Tools = append(slices.DeleteFunc(p.Tools, isOurs), historyTools()...)
+	}
 	e := envelope{route: p.Route, characters: utf8.RuneCountInString(p.System), Envelope: session.Envelope{
 		Provider: p.Route.Provider, Model: p.Route.Model, OutputCap: p.Route.OutputCap, Thinking: p.Route.thinking(),
 		System:   tokens.PerMessage + tokens.Estimate(p.System),

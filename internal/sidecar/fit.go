@@ -1,7 +1,6 @@
 package sidecar
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +36,7 @@ type fitResult struct {
 	Refit bool `json:"refit"`
 	// Retry is set if a request that overflowed is worth sending again.
 	Retry bool `json:"retry"`
-	// Failure is the code of a summary that could not be had, if nothing took its place.
+	// Failure says why a summary could not be had, if nothing took its place.
 	Failure string `json:"failure"`
 }
 
@@ -75,12 +74,9 @@ func (sc *sidecar) fit(ctx context.Context, s *mirror, p fitParams) (fitResult, 
 	if s.prompt = prompt; plan.Handoff() != nil {
 		s.planned = plan.Handoff()
 		sc.log.Info("handoff", "session", s.ID(), slog.Any("", plan))
-	} else if !errors.Is(plan.Failure, compact.ErrNotSmaller) {
-		result.Failure = compact.Code(plan.Failure)
+	} else if plan.Failure != nil && !errors.Is(plan.Failure, compact.ErrNotSmaller) {
+		result.Failure = explain(plan.Failure)
 	}
-	sc.mu.Lock()
-	defer sc.mu.Unlock()
-	sc.fixed = cmp.Or(plan.Budget.Fixed, sc.fixed)
 	return result, nil
 }
 

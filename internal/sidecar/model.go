@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,15 +10,16 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/upstream"
 )
 
 // A model implements compact.Model through DSH's llm service.
 type model struct {
 	*sidecar
-	// session is empty for a call that belongs to none.
-	session string
-	route   route
+	// subject is the session that is summarised. A brief is made in none, so its session is empty.
+	subject, session string
+	route            route
 	// effort, if not empty, is the reasoning effort to ask for.
 	effort string
 	// separate is set if the route is not the conversation's. Only its name is
@@ -35,6 +37,7 @@ func (m *model) Route(ctx context.Context) compact.Route {
 }
 
 type completeParams struct {
+	Subject  string `json:"subject"`
 	Session  string `json:"session,omitempty"`
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
@@ -93,7 +96,7 @@ func (f failure) overflow() (upstream.Overflow, bool) {
 
 func (m *model) Complete(ctx context.Context, call compact.Call) (compact.Reply, error) {
 	p := completeParams{
-		Session: m.session, Provider: m.route.Provider, Model: m.route.Model,
+		Subject: m.subject, Session: m.session, Provider: m.route.Provider, Model: m.route.Model,
 		Replay: call.Replay != nil, Messages: parts(call), MaxTokens: call.MaxTokens, Effort: m.effort,
 	}
 	if call.NoThinking && m.route.canStopThinking() {
@@ -138,6 +141,31 @@ func (m *model) outcome(r completeResult) error {
 		return &compact.TransientError{Err: errors.New(r.Failure.Code), Wait: time.Duration(r.Failure.RetryAfter * float64(time.Millisecond))}
 	}
 	return fmt.Errorf("DSH refused the call: %s", r.Failure.Code)
+}
+
+// causes words the faults of a summary for the person who waited for it.
+var causes = map[document.Fault]string{
+	document.ErrEmpty:     "the model's reply was empty",
+	document.ErrToolCall:  "the model called a tool instead of writing a summary",
+	document.ErrStructure: "the model's reply did not have the headings of a summary",
+	document.ErrAllNone:   "the model left every section of the summary empty",
+	document.ErrNoState:   "the model's summary did not say where the work stands",
+	compact.ErrEmptyInput: "there was nothing to summarise",
+	compact.ErrCapStop:    "the model's summary was cut off at its limit",
+	compact.ErrImage:      "the model replied with an image",
+	compact.ErrStream:     "the model's reply broke off",
+	compact.ErrTimeout:    "the model took too long",
+}
+
+// explain gives the cause of a failed summary or brief. It quotes no conversation.
+func explain(err error) string {
+	cause := err.Error()
+	if fault, ok := errors.AsType[document.Fault](err); ok {
+		cause = cmp.Or(causes[fault], cause)
+	} else if _, ok := errors.AsType[*compact.TransientError](err); ok {
+		cause = "the model's server failed with " + cause
+	}
+	return cause + " (" + compact.Code(err) + ")"
 }
 
 func parts(call compact.Call) []part {

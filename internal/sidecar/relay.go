@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -38,6 +39,10 @@ type source struct {
 
 type relayResult struct {
 	Start *start `json:"start,omitempty"`
+	// Failure says why a relay that was due did not come about, and GivenUp that
+	// it is not tried again at the next turn's end.
+	Failure string `json:"failure,omitempty"`
+	GivenUp bool   `json:"givenUp"`
 }
 
 // A start asks the bundle for a new agent.
@@ -89,16 +94,38 @@ func (sc *sidecar) relay(ctx context.Context, p relayParams) (relayResult, error
 	if ctx.Err() != nil {
 		return relayResult{}, ctx.Err()
 	} else if err != nil {
-		return relayResult{}, sc.relayFailed(ctx, p.Session, policy, c, err)
+		return sc.relayFailed(ctx, p.Session, policy, c, err)
+	}
+	title, nth, err := sc.taskOf(ctx, stored)
+	if err != nil {
+		return relayResult{}, err
 	}
 	if first, err := sc.settle(ctx, p.Session, c); !first {
 		return relayResult{}, err
 	}
-	label := policy.Label(stored.Title)
-	if stored.Relation == store.Relay {
-		label = stored.Title // it is a label already
+	return relayResult{Start: &start{policy.Handoff.Provider, policy.Handoff.Delivery, brief.Prompt, policy.NthLabel(title, nth), c}}, nil
+}
+
+// taskOf returns the title of the session in which the task of s began, and which of that
+// task's successors the next one is.
+func (sc *sidecar) taskOf(ctx context.Context, s store.Session) (title string, nth int, err error) {
+	for s.Relation == store.Relay {
+		if s, err = sc.store.Session(ctx, s.Parent); err != nil {
+			return "", 0, err
+		}
 	}
-	return relayResult{&start{policy.Handoff.Provider, policy.Handoff.Delivery, brief.Prompt, label, c}}, nil
+	for holders := []string{s.ID}; nth < len(holders); nth++ {
+		children, err := sc.store.NewestChildren(ctx, holders[nth], math.MaxInt32)
+		if err != nil {
+			return "", 0, err
+		}
+		for _, child := range children {
+			if child.Relation == store.Relay {
+				holders = append(holders, child.ID)
+			}
+		}
+	}
+	return s.Title, nth, nil
 }
 
 func (sc *sidecar) stop(ctx context.Context, s *mirror, p relayParams) relay.Stop {
@@ -129,9 +156,9 @@ func (sc *sidecar) writeBrief(ctx context.Context, s *mirror, policy relay.Polic
 		return relay.Brief{}, err
 	}
 	to := session.Successor{Envelope: envelope.Envelope, Window: p.Route.usable(sc.servers.window(p.Route), 0), OwnLog: true}
-	writer := &model{sidecar: sc, route: p.Route, effort: p.Route.Effort}
+	writer := &model{sidecar: sc, subject: s.ID(), route: p.Route, effort: p.Route.Effort}
 	if own := policy.Summary; own.Model != "" {
-		writer = &model{sidecar: sc, route: route{Provider: own.Provider, Model: own.Model}, separate: true}
+		writer.route, writer.effort, writer.separate = route{Provider: own.Provider, Model: own.Model}, "", true
 	}
 	return s.Brief(ctx, sc.store, policy, crossing, to, writer, nil)
 }
@@ -148,7 +175,7 @@ func (sc *sidecar) settle(ctx context.Context, id string, c claim) (first bool, 
 }
 
 // relayFailed counts a failure, unless the crossing has been settled meanwhile.
-func (sc *sidecar) relayFailed(ctx context.Context, id string, policy relay.Policy, c claim, cause error) error {
+func (sc *sidecar) relayFailed(ctx context.Context, id string, policy relay.Policy, c claim, cause error) (relayResult, error) {
 	var givenUp bool
 	err := sc.store.UpdateRelay(ctx, id, func(s relay.State) (relay.State, error) {
 		if s.Base == c.Found.Base {
@@ -157,29 +184,29 @@ func (sc *sidecar) relayFailed(ctx context.Context, id string, policy relay.Poli
 		return s, nil
 	})
 	sc.log.Warn("relay failed", "session", id, "error", cause, "givenUp", givenUp)
-	return err
+	return relayResult{Failure: explain(cause), GivenUp: givenUp}, err
 }
 
 type startedParams struct {
 	Settings settings `json:"settings"`
 	Claim    claim    `json:"claim"`
 	Label    string   `json:"label"`
-	// Child is the new agent's session. If there is none, Failure says why.
+	// Child is the new agent's session. If there is none, Failure says why, unless the relay was called off.
 	Child   string `json:"child"`
 	Failure string `json:"failure"`
 }
 
 // started ends a relay.
-func (sc *sidecar) started(ctx context.Context, s *mirror, p startedParams) (none, error) {
+func (sc *sidecar) started(ctx context.Context, s *mirror, p startedParams) (relayResult, error) {
 	id := s.ID()
 	if p.Child != "" {
 		sc.log.Info("relay", "session", id, "child", p.Child, "reason", p.Claim.Crossing)
 		child := store.Session{ID: p.Child, Source: store.SourceDSH, Agent: store.AgentDSH, Workspace: s.workspace, Title: p.Label, Parent: id, Head: noEvents, Created: time.Now()}
-		return none{}, sc.store.RecordRelay(ctx, child)
+		return relayResult{}, sc.store.RecordRelay(ctx, child)
 	}
 	cfg, err := p.Settings.parse()
 	if err != nil {
-		return none{}, refusal{err}
+		return relayResult{}, refusal{err}
 	}
 	err = sc.store.UpdateRelay(ctx, id, func(s relay.State) (relay.State, error) {
 		if s.Base == p.Claim.Crossing.Usage { // no later crossing has been settled
@@ -187,6 +214,8 @@ func (sc *sidecar) started(ctx context.Context, s *mirror, p startedParams) (non
 		}
 		return s, nil
 	})
-	cause := fmt.Errorf("provider %q started no agent: %s", cfg.Relay.Handoff.Provider, p.Failure)
-	return none{}, errors.Join(err, sc.relayFailed(ctx, id, cfg.Relay, p.Claim, cause))
+	if err != nil || p.Failure == "" {
+		return relayResult{}, err
+	}
+	return sc.relayFailed(ctx, id, cfg.Relay, p.Claim, fmt.Errorf("provider %q started no agent: %s", cfg.Relay.Handoff.Provider, p.Failure))
 }

@@ -215,6 +215,31 @@ func TestOneAgentForACrossing(t *testing.T) {
 	})
 }
 
+func TestAFailedRelayGivesItsCause(t *testing.T) {
+	r := newRelayer(t, object{"maxConsecutiveFailures": 2})
+	r.answers = []completeResult{{Text: "Sure!", Finish: "stop"}, {Finish: "error", Failure: failure{Code: "SERVER", Message: task}}}
+	var got []relayResult
+	for range r.answers {
+		r.exchange(task, usage{Input: 1000})
+		got = append(got, ask[relayResult](r.bundle, "relay", r.ended))
+	}
+	want := []relayResult{
+		{Failure: "the model's reply did not have the headings of a summary (missing-structure)"},
+		{Failure: "the model's server failed with SERVER (transport)", GivenUp: true},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestARelayThatIsCalledOffIsNoFailure(t *testing.T) {
+	r := newRelayer(t, object{"maxConsecutiveFailures": 1})
+	r.report(r.turn(1000), "", "")
+	if r.relays(1) != "x" {
+		t.Error("the crossing was given up")
+	}
+}
+
 func TestRelaySetsOffNoOther(t *testing.T) {
 	r := newRelayer(t, nil)
 	r.report(r.turn(1000), "child", "")
@@ -235,7 +260,7 @@ func TestTheUsersWordsSurviveRelays(t *testing.T) {
 	r.exchange(task, usage{Input: 1})
 	r.exchange(rule, usage{Input: 1000})
 	s := r.end()
-	for _, child := range []string{"reported early", "reported late", "last"} {
+	for i, child := range []string{"reported early", "reported late", "last"} {
 		parent := r.ended["session"]
 		if child != "reported late" {
 			r.report(s, child, "")
@@ -252,7 +277,7 @@ func TestTheUsersWordsSurviveRelays(t *testing.T) {
 		if events, _ := r.store.Events(t.Context(), child); err != nil || stored.Relation != store.Relay || stored.Parent != parent || len(events) != 2 {
 			t.Fatalf("%s: stored as %+v, with %d events: %v", child, stored, len(events), err)
 		}
-		if s = r.end(); !strings.Contains(s.Prompt, "# Original first user prompt\n\n"+task+"\n\n# Context Handoff") || s.Label != "handoff: "+task {
+		if s = r.end(); !strings.Contains(s.Prompt, "# Original first user prompt\n\n"+task+"\n\n# Context Handoff") || s.Label != fmt.Sprint("handoff ", i+2, ": ", task) {
 			t.Errorf("after %s, label %q:\n%s", child, s.Label, s.Prompt)
 		}
 		if strings.Count(s.Prompt, rule) != 1 {

@@ -51,7 +51,7 @@ func (r dshRoute) Lower(window int, _ string)                       { r.sidecar.
 func (r dshRoute) Count(context.Context, wire.Outgoing) (int, bool) { return 0, false }
 
 func (r dshRoute) Summariser(p compact.Policy, _ *wire.ToolList, _ []wire.Tool) (_ compact.Model, exclusive bool, _ error) {
-	m := &model{sidecar: r.sidecar, session: r.session, route: r.route}
+	m := &model{sidecar: r.sidecar, subject: r.session, session: r.session, route: r.route}
 	if p.SummarizationModel != "" {
 		m.route, m.separate = route{Provider: p.SummarizationProvider, Model: p.SummarizationModel}, true
 	}

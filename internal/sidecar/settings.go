@@ -1,15 +1,14 @@
 package sidecar
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/wire"
 )
@@ -24,7 +23,41 @@ type settings struct {
 	Relay map[string]jsontext.Value `json:"relay"`
 }
 
+// parse returns the settings in force. A saved value that is wrong is left out, as DSH
+// does with its own: the file may change at any time, and the card must be there to mend it.
 func (s settings) parse() (*config.Config, error) {
+	if cfg, err := s.parseAll(); err == nil {
+		return cfg, nil
+	}
+	s, _ = s.sound()
+	return s.parseAll()
+}
+
+// sound returns the settings without the saved values that are wrong, and what is wrong with each.
+func (s settings) sound() (_ settings, faults []string) {
+	s.Saved = maps.Clone(s.Saved)
+	for _, key := range slices.Sorted(maps.Keys(s.Saved)) {
+		_, err := settings{Saved: map[string]jsontext.Value{key: s.Saved[key]}}.parseAll()
+		if fault, ok := errors.AsType[settingError](err); ok {
+			faults = append(faults, key+": "+fault.problem)
+			delete(s.Saved, key)
+		}
+	}
+	return s, faults
+}
+
+// A settingError names a row, since its line would be of no file that the user has.
+type settingError struct{ key, problem string }
+
+func (e settingError) Error() string {
+	row := "handoff-compaction"
+	if strings.HasPrefix(e.key, "relay") {
+		row = "auto-summary"
+	}
+	return fmt.Sprintf("row %s: %s: %s", row, e.key, e.problem)
+}
+
+func (s settings) parseAll() (*config.Config, error) {
 	keys := map[string]jsontext.Value{}
 	maps.Copy(keys, s.Row)
 	if _, ok := s.Saved["retainTokens"]; ok {
@@ -37,64 +70,8 @@ func (s settings) parse() (*config.Config, error) {
 		delete(keys, "tools")
 	}
 	cfg, err := config.Parse("", []byte(wire.Marshal(sections)))
-	if fault, ok := errors.AsType[*config.Error](err); ok { // its line is of no file that the user has
-		row := "handoff-compaction"
-		if strings.HasPrefix(fault.Key, "relay") {
-			row = "auto-summary"
-		}
-		return nil, fmt.Errorf("row %s: %s: %s", row, fault.Key, fault.Problem)
+	if fault, ok := errors.AsType[*config.Error](err); ok {
+		return nil, settingError{fault.Key, fault.Problem}
 	}
 	return cfg, err
-}
-
-type budgetParams struct {
-	Settings settings `json:"settings"`
-	Route    route    `json:"route"`
-}
-
-// cardFields are the settings that the card edits.
-type cardFields struct {
-	MaxTokens    int  `json:"maxTokens"`
-	RetainTokens int  `json:"retainTokens"`
-	FitToWindow  bool `json:"fitToWindow"`
-}
-
-type budgetResult struct {
-	Values   cardFields `json:"values"`
-	Defaults cardFields `json:"defaults"`
-	Model    string     `json:"model"`
-	// Overridden is set if the model has a policy of its own.
-	Overridden bool `json:"overridden"`
-	Window     int  `json:"window"`
-	// Fixed is 0 until a request has been seen.
-	Fixed   int `json:"fixed"`
-	Trigger int `json:"trigger"`
-	Summary int `json:"summary"`
-	Tail    int `json:"tail"`
-}
-
-// budget tells the settings card what some settings would come to on a route.
-func (sc *sidecar) budget(_ context.Context, p budgetParams) (budgetResult, error) {
-	cfg, err := p.Settings.parse()
-	if err != nil {
-		return budgetResult{}, refusal{err}
-	}
-	sc.mu.Lock()
-	limits := compact.Limits{Window: sc.servers.window(p.Route), Fixed: sc.fixed, OutputCap: p.Route.OutputCap, Thinking: p.Route.thinking()}
-	sc.mu.Unlock()
-	fields := func(policy compact.Policy) cardFields {
-		if policy.RetainRatio > 0 {
-			policy.RetainTokens = int(policy.RetainRatio * float64(limits.Window))
-		}
-		return cardFields{policy.MaxTokens, policy.RetainTokens, policy.FitToWindow}
-	}
-	policy := cfg.Policy(p.Route.Provider, p.Route.Model)
-	usable := limits
-	usable.Window = p.Route.usable(limits.Window, 0)
-	b := compact.NewBudget(policy, usable)
-	return budgetResult{
-		Values: fields(cfg.Compaction.Base), Defaults: fields(compact.DefaultPolicy()),
-		Model: p.Route.Model, Overridden: policy != cfg.Compaction.Base,
-		Window: limits.Window, Fixed: b.Fixed, Trigger: b.Trigger, Summary: b.Summary, Tail: b.Tail,
-	}, nil
 }

@@ -36,8 +36,6 @@ type sidecar struct {
 
 	mu       sync.Mutex
 	sessions map[string]*mirror
-	// fixed is what the latest request had to carry, for the settings card.
-	fixed int
 }
 
 // Serve answers a bundle until it hangs up or ctx ends.
@@ -46,6 +44,12 @@ func Serve(ctx context.Context, stream io.ReadWriteCloser, st *store.Store, log 
 	defer stop()
 	sc := &sidecar{ctx: ctx, store: st, history: history.New(st), log: log, sessions: map[string]*mirror{}}
 	sc.group = &session.Group{Log: log, Report: session.Recorder(st, log)}
+	// Without a meter, a first request gets a wide margin and so a low output cap.
+	if _, last, err := sc.latestRequest(ctx); err != nil {
+		log.Warn("cannot read the latest request", "error", err)
+	} else if last != nil {
+		sc.group.Recall(*last)
+	}
 	sc.bundle = newPeer(map[string]method{
 		"hello":    handle(sc.hello),
 		"ping":     handle(sc.ping),
@@ -95,8 +99,12 @@ func (sc *sidecar) hello(_ context.Context, p helloParams) (result helloResult, 
 	if _, err := p.Settings.parse(); err != nil {
 		return result, refusal{err}
 	}
+	return helloResult{historyTools()}, nil
+}
+
+func historyTools() (tools []toolSchema) {
 	for _, tool := range history.All() {
-		result.Tools = append(result.Tools, toolSchema{tool.Name, tool.Description, jsontext.Value(tool.Parameters)})
+		tools = append(tools, toolSchema{tool.Name, tool.Description, jsontext.Value(tool.Parameters)})
 	}
-	return result, nil
+	return tools
 }

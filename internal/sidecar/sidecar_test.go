@@ -167,6 +167,7 @@ func TestBudget(t *testing.T) {
 		{"the defaults shrink to the window", `{}`, numbers{16000, 2000, 2000, false}},
 		{"a ratio shows as tokens", `{"row":{"retainRatio":0.05}}`, numbers{1200, 2000, 1200, false}},
 		{"saved tokens replace a ratio", `{"row":{"retainRatio":0.1},"saved":{"retainTokens":0}}`, numbers{0, 2000, 0, false}},
+		{"a wrong saved value is left out", `{"saved":{"maxTokens":"1k","retainTokens":"lots"}}`, numbers{16000, 1024, 2000, false}},
 		{"a model policy wins", `{"row":{` + policy + `},"saved":{"maxTokens":900}}`, numbers{16000, 300, 2000, true}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -176,6 +177,28 @@ func TestBudget(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestARestartKeepsWhatRequestsShowed(t *testing.T) {
+	r := route{Model: "m", Window: 12000, OutputCap: 8000}
+	begin := func(b *bundle, id string) (outputCap int) {
+		ask[none](b, "open", object{"header": object{"id": id}})
+		ask[none](b, "describe", object{"session": id, "route": r, "system": strings.Repeat("word ", 9000)})
+		return ask[fitResult](b, "fit", object{"session": id, "records": []object{{"type": "user/message", "seq": 0, "data": message("user", "Go.")}}}).OutputCap
+	}
+	before := newBundle(t, r)
+	guessed := begin(before, "first")
+	ask[none](before, "replied", object{"session": "first", "usage": usage{Input: 9000}})
+	counted := begin(before, "second")
+	before.hangUp()
+
+	after := connect(t, before.store, r)
+	if got := ask[budgetResult](after, "budget", object{"route": r}).Fixed; got < 8900 || got > 9000 {
+		t.Errorf("the card takes %d tokens as fixed, want nearly 9000", got)
+	}
+	if got := begin(after, "third"); got != counted || got <= guessed {
+		t.Errorf("a first request's output cap is %d; it was %d before any count, and %d after one", got, guessed, counted)
 	}
 }
 
@@ -191,7 +214,7 @@ func TestSummaryFaults(t *testing.T) {
 		{"a tool call", completeResult{Text: fakemodel.ValidSummary, Finish: "tool-calls", Blocks: []string{"tool-call"}}, 2, "", ""},
 		{"a torn stream", completeResult{Text: fakemodel.ValidSummary}, 2, "", ""},
 		{"a rate limit", failed("RATE_LIMIT"), 2, "", ""},
-		{"a bad key", failed("AUTH"), 1, "", "refused"},
+		{"a bad key", failed("AUTH"), 1, "", "AUTH (refused)"},
 		{"an abort", completeResult{Finish: "aborted"}, 1, "", "aborted"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -201,7 +224,7 @@ func TestSummaryFaults(t *testing.T) {
 				b.talk(6)
 				got := ask[fitResult](b, "fit", object{"session": "s", "manual": true})
 				calls := b.summaryCalls()
-				if len(calls) != c.calls || calls[len(calls)-1].Effort != c.effort || got.Failure != c.why || (len(got.Edits) == 1) != (c.why == "") {
+				if len(calls) != c.calls || calls[len(calls)-1].Effort != c.effort || !strings.Contains(got.Failure, c.why) || (len(got.Edits) == 1) != (c.why == "") {
 					t.Errorf("%d calls, the last with effort %q; failure %q, %d edits", len(calls), calls[len(calls)-1].Effort, got.Failure, len(got.Edits))
 				}
 			})
