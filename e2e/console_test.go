@@ -255,6 +255,52 @@ func TestConsoleHoldsStillWhileTurnsArrive(t *testing.T) {
 	r.Await("!document.querySelector('#notices .danger')")
 }
 
+func TestConsoleSteersWhileTurnsArrive(t *testing.T) {
+	r := newConsoleRig(t, "en-US", fakemodel.Options{Window: 32 << 10})
+	session := r.say("Hello.")
+	r.Open(session + "/overview")
+	r.Click("#compact")
+	arrive(r.Page, "#requested")
+	r.say("Too short to compact.")
+	arrive(r.Page, "#shortfall")
+	r.fill()
+	r.say("/compact")
+
+	t.Log("what is typed outlasts a turn, and a change of language")
+	r.Open(session + "/steer")
+	r.Type("#pin", "The port is <b>8443</b>.")
+	r.say("handoff: pin Use oak.")
+	arrive(r.Page, "#pin-1")
+	r.Click("#language")
+	arrive(r.Page, "html[lang=zh-Hans] #pin")
+	r.Click("#language")
+	arrive(r.Page, "html[lang=en] #pin")
+	r.Click("#add-pin")
+	arrive(r.Page, "#pin-2")
+	r.want("document.querySelector('#pin-2 .text').innerText", "The port is <b>8443</b>.")
+
+	t.Log("an edit that a summary has overtaken is kept, and saved at the second try")
+	r.Type("#sections", "## State\r- Painted mauve.")
+	r.fill()
+	r.say("/compact")
+	r.Click("#save")
+	arrive(r.Page, "#in-force")
+	r.Screenshot("console-steer")
+	r.Click("#save")
+	arrive(r.Page, "#pending .notice")
+	r.say("Next.")
+	r.Await("!document.querySelector('#pending .notice')")
+
+	r.Open(session + "/overview")
+	r.Click("details.handoff[open] .changes summary")
+	r.want("document.querySelector('details.handoff[open] .changes').innerText.includes('- Painted mauve.')", "true")
+	r.Screenshot("console-changes")
+	r.Open(session + "/steer")
+	r.Click("#undo")
+	arrive(r.Page, "#pending .notice")
+	r.want("document.querySelector('#sections').value.includes('mauve')", "false")
+}
+
 func TestConsoleShowsMarkupAsText(t *testing.T) {
 	const markup = `<img class=planted src=/planted onerror="window.planted=1"><script>window.planted=1</script></pre></textarea></title>` +
 		` ![planted](/planted) [planted](javascript:window.planted=1)`

@@ -57,6 +57,8 @@ func New(o Options) *Console {
 		"GET /console/sessions/{id}/events/{seq}": c.eventText,
 		"GET /console/sessions/{id}/continuation": c.continuation,
 		"GET /console/sessions/{id}/export":       c.export,
+		"GET /console/sessions/{id}/steer":        c.steering,
+		"POST /console/sessions/{id}/steer":       c.steer,
 		"POST /console/sessions/{id}/compact":     c.compactNow,
 		"POST /console/sessions/{id}/delete":      c.delete,
 		"/console/":                               func(http.ResponseWriter, *http.Request) error { return errNoPage },

@@ -3,6 +3,7 @@ package console
 import (
 	"net/http"
 
+	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/session"
 )
 
@@ -10,8 +11,11 @@ type contextPage struct {
 	heading
 	// Preamble is nil after the first page.
 	Preamble *session.Preview
-	Entries  []entry
-	Later    string
+	// Pins are those that no handoff shows yet, and Pending is set if the handoff is to be amended.
+	Pins    []conversation.Pin
+	Pending bool
+	Entries []entry
+	Later   string
 }
 
 // currentContext shows what the model sees now.
@@ -31,6 +35,15 @@ func (c *Console) currentContext(w http.ResponseWriter, r *http.Request) (err er
 	surface, err := c.Store.SurfacePage(r.Context(), p.ID, from, eventsPerPage+1)
 	if err != nil {
 		return err
+	}
+	if !later {
+		directives, err := c.Store.Directives(r.Context(), p.ID)
+		if err != nil {
+			return err
+		}
+		if p.Pending = directives.Outdate(surface); p.Pending || surface.Checkpoint() == nil {
+			p.Pins = directives.Pins
+		}
 	}
 	if len(surface) > eventsPerPage {
 		surface, p.Later = surface[:eventsPerPage], "?from="+sprint(surface[eventsPerPage].Span().First)

@@ -55,6 +55,8 @@ type handoff struct {
 	Number   int
 	InForce  bool
 	Attempts attempts
+	// Changes are those since the handoff before.
+	Changes []*change
 }
 
 func (c *Console) overview(w http.ResponseWriter, r *http.Request) (err error) {
@@ -97,6 +99,13 @@ func (c *Console) handoff(ctx context.Context, id string, seqs []conversation.Se
 	}
 	visibility, _ := edits.Visibility(h.Seq, h.Kind)
 	h.Number, h.InForce = len(seqs), visibility == conversation.Current
+	if len(seqs) > 1 {
+		before, err := c.event(ctx, id, seqs[len(seqs)-2])
+		if err != nil {
+			return h, err
+		}
+		h.Changes = changes(before.Text, h.Text)
+	}
 	h.Attempts, err = c.Store.AttemptsWithin(ctx, id, conversation.Span{First: newest(seqs[:len(seqs)-1]), Last: seq - 1}, maxAttempts)
 	return h, err
 }

@@ -29,10 +29,11 @@ var (
 	errNoPage    = &refusal{http.StatusNotFound, phrase("There is no such page.")}
 	errNoSession = &refusal{http.StatusNotFound, phrase("There is no such session. It may have been deleted.")}
 	errReadOnly  = &refusal{http.StatusForbidden, phrase("The console is read-only, so nothing was changed.")}
+	errTooLong   = &refusal{http.StatusRequestEntityTooLarge, phrase("That text is too long, so nothing was changed.")}
 	errFault     = &refusal{http.StatusInternalServerError, phrase("Something went wrong.")}
 )
 
-const maxForm = 64 << 10
+const maxForm = 1 << 20
 
 func (c *Console) handle(h handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -69,7 +70,7 @@ var templates = sync.OnceValue(func() map[pageKey]*template.Template {
 	pages := map[pageKey]*template.Template{}
 	for l, words := range catalogues() {
 		base := template.Must(template.New("layout.html").Funcs(templateFuncs(words)).ParseFS(files, "templates/layout.html", "templates/parts.html"))
-		for _, name := range []string{"sessions", "overview", "transcript", "context", "budget", "search", "error"} {
+		for _, name := range []string{"sessions", "overview", "transcript", "context", "steer", "budget", "search", "error"} {
 			pages[pageKey{l, name}] = template.Must(template.Must(base.Clone()).ParseFS(files, "templates/"+name+".html"))
 		}
 	}

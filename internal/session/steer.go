@@ -28,7 +28,7 @@ func refuse(format string, a ...any) error { return Refusal(fmt.Sprintf(format, 
 // The refusals that have no particulars.
 const (
 	ErrNoHandoff Refusal = "the session has had no handoff yet"
-	ErrConflict  Refusal = "conflict: the summary has changed since it was read, so nothing was changed; read it again"
+	ErrConflict  Refusal = "conflict: the summary has changed since it was read"
 	ErrNoUndo    Refusal = "there is no summary or edit left to take back"
 	ErrEmptyPin  Refusal = "there is no text to pin"
 	ErrEmptyEdit Refusal = "the sections are all empty; undo takes a summary back"
@@ -106,12 +106,15 @@ type Draft struct {
 }
 
 // Draft returns the sections in force.
-func (s *Stored) Draft() (Draft, error) {
-	cp := s.in.Surface.Checkpoint()
+func (s *Stored) Draft() (Draft, error) { return DraftOf(s.in.Surface, s.in.Directives) }
+
+// DraftOf returns the sections in force on a surface.
+func DraftOf(surface conversation.Surface, d conversation.Directives) (Draft, error) {
+	cp := surface.Checkpoint()
 	if cp == nil {
 		return Draft{}, ErrNoHandoff
 	}
-	now := s.in.InForce(cp)
+	now := d.InForce(cp)
 	sum := sha256.Sum256(fmt.Append(nil, now))
 	return Draft{cmp.Or(now.Summary, document.Summary{}.String()), fmt.Sprintf("%x", sum[:8])}, nil
 }
@@ -123,9 +126,7 @@ func (s *Stored) Edit(ctx context.Context, edited Draft) error {
 		return err
 	}
 	now := s.in.InForce(s.in.Surface.Checkpoint())
-	if reach, ok := document.Reach(edited.Text); ok && reach != now.Through || edited.Version != "" && edited.Version != draft.Version {
-		return ErrConflict
-	}
+	reach, dated := document.Reach(edited.Text)
 	summary, err := document.Read(edited.Text)
 	next := conversation.Sections{Summary: summary.String(), Through: now.Through}
 	if now.Summary == "" { // the person's sections are the first to tell of what is shadowed
@@ -140,6 +141,8 @@ func (s *Stored) Edit(ctx context.Context, edited Draft) error {
 		return ErrEmptyEdit
 	case next == now:
 		return nil
+	case dated && reach != now.Through || edited.Version != "" && edited.Version != draft.Version:
+		return ErrConflict
 	case size > b.Edit:
 		return refuse("the sections take %d tokens, but may take only %d in a window of %d", size, b.Edit, b.Window)
 	}

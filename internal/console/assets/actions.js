@@ -5,6 +5,10 @@ export function wireActions() {
   find("#delete", HTMLButtonElement).addEventListener("click", () => find("#confirm", HTMLDialogElement).showModal());
   const copy = find("#copy", HTMLButtonElement);
   copy.addEventListener("click", () => copyPrompt(location.origin + copy.dataset.source));
+  // The second click of a double click would undo again, or be told of a conflict with the first.
+  document.getElementById("undo")?.addEventListener("click", (event) => {
+    if (event.detail > 1) event.preventDefault();
+  });
 }
 
 /**

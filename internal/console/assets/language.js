@@ -14,10 +14,28 @@ export function wireLanguage() {
     url.hash = location.hash;
     link.href = url.href;
     sessionStorage.setItem("place", String(scrollY));
+    // An edit goes with the version that it was made on.
+    sessionStorage.setItem("typed", JSON.stringify(typedFields().map((field) => field.value)));
   });
+
+  /** @type {string[]} */
+  const typed = JSON.parse(sessionStorage.getItem("typed") ?? "[]");
+  sessionStorage.removeItem("typed");
+  const fields = typedFields();
+  if (fields.length === typed.length) {
+    fields.forEach((field, i) => {
+      field.value = typed[i] ?? "";
+    });
+  }
 
   const place = sessionStorage.getItem("place");
   if (place === null) return;
   sessionStorage.removeItem("place");
   addEventListener("load", () => scrollTo(0, Number(place)));
+}
+
+function typedFields() {
+  return [...document.querySelectorAll(".steer textarea, #edit input")].filter(
+    (field) => field instanceof HTMLTextAreaElement || field instanceof HTMLInputElement,
+  );
 }
