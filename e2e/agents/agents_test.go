@@ -26,6 +26,8 @@ type agent struct {
 	settings map[string]string
 	// read is the call that reads a file.
 	read func(path string) (tool string, arguments object)
+	// shell is the call that runs a command.
+	shell func(command string) (tool string, arguments object)
 	// finish is the call that ends a task, if an answer alone does not.
 	finish func() (tool string, arguments object)
 }
@@ -49,7 +51,8 @@ func agents() []agent {
 				"model": "own/big", "enabled_providers": ["own"], "provider": {"own": {"npm": "@ai-sdk/openai-compatible",
 				"options": {"baseURL": "` + elsewhere + `"}, "models": {"big": {}}}}}`,
 		},
-		read: func(path string) (string, object) { return "read", object{"filePath": path} },
+		read:  func(path string) (string, object) { return "read", object{"filePath": path} },
+		shell: func(command string) (string, object) { return "bash", object{"command": command, "description": "Run"} },
 	}, {
 		program:        "pi",
 		smallestWindow: 8 << 10,
@@ -61,7 +64,8 @@ func agents() []agent {
 			".pi/agent/models.json": `{"providers": {"own": {"baseUrl": "` + elsewhere + `", "api": "openai-completions",
 				"apiKey": "dummy", "models": [{"id": "big"}]}}}`,
 		},
-		read: func(path string) (string, object) { return "read", object{"path": path} },
+		read:  func(path string) (string, object) { return "read", object{"path": path} },
+		shell: func(command string) (string, object) { return "bash", object{"command": command} },
 	}, {
 		program:        "codex",
 		wordy:          true,
@@ -90,6 +94,7 @@ func agents() []agent {
 		read: func(path string) (string, object) {
 			return "exec_command", object{"cmd": "cat " + path, "login": false}
 		},
+		shell: func(command string) (string, object) { return "exec_command", object{"cmd": command, "login": false} },
 	}, {
 		program:        "claude",
 		wordy:          true,
@@ -100,7 +105,8 @@ func agents() []agent {
 			".claude/CLAUDE.md":     ownRule,
 			".claude/settings.json": `{"env": {"ANTHROPIC_BASE_URL": "` + elsewhere + `"}}`,
 		},
-		read: func(path string) (string, object) { return "Read", object{"file_path": path} },
+		read:  func(path string) (string, object) { return "Read", object{"file_path": path} },
+		shell: func(command string) (string, object) { return "Bash", object{"command": command} },
 	}, {
 		program:        "qwen",
 		wordy:          true,
@@ -112,7 +118,8 @@ func agents() []agent {
 				"privacy": {"usageStatisticsEnabled": false}, "memory": {"enableManagedAutoMemory": false},
 				"security": {"auth": {"selectedType": "openai", "baseUrl": "` + elsewhere + `"}}}`,
 		},
-		read: func(path string) (string, object) { return "read_file", object{"file_path": path} },
+		read:  func(path string) (string, object) { return "read_file", object{"file_path": path} },
+		shell: func(command string) (string, object) { return "run_shell_command", object{"command": command} },
 	}, {
 		program:        "cline",
 		wordy:          true,
@@ -126,7 +133,8 @@ func agents() []agent {
 				"openai-compatible": {"updatedAt": "2026-01-01T00:00:00Z", "settings": {"provider": "openai-compatible",
 				"apiKey": "own", "model": "big", "baseUrl": "` + elsewhere + `"}}}}`,
 		},
-		read: func(path string) (string, object) { return "read_files", object{"files": []object{{"path": path}}} },
+		read:  func(path string) (string, object) { return "read_files", object{"files": []object{{"path": path}}} },
+		shell: func(command string) (string, object) { return "run_commands", object{"commands": []string{command}} },
 	}, miniSWEAgent()}
 }
 

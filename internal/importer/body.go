@@ -59,9 +59,14 @@ func (b *bodyReader) endRun() error {
 }
 
 // readPrompt reads a Responses body whose input is a string.
-func readPrompt(t *transcript, text io.Reader) (err error) {
-	if t.fields, err = t.eachMessage(text, "messages", func(string) error { return errors.New(`a body has "input" or "messages", not both`) }); err != nil {
-		return err
+func readPrompt(t *transcript, text io.Reader) error {
+	s := newStream(text)
+	body, err := s.ReadValue()
+	if t.fields = wire.Members(wire.Compact(string(body))); err == nil {
+		err = s.end()
+	}
+	if err != nil {
+		return t.file.locate(s.Decoder, err)
 	}
 	return t.addRaw(conversation.KindMessage, entry("user", t.fields.Get("input")), false)
 }

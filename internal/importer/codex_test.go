@@ -15,11 +15,11 @@ func rollout(meta, base string, first int, prompts ...string) string {
 	if base != "" {
 		meta += fmt.Sprintf(`,"history_base":{"thread_id":%q,"end_ordinal_exclusive":%d}`, base, first)
 	}
-	text := fmt.Sprintf(`{"ordinal":%d,"type":"session_meta","payload":{%s}}`+"\n", first, meta)
+	lines := []string{fmt.Sprintf(`{"ordinal":%d,"type":"session_meta","payload":{%s}}`+"\n", first, meta)}
 	for i, prompt := range prompts {
-		text += fmt.Sprintf(`{"ordinal":%d,"type":"response_item","payload":{"role":"user","content":%q}}`+"\n", first+1+i, prompt)
+		lines = append(lines, fmt.Sprintf(`{"ordinal":%d,"type":"response_item","payload":{"role":"user","content":%q}}`+"\n", first+1+i, prompt))
 	}
-	return text
+	return strings.Join(lines, "")
 }
 
 func TestCodexForksAndRevertsKeepTheirBeginnings(t *testing.T) {

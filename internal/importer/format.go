@@ -61,9 +61,10 @@ func formats() []format {
 		{foreign: "the printed output of an agent, not its log", log: true, signs: []string{"type=system subtype=init", "type=thread.started"}},
 		{foreign: "a rollout of an early Codex", log: true, signs: []string{"record_type=state"}},
 		{foreign: "a mix of Chat Completions and Anthropic Messages", signs: []string{toolTurns + "[].content[].type=tool_use|[].content[].type=tool_result|system=*|system[]"}},
+		{foreign: "a mix of Chat Completions and Responses", signs: []string{toolTurns + "input !messages"}},
 
-		{dialect: "responses", read: readBody, signs: []string{roles + "input", "[].role|[].call_id " + onlyResponses}},
-		{dialect: "responses", read: readPrompt, signs: []string{"model input=*"}},
+		{dialect: "responses", read: readBody, signs: []string{roles + "input !messages", "[].role|[].call_id !messages " + onlyResponses}},
+		{dialect: "responses", read: readPrompt, signs: []string{"model input=* !messages"}},
 		{dialect: "chat", read: readBody, signs: []string{toolTurns + "[].tool_calls[].function.arguments=*|[].content[]"}},
 		{dialect: "messages", read: readBody, signs: []string{roles + onlyMessages}},
 		{dialect: "chat", read: readBody, signs: []string{roles + "[].content[]|[].reasoning_content=*"}},

@@ -88,6 +88,8 @@ func (g *geminiReader) message(m wire.Object) error {
 		err = g.sayNew(byProgram, parts)
 	case kind == "user":
 		err = g.sayNew(byUser, parts)
+	case m.Get("content") != "":
+		g.skip(kind, "info", "warning", "error", "") // a patch has no type
 	}
 	if err != nil {
 		return err

@@ -28,6 +28,9 @@ func (t *transcript) eachRecord(text io.Reader, take func(record wire.Object) er
 				return fmt.Errorf("line %d: %w", faultLine, fault)
 			}
 			if fault = wire.Check(line); fault != nil {
+				if strings.Contains(line, "}\r{") {
+					return fmt.Errorf("line %d: its records end with CR alone; save it with LF or CRLF", n)
+				}
 				// A whole line that is not even the start of a JSON value is damaged, not incomplete.
 				if faultLine = n; end == nil && !cutShort(newDecoder(strings.NewReader(line)).SkipValue()) {
 					return fmt.Errorf("line %d: %w", n, fault)

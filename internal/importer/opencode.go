@@ -49,6 +49,8 @@ func addOpencodePrompt(t *transcript, parts []string) error {
 			added = append(added, textBlock("What did we do so far?"))
 		case "subtask":
 			added = append(added, textBlock("The following tool was executed by the user"))
+		default:
+			t.skip(part.Text("type"), "agent")
 		}
 	}
 	if err := t.say(byUser, given...); err != nil {
@@ -69,6 +71,8 @@ func addOpencodeReply(t *transcript, parts []string) error {
 		case "tool":
 			id, state := part.Text("callID"), part.Object("state")
 			reply, results = append(reply, callBlock(id, part.Text("tool"), state.Get("input"))), append(results, opencodeResult(id, state))
+		default:
+			t.skip(part.Text("type"), "step-start", "step-finish", "snapshot", "patch", "retry")
 		}
 	}
 	if err := t.say(byModel, reply...); err != nil {

@@ -69,7 +69,7 @@ func (p *piReader) record(record wire.Object) error {
 	case "message":
 		return p.message(record.Object("message"))
 	case "custom_message":
-		return p.say(byProgram, piBlocks(record)...)
+		return p.say(byProgram, p.blocks(record)...)
 	case "compaction":
 		return p.say(byProgram, textBlock("The conversation history before this point was compacted into the following summary:\n\n<summary>\n"+summary+"\n</summary>"))
 	case "branch_summary":
@@ -86,26 +86,29 @@ func (p *piReader) message(m wire.Object) error {
 		p.patchPrompt(m)
 		return nil
 	case "user":
-		return p.say(byUser, piBlocks(m)...)
+		return p.say(byUser, p.blocks(m)...)
 	case "assistant":
 		p.setText("model", m.Text("model"))
 		if reason := m.Text("stopReason"); reason == "error" || reason == "aborted" {
-			return p.say(byModelUnsent, piBlocks(m)...)
+			return p.say(byModelUnsent, p.blocks(m)...)
 		}
-		return p.say(byModel, piBlocks(m)...)
+		return p.say(byModel, p.blocks(m)...)
 	case "toolResult":
-		return p.say(byUser, resultBlock(m.Text("toolCallId"), m.Get("isError") == "true", piBlocks(m)...))
+		return p.say(byUser, resultBlock(m.Text("toolCallId"), m.Get("isError") == "true", p.blocks(m)...))
 	case "bashExecution":
 		if m.Get("excludeFromContext") == "true" { // the user keeps it from models, which can search the store
 			return nil
 		}
 		return p.say(byUser, textBlock(piCommand(m)))
-	default: // an extension's
-		return p.say(byProgram, piBlocks(m)...)
+	case "custom", "hookMessage": // an extension's
+		return p.say(byProgram, p.blocks(m)...)
+	default:
+		p.skip(m.Text("role"))
+		return nil
 	}
 }
 
-func piBlocks(m wire.Object) []string {
+func (p *piReader) blocks(m wire.Object) []string {
 	blocks := []string{textBlock(m.Text("content"))}
 	for _, raw := range m.Array("content") {
 		switch part := wire.Members(raw); part.Text("type") {
@@ -117,6 +120,8 @@ func piBlocks(m wire.Object) []string {
 			blocks = append(blocks, mediaBlock(part.Text("mimeType"), part.Text("data")))
 		case "toolCall":
 			blocks = append(blocks, callBlock(part.Text("id"), part.Text("name"), part.Get("arguments")))
+		default:
+			p.skip(part.Text("type"))
 		}
 	}
 	return blocks
@@ -128,7 +133,7 @@ func piCommand(m wire.Object) string {
 	if output := m.Text("output"); output != "" {
 		text = "```\n" + output + "\n```"
 	}
-	if code := m.Get("exitCode"); m.Get("cancelled") == "true" {
+	if code := strings.Trim(m.Get("exitCode"), `"`); m.Get("cancelled") == "true" {
 		text += "\n\n(command cancelled)"
 	} else if code != "" && code != "0" {
 		text += "\n\nCommand exited with code " + code

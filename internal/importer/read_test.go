@@ -103,6 +103,16 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestUnknownKindsAreCounted(t *testing.T) {
+	for name, kind := range map[string]string{"pi.jsonl": `"user"`, "gemini.json": `"gemini"`, "opencode.json": `"reasoning"`} {
+		c, err := readText(t, strings.Replace(sample(t, name), kind, `"novel"`, 1))
+		check(t, err)
+		if len(c.Warnings) != 1 || !strings.HasSuffix(c.Warnings[0], "does not know: 1") {
+			t.Errorf("%s: warnings %q", name, c.Warnings)
+		}
+	}
+}
+
 func TestDSHSeqsMayBeImplied(t *testing.T) {
 	whole := sample(t, "dsh.jsonl")
 	want, err := readText(t, whole)
@@ -157,6 +167,7 @@ func TestDamageIsLocated(t *testing.T) {
 		{"whole last line", sample(t, "claude.jsonl") + "{SECRET}\n", "line 11: malformed JSON"},
 		{"not an object", sample(t, "claude.jsonl") + `"SECRET"`, "line 11: not a record"},
 		{"no content", edit("claude.jsonl", `"content"`, `"SECRET"`), "line 2: the message has no content"},
+		{"CR", strings.ReplaceAll(sample(t, "pi.jsonl"), "\n", "\r"), "line 1: its records end with CR"},
 		{"no header", strings.SplitN(sample(t, "dsh.jsonl"), "\n", 2)[1], "line 1: a DSH log must open"},
 		{"id with a space", edit("dsh.jsonl", "session-7", "a SECRET"), "line 1: a DSH log must open"},
 		{"falling seq", edit("dsh.jsonl", `"seq":5`, `"seq":4`), "line 6: the seq must be"},

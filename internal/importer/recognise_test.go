@@ -10,21 +10,22 @@ const hello = `{"role":"user","content":"Hello."}`
 
 func TestDialectsAreToldApart(t *testing.T) {
 	for body, want := range map[string]string{
-		`{"model":"m","messages":[` + hello + `],"options":{"num_ctx":8192}}`:                   "ollama",
-		`[{"role":"user","content":"Look.","images":["AAAA"]}]`:                                 "ollama",
-		`[` + hello + `,{"role":"assistant","content":"Hi.","thinking":"Hm."}]`:                 "ollama",
-		`[{"role":"assistant","tool_calls":[{"function":{"arguments":{}}}]}]`:                   "ollama",
-		`[{"role":"assistant","tool_calls":[{"type":"function","function":{"arguments":{}}}]}]`: "chat",
-		`{"model":"m","messages":[` + hello + `],"stream":false,"max_tokens":9}`:                "chat",
-		`{"messages":[{"role":"user","content":[{"type":"image_url"}]}],"format":""}`:           "chat",
-		`{"messages":[` + hello + `],"system":"Be brief."}`:                                     "messages",
-		`{"messages":[` + hello + `],"tools":[{"input_schema":{}}]}`:                            "messages",
-		`[` + hello + `,{"role":"assistant","content":[{"type":"tool_use"}]}]`:                  "messages",
-		`[{"role":"user","content":[{"type":"image","source":{}}]}]`:                            "messages",
-		`{"input":[` + hello + `]}`:                                                             "responses",
-		`{"model":"m","input":"Hello."}`:                                                        "responses",
-		`[` + hello + `,{"type":"function_call","call_id":"c1"}]`:                               "responses",
-		`[{"role":"user","content":[{"type":"input_text","text":"Hello."}]}]`:                   "responses",
+		`{"model":"m","messages":[` + hello + `],"options":{"num_ctx":8192}}`:                      "ollama",
+		`[{"role":"user","content":"Look.","images":["AAAA"]}]`:                                    "ollama",
+		`[` + hello + `,{"role":"assistant","content":"Hi.","thinking":"Hm."}]`:                    "ollama",
+		`[{"role":"assistant","tool_calls":[{"function":{"arguments":{}}}]}]`:                      "ollama",
+		`[{"role":"assistant","tool_calls":[{"type":"function","function":{"arguments":{}}}]}]`:    "chat",
+		`{"model":"m","messages":[` + hello + `],"stream":false,"max_tokens":9}`:                   "chat",
+		`{"messages":[{"role":"user","content":[{"type":"image_url"}]}],"format":""}`:              "chat",
+		`{"messages":[` + hello + `],"system":"Be brief."}`:                                        "messages",
+		`{"messages":[` + hello + `],"tools":[{"input_schema":{}}]}`:                               "messages",
+		`[` + hello + `,{"role":"assistant","content":[{"type":"tool_use"}]}]`:                     "messages",
+		`[{"role":"user","content":[{"type":"image","source":{}}]}]`:                               "messages",
+		`{"input":[` + hello + `]}`:                                                                "responses",
+		`{"messages":[{"role":"user","content":[{"type":"input_text"}]}],"input":"x","model":"m"}`: "chat",
+		`{"model":"m","input":"Hello."}`:                                                           "responses",
+		`[` + hello + `,{"type":"function_call","call_id":"c1"}]`:                                  "responses",
+		`[{"role":"user","content":[{"type":"input_text","text":"Hello."}]}]`:                      "responses",
 	} {
 		c, err := readText(t, body)
 		if err != nil {
@@ -48,6 +49,7 @@ func TestLookalikesAreRefusedByName(t *testing.T) {
 		`[{"type":"human","content":"x"},{"type":"ai","content":"x"}]`:                              "LangChain",
 		`{"type":"system","subtype":"init"}` + "\n" + `{"type":"user","session_id":"s"}`:            "printed output",
 		`{"id":"t1","timestamp":"x"}` + "\n" + `{"record_type":"state"}`:                            "early Codex",
+		`{"input":[` + hello + `,{"role":"tool","content":"x"}]}`:                                   "a mix of",
 		`{"system":"x","messages":[` + hello + `,{"role":"tool","content":"x"}]}`:                   "a mix of",
 	} {
 		f := newFixture(t)

@@ -35,12 +35,14 @@ type transcript struct {
 	warnings []string
 
 	events, results int
-	sawOutput       bool // in any result
-	firstHash       conversation.Hash
-	clock           time.Time // of the latest record that has a time
-	systemBytes     int
-	titler          document.Titler
-	fallbackTitle   string // for a session in which no person speaks
+	// unknown counts the messages and parts that a reader passed over for want of knowing their kind.
+	unknown       int
+	sawOutput     bool // in any result
+	firstHash     conversation.Hash
+	clock         time.Time // of the latest record that has a time
+	systemBytes   int
+	titler        document.Titler
+	fallbackTitle string // for a session in which no person speaks
 }
 
 // noteTime notes a record's time, if it has one.
@@ -139,6 +141,13 @@ func (t *transcript) setText(name, text string) {
 	}
 }
 
+// skip passes over a message or part. Unless its kind is one of those known to say nothing, the user is told.
+func (t *transcript) skip(kind string, silent ...string) {
+	if !slices.Contains(silent, kind) {
+		t.unknown++
+	}
+}
+
 func (t *transcript) warnf(format string, args ...any) {
 	t.warnings = append(t.warnings, t.file.path+": "+fmt.Sprintf(format, args...))
 }
@@ -146,6 +155,9 @@ func (t *transcript) warnf(format string, args ...any) {
 func (t *transcript) finish() (err error) {
 	t.session.Title = cmp.Or(t.session.Title, t.titler.Title(), t.fallbackTitle)
 	t.session.Source = cmp.Or(t.session.Source, store.SourceImport)
+	if t.unknown > 0 {
+		t.warnf("skipped messages or parts of a kind that Handoff does not know: %d", t.unknown)
+	}
 	if t.results > 1 && !t.sawOutput {
 		t.warnf("none of its %d tool results has text that Handoff can read", t.results)
 	}
