@@ -10,11 +10,13 @@ import (
 )
 
 // completeArguments has shells offer session ids wherever a command's usage
-// line or a --session flag asks for one, and files only where it takes one.
+// line or a flag asks for one, and files only where it takes one.
 func (a *app) completeArguments(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
-		if cmd.Flags().Lookup("session") != nil {
-			_ = cmd.RegisterFlagCompletionFunc("session", a.sessionIDs) // it is there, and has none yet
+		for _, flag := range []string{"session", "from"} {
+			if cmd.Flags().Lookup(flag) != nil {
+				_ = cmd.RegisterFlagCompletionFunc(flag, a.sessionIDs) // it is there, and has none yet
+			}
 		}
 		a.completeArguments(cmd)
 		if !takesFiles.MatchString(cmd.Use) {

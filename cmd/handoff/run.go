@@ -30,23 +30,25 @@ type agentRun struct {
 	upstreamFlags
 	model string
 	argv  []string
+	from  string
 
 	cfg      *config.Config
 	found    bool // the server was found by a search
 	stderr   io.Writer
 	dataDir  string
 	counters metrics.Counters
+	takeover *gateway.Takeover // nil without --from
 }
 
 func (a *app) runCommand() *cobra.Command {
 	r := new(agentRun)
 	cmd := &cobra.Command{
-		Use:   "run [--upstream URL] -- AGENT...",
+		Use:   "run [--upstream URL] [--from ID] -- AGENT...",
 		Short: "Run an agent with a gateway of its own",
 		Long: "Run an agent with a gateway of its own, without changing the agent's settings.\n" +
 			"With no upstream given or configured, it looks for a model server on this machine.\n" +
 			"It knows aider, claude, cline, codex, mini, opencode, pi and qwen.\nAny other program gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL.",
-		Example: "  handoff run -- opencode\n  handoff run --upstream http://127.0.0.1:8080 -- opencode",
+		Example: "  handoff run -- opencode\n  handoff run --upstream http://127.0.0.1:8080 -- opencode\n  handoff run --from last -- codex",
 		RunE: func(cmd *cobra.Command, argv []string) (err error) {
 			if r.argv = argv; len(argv) == 0 {
 				return errors.New("name the agent to run, as in: handoff run -- opencode")
@@ -58,6 +60,11 @@ func (a *app) runCommand() *cobra.Command {
 				return err
 			}
 			r.stderr = cmd.ErrOrStderr()
+			if cmd.Flags().Changed("from") {
+				if r.takeover, err = a.findTakeover(cmd.Context(), r.from, r.stderr); err != nil {
+					return err
+				}
+			}
 			if err := r.findServer(cmd.Context()); err != nil {
 				return err
 			}
@@ -74,6 +81,9 @@ func (a *app) runCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if r.takeover != nil {
+					printTakeover(r.stderr, r.takeover)
+				}
 				printTotals(r.stderr, r.counters.Totals())
 				if status != 0 {
 					return exitStatus(status)
@@ -84,6 +94,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	r.register(cmd)
 	cmd.Flags().StringVar(&r.model, "model", "", "the `name` of the model for the agent to use (default the server's only one)")
+	cmd.Flags().StringVar(&r.from, "from", "", "have the agent take over the task of the session with this `id`")
 	cmd.Flags().SetInterspersed(false) // what follows the agent's name is the agent's
 	return cmd
 }
@@ -132,6 +143,7 @@ func (r *agentRun) run(ctx context.Context, st *store.Store, log *slog.Logger) (
 	g := gateway.New(gateway.Options{
 		Config: func() *config.Config { return r.cfg }, Routes: routes, Store: st, Log: log,
 		Workspace: scope.workspace, Agent: launch.Name(r.argv[0]), Metrics: &r.counters, Shell: true, OnMain: scope.publisher(log),
+		Personal: true, Takeover: r.takeover,
 	})
 	defer g.Close()
 	var handler http.Handler = g
@@ -167,6 +179,10 @@ func (r *agentRun) command(ctx context.Context, u *route.Upstream, addr net.Addr
 		Key:      os.Getenv(r.cfg.Upstreams[config.DefaultUpstream].APIKeyEnv),
 		Env:      append(os.Environ(), env...),
 		Dir:      scope.dir,
+		Stdin:    os.Stdin,
+	}
+	if r.takeover != nil {
+		o.Opening = gateway.Opening
 	}
 	agent, err := launch.Command(r.argv[0], r.argv[1:], o)
 	switch listed := survey.Models; {

@@ -22,9 +22,8 @@ const (
 	helpers      = "def clamp(low, n, high):\n    return max(low, min(n, high))\n"
 )
 
-// With each edit aider rewrites the added files, and moves them past the history.
-func TestAiderKeepsItsFiles(t *testing.T) {
-	u := newUser(t, agent{
+func aider() agent {
+	return agent{
 		program: "aider",
 		python:  true,
 		env:     []string{noPriceList},
@@ -34,7 +33,12 @@ func TestAiderKeepsItsFiles(t *testing.T) {
 			".aider.conf.yml": `{analytics: false, check-update: false, show-release-notes: false, gitignore: false,
   model: own/big, weak-model: own/small, openai-api-base: "` + elsewhere + `", max-chat-history-tokens: 1024}`,
 		},
-	})
+	}
+}
+
+// With each edit aider rewrites the added files, and moves them past the history.
+func TestAiderKeepsItsFiles(t *testing.T) {
+	u := newUser(t, aider())
 	u.commit(map[string]string{
 		"limits.py": limits(0), "helpers.py": helpers, "CONVENTIONS.md": ownRule,
 		"audit.py": mappedName + "(events):\n    return sorted(events)\n",

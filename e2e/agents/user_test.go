@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,6 +35,8 @@ type user struct {
 	env      []string
 	settings map[string]string
 	upstream string
+	// from, if not empty, is the session that the agent is to take over.
+	from string
 	// handoffs is the sum of the closing lines so far.
 	handoffs int
 }
@@ -144,7 +147,11 @@ func (u *user) checkUndisturbed(expected ...string) {
 }
 
 func (u *user) agentCommand(args []string) *exec.Cmd {
-	return u.command(append([]string{"run", "--upstream", u.upstream, "--", u.program}, args...)...)
+	run := []string{"run", "--upstream", u.upstream}
+	if u.from != "" {
+		run = append(run, "--from", u.from)
+	}
+	return u.command(slices.Concat(run, []string{"--", u.program}, args)...)
 }
 
 // command returns a handoff command that runs in the project.

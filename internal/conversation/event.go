@@ -21,6 +21,9 @@ const (
 	KindMessage Kind = "message"
 	// KindLookup is part of a hidden round: the client never sees it.
 	KindLookup Kind = "lookup"
+	// KindBrief is the continuation prompt that opens the log of an agent that took another's
+	// task over. The client never sees it.
+	KindBrief Kind = "brief"
 	// KindClientOnly is in the client's history, but is kept from the model.
 	KindClientOnly Kind = "aside"
 	// KindHandoff shadows its span with a Context Handoff.

@@ -26,7 +26,7 @@ func (l *Log) Append(events ...*Event) {
 	for _, e := range events {
 		l.events = append(l.events, e)
 		l.surface = l.surface.Apply(e)
-		if e.Kind == KindMessage || e.Kind == KindLookup {
+		if e.Kind == KindMessage || e.Kind == KindLookup || e.Kind == KindBrief {
 			l.history = append(l.history, e)
 		}
 		if e.Kind == KindMessage || e.Kind == KindClientOnly {

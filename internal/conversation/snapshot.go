@@ -99,7 +99,9 @@ func (s Snapshot) Prompt() (messages []*Message, carried int) {
 		}
 	}
 	for _, e := range s.Surface.Paired() {
-		addLive(e.Span().Last)
+		if addLive(e.Span().Last); e.Kind == KindBrief {
+			addLive(e.Seq + 1) // or it would stand among a client's examples
+		}
 		messages = append(messages, e.Message)
 		if planned || h != nil && e.Span().Last < h.Seq {
 			carried = len(messages)

@@ -53,6 +53,8 @@ func (w *userWords) add(e *conversation.Event, facts clients.Facts) {
 	switch {
 	case e.Live == clients.WithAllBefore: // what came before were the client's examples
 		*w = userWords{}
+	case e.Kind == conversation.KindBrief: // it stands for the first prompt, as it does in a host that sends it as one
+		w.first, w.settled = newRemark(e.Seq, e.Text, ""), true
 	case facts.Words != "":
 		w.addRemark(newRemark(e.Seq, facts.Words, w.questionFor(facts.Words)))
 		w.reply = ""

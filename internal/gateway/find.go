@@ -36,11 +36,16 @@ func (g *Gateway) newArrival(who caller, d wire.Dialect, request *wire.Request) 
 
 // agent names the program that sent the request, or is empty.
 func (a *arrival) agent() string {
+	return cmp.Or(a.introduced(), clients.Identify(a.userAgent), a.launched)
+}
+
+// introduced names the agent that the request's system text shows, or is empty.
+func (a *arrival) introduced() string {
 	var texts []string
 	for _, m := range a.request.System {
 		texts = append(texts, m.Text)
 	}
-	return cmp.Or(clients.Identify(append(texts, a.userAgent)...), a.launched)
+	return clients.Identify(texts...)
 }
 
 // prefixHashes returns the hash of a history up to each of its messages.

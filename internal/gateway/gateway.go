@@ -42,6 +42,11 @@ type Options struct {
 	Agent string
 	// Shell is set if the agent can run `handoff search` and `handoff read` on its session.
 	Shell bool
+	// Personal is set if every caller is the person who has the data folder. The history tools
+	// then see the workspace's imported and DSH sessions too.
+	Personal bool
+	// Takeover may be nil.
+	Takeover *Takeover
 	// OnMain, if set, is called before each round of an agent's main session, one call at a time.
 	OnMain func(MainSession)
 }

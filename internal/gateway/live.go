@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
@@ -27,6 +28,8 @@ type live struct {
 	log *conversation.Log // nil until loaded
 	// reloaded is set while the log holds its own copy of the client's messages.
 	reloaded bool
+	// predecessors are loaded with a log that opens with a brief.
+	predecessors []document.Predecessor
 	// latest is the latest request. To hold it keeps its messages parsed.
 	latest *wire.Request
 	// staleThinking is the seq up to which the server has refused signed
@@ -42,6 +45,7 @@ type live struct {
 type view struct {
 	conversation.Snapshot
 	events, transcript []*conversation.Event
+	predecessors       []document.Predecessor
 	latest             *wire.Request
 	staleThinking      conversation.Seq
 	// serving is set if a request was being answered.
@@ -66,7 +70,10 @@ func (s *live) update(ctx context.Context, head conversation.Seq, f func() error
 			}
 		}
 		if err = f(); err == nil {
-			v = view{s.log.Snapshot(), s.log.Events(), s.log.Transcript(), s.latest, s.staleThinking, s.serving()}
+			err = s.loadPredecessors(ctx)
+		}
+		if err == nil {
+			v = view{s.log.Snapshot(), s.log.Events(), s.log.Transcript(), s.predecessors, s.latest, s.staleThinking, s.serving()}
 		}
 	})
 	return v, err
@@ -109,8 +116,15 @@ func (s *live) load(ctx context.Context) error {
 		return err
 	}
 	s.Resume(latest.Record, latest.Body)
-	s.log, s.latest, s.reloaded = conversation.NewLog(events), latest.Body, true
+	s.log, s.predecessors, s.latest, s.reloaded = conversation.NewLog(events), nil, latest.Body, true
 	return nil
+}
+
+func (s *live) loadPredecessors(ctx context.Context) (err error) {
+	if events := s.log.Events(); s.predecessors == nil && len(events) > 0 && events[0].Kind == conversation.KindBrief {
+		s.predecessors, err = session.LoadPredecessors(ctx, s.store, s.ID())
+	}
+	return err
 }
 
 func (s *live) commit(ctx context.Context, change store.Change) error {

@@ -54,7 +54,7 @@ func (t *turn) lookUp(ctx context.Context, prompt *session.Prompt, round wire.Ro
 			result.Text = "Too many lookups at once. Repeat this one if you still need it."
 		default:
 			result.Text, result.Failed = t.gateway.history.Run(ctx, history.Caller{
-				Session: t.session.ID(), Workspace: t.arrival.workspace, Owner: t.arrival.owner, Before: t.view.Revision + 1,
+				Session: t.session.ID(), Workspace: t.arrival.workspace, Owner: t.arrival.owner, Personal: t.gateway.Personal, Before: t.view.Revision + 1,
 				Tokens: prompt.Allowance(min(len(calls), maxLookups)),
 			}, call.Name, call.Arguments)
 		}

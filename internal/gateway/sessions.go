@@ -55,7 +55,7 @@ func (c *sessions) sweep() (loaded, serving int) {
 			if s.serving() {
 				serving++
 			} else if time.Since(s.used) >= idleLog && !s.Busy() {
-				s.log, s.latest, keep = nil, nil, idleLog
+				s.log, s.predecessors, s.latest, keep = nil, nil, nil, idleLog
 				if s.Unload() || s.briefing != nil || s.staleThinking > 0 {
 					keep = idleSession
 				}

@@ -94,6 +94,7 @@ func (t *turn) run(ctx context.Context) error {
 			return err
 		}
 	}
+	t.gateway.Takeover.replied(t.session.ID())
 	return nil
 }
 
@@ -105,7 +106,11 @@ func (t *turn) enter(ctx context.Context) (err error) {
 		successor *succession
 	)
 	for range maxRaces {
-		if m, err = t.arrival.find(ctx); err == nil {
+		m, err = t.arrival.find(ctx)
+		if o := t.gateway.Takeover; err == nil && o != nil && o.wants(t.arrival, m) {
+			return t.takeOver(ctx, o)
+		}
+		if err == nil {
 			successor, err = t.awaitSuccessor(ctx, m)
 		}
 		if err == nil {
@@ -133,7 +138,8 @@ func (t *turn) request() session.Request {
 	return session.Request{
 		Envelope: session.EnvelopeOf(server.Name(), t.target.Request), Tools: t.config.Tools, AddsTools: t.hidden != nil,
 		Route: t.route(t.view.Surface), SelfHosted: server.SelfHosted(), Policy: t.config.Policy(server.Name(), t.target.Request.Model),
-		Log: t.view.Snapshot, Transcript: t.transcript, Directives: t.directives, Manual: t.manual, Focus: t.focus, Shell: t.gateway.Shell, Remedy: server.Remedy,
+		Log: t.view.Snapshot, Predecessors: t.view.predecessors, Transcript: t.transcript, Directives: t.directives,
+		Manual: t.manual, Focus: t.focus, Shell: t.gateway.Shell, Remedy: server.Remedy,
 	}
 }
 

@@ -22,6 +22,8 @@ type Caller struct {
 	Session   string
 	Workspace string
 	Owner     string
+	// Personal admits the sessions that have no owner: those imported, and those of DSH.
+	Personal bool
 	// AnyOwner admits every owner's sessions.
 	AnyOwner bool
 	// Before, if not 0, is the first seq of the step that makes the call. A search of Session stops short of it.
@@ -30,15 +32,17 @@ type Caller struct {
 	Tokens int
 }
 
-func (c Caller) sees(s store.Session) bool {
-	return s.Workspace == c.Workspace && (c.AnyOwner || s.Owner == c.Owner)
-}
-
 // A call is one use of a tool.
 type call struct {
 	*Tools
 	Caller
 	args *arguments
+	// earlier is the sessions whose task the caller's has taken over, whoever's they were.
+	earlier []string
+}
+
+func (c call) sees(s store.Session) bool {
+	return s.Workspace == c.Workspace && (c.AnyOwner || s.Owner == c.Owner || c.Personal && s.Owner == "") || slices.Contains(c.earlier, s.ID)
 }
 
 const (
@@ -59,7 +63,10 @@ func (t *Tools) Run(ctx context.Context, c Caller, name, arguments string) (text
 	if c.Tokens <= 0 {
 		c.Tokens = ResultTokens(0)
 	}
-	text, err := call{t, c, parseArguments(arguments)}.run(ctx, name)
+	earlier, err := t.store.Predecessors(ctx, c.Session)
+	if err == nil {
+		text, err = call{t, c, parseArguments(arguments), earlier}.run(ctx, name)
+	}
 	if errors.Is(err, store.ErrNotFound) {
 		err = errNoSession
 	}
@@ -88,7 +95,17 @@ func (c call) run(ctx context.Context, name string) (string, error) {
 // visible returns the sessions that the caller may see, the most recently used first.
 func (c call) visible(ctx context.Context) ([]store.Session, error) {
 	sessions, err := c.store.SessionsIn(ctx, c.Workspace)
-	return slices.DeleteFunc(sessions, func(s store.Session) bool { return !c.sees(s) }), err
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range c.earlier {
+		if s, err := c.store.Session(ctx, id); err != nil {
+			return nil, err
+		} else if s.Workspace != c.Workspace {
+			sessions = append(sessions, s)
+		}
+	}
+	return slices.DeleteFunc(sessions, func(s store.Session) bool { return !c.sees(s) }), nil
 }
 
 // errEmptyWorkspace names the workspace, since an MCP client may start its server in any folder.
@@ -127,6 +144,9 @@ func (c call) searchEvents(ctx context.Context) (string, error) {
 		return "", err
 	}
 	s.Scope = store.Scope{Sessions: []string{session.ID}, Asker: c.Session, Before: cmp.Or(c.Before, math.MaxInt64)}
+	if c.args.text("session_id") == "" && s.Seqs == (Range{}) { // small models seldom name a session
+		s.Sessions = append(s.Sessions, c.earlier...)
+	}
 	return c.search(ctx, s)
 }
 

@@ -25,6 +25,13 @@ func (sh Shell) Tokens() int { return min(ResultTokens(sh.Room), 2000) }
 
 // Search shows the hits that fit, and how to read one.
 func (sh Shell) Search(ctx context.Context, t *Tools, s Search) (string, error) {
+	if slices.Equal(s.Sessions, []string{sh.Session}) {
+		earlier, err := t.store.Predecessors(ctx, sh.Session)
+		if err != nil {
+			return "", err
+		}
+		s.Sessions = append(earlier, sh.Session)
+	}
 	if slices.Contains(s.Sessions, sh.Session) {
 		last, err := t.store.Before(ctx, sh.Session, math.MaxInt64, 1)
 		if err != nil {

@@ -42,11 +42,17 @@ type Options struct {
 	Env []string
 	// Dir receives the files that the agent is to read. It must outlive the agent.
 	Dir string
+	// Opening, if not empty, is the agent's first message, unless the user gives one or the
+	// agent is to wait for one.
+	Opening string
+	// Stdin is the agent's input. It may be nil.
+	Stdin *os.File
 }
 
 // A setup is what one agent gets on top of the user's arguments and environment.
 type setup struct {
 	Options
+	args  []string
 	flags []string
 	added []string
 }
@@ -54,13 +60,16 @@ type setup struct {
 // Command returns the command for a program and its arguments. The program's
 // file name tells which agent it is.
 func Command(program string, args []string, o Options) (*exec.Cmd, error) {
-	s := &setup{Options: o}
+	s := &setup{Options: o, args: slices.Clone(args)}
 	if err := recipeFor(program)(s); err != nil {
 		return nil, err
 	}
 	s.bypassProxy()
+	if o.Opening != "" {
+		s.open(Name(program))
+	}
 	// Ours go first, so that the user's flags win and none of ours follows a "--".
-	cmd := exec.Command(program, slices.Concat(s.flags, args)...)
+	cmd := exec.Command(program, slices.Concat(s.flags, s.args)...)
 	cmd.Env = slices.Concat(o.Env, s.added)
 	return cmd, nil
 }

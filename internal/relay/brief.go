@@ -31,6 +31,10 @@ type Input struct {
 	Limits compact.Limits
 	// Readable is set if the new agent is offered the history tools.
 	Readable bool
+	// Shell is set if its shell, if it has one, can search the history instead.
+	Shell bool
+	// MustFit has a first prompt that would crowd the new agent's window excerpted.
+	MustFit bool
 	// OwnLog is set if the new agent's log does not begin with this session's, so
 	// that the brief's seqs are not its own.
 	OwnLog bool
@@ -86,9 +90,14 @@ func (p Policy) Brief(ctx context.Context, in Input) (Brief, error) {
 	layout := document.Layout{Words: budget.Words, Files: budget.Files, Readable: in.Readable, NoFirstPrompt: true, Predecessors: in.Predecessors}
 	layout.Pins, layout.PinRoom = in.Pins, 2*budget.Pins
 	layout.Memory = document.Memory{Plan: budget.Plan}
+	if in.MustFit && tokens.Estimate(first) > budget.Words*3/2 {
+		first, layout.NoFirstPrompt, layout.Words = "(It is long. The ledger below has what fits.)", false, 2*budget.Words
+	}
 	handoff := ledger.Render(summary, in.Model == nil, layout)
 	if in.Readable && in.OwnLog {
 		handoff += "\n\nTo search or read that earlier conversation, give the history tools session_id " + strconv.Quote(in.SessionID) + "."
+	} else if in.Shell && in.OwnLog {
+		handoff += "\n\nIf you have a shell, `handoff search WORDS` searches that earlier conversation, and says how to read a hit."
 	}
 	brief.Prompt = fill(p.Handoff.PromptTemplate, map[string]string{
 		"firstPrompt": first, "summary": handoff,
@@ -142,7 +151,7 @@ func newestFirst(history []*conversation.Event, chars, budget int) []document.En
 		text := e.Text
 		if e.Origin == conversation.FromHuman {
 			text = e.Words
-		} else if e.Origin != conversation.FromModel {
+		} else if e.Origin != conversation.FromModel && e.Kind != conversation.KindBrief {
 			continue
 		}
 		if text == "" {

@@ -159,18 +159,15 @@ func LoadBrief(ctx context.Context, st *store.Store, id string) (relay.Input, er
 // LoadPredecessors returns the sessions, oldest first, whose relays led to a
 // stored one but whose logs it does not share.
 func LoadPredecessors(ctx context.Context, st *store.Store, id string) (found []document.Predecessor, err error) {
-	for {
-		info, err := st.Session(ctx, id)
-		if err != nil || info.Relation != store.Relay || info.Inherits {
-			return found, err
-		}
-		id = info.Parent
+	ids, err := st.Predecessors(ctx, id)
+	for _, id := range ids {
 		events, err := st.Events(ctx, id)
 		if err != nil {
 			return nil, err
 		}
-		found = slices.Insert(found, 0, document.NewPredecessor(id, conversation.NewLog(events).Snapshot().History))
+		found = append(found, document.NewPredecessor(id, conversation.NewLog(events).Snapshot().History))
 	}
+	return found, err
 }
 
 // BriefOn returns a log as the subject of a brief.
@@ -185,6 +182,20 @@ type Successor struct {
 	Window int
 	// OwnLog is set if its log does not begin with the relayed session's.
 	OwnLog bool
+	// Opening is the messages of its first request, if those are known.
+	Opening []*conversation.Message
+	// Shell is set if its shell, if it has one, can search the history.
+	Shell bool
+}
+
+// describe tells a brief whom it is for.
+func (to Successor) describe(in *relay.Input) {
+	var opening []*conversation.Event
+	for _, m := range to.Opening {
+		opening = append(opening, conversation.NewEvent(conversation.KindMessage, m))
+	}
+	in.Limits = compact.Limits{Window: to.Window, Fixed: to.System + to.allTools() + fixedIn(opening)}
+	in.Readable, in.Shell, in.OwnLog = len(to.HistoryTools) > 0, to.Shell, to.OwnLog
 }
 
 // Brief writes the continuation prompt for a relay of the stored session. The
@@ -195,8 +206,7 @@ func (s *Session) Brief(ctx context.Context, st *store.Store, p relay.Policy, c 
 		return relay.Brief{}, err
 	}
 	in.Reason, in.Model, in.Demand = c.String(), model, demand
-	in.Limits = compact.Limits{Window: to.Window, Fixed: to.System + to.allTools()}
-	in.Readable, in.OwnLog = len(to.HistoryTools) > 0, to.OwnLog
+	to.describe(&in)
 	brief, err := p.Brief(ctx, in)
 	s.group.Report("brief", s.id, brief.Attempt)
 	return brief, err

@@ -13,9 +13,13 @@ func (e Envelope) Offer(window int, events []*conversation.Event) []wire.Tool {
 	if window == 0 {
 		return history.All()
 	}
+	return history.Offered(window - e.System - e.Shown.Tokens - fixedIn(events))
+}
+
+// fixedIn returns the size of the standing instructions and live context among events.
+func fixedIn(events []*conversation.Event) int {
 	logged, live := conversation.SplitLive(events)
-	fixed := conversation.Snapshot{Standing: conversation.StandingIn(logged), Live: live}.Fixed()
-	return history.Offered(window - e.System - e.Shown.Tokens - fixed)
+	return conversation.Snapshot{Standing: conversation.StandingIn(logged), Live: live}.Fixed()
 }
 
 // withTools gives a request the tools that it is to have. They are part of the

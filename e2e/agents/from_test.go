@@ -1,0 +1,131 @@
+//go:build linux
+
+package agents
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/handoff/handoff/e2e/harness"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
+)
+
+// importEarlierWork stores a conversation of several windows, whose first report has the code.
+func (u *user) importEarlierWork() (id string) {
+	messages := []object{{"role": "user", "content": firstPrompt}}
+	for n := 1; n <= 12; n++ {
+		call := object{"id": fmt.Sprint(n), "type": "function", "function": object{"name": "read", "arguments": fmt.Sprintf(`{"path":"night-%d.md"}`, n)}}
+		messages = append(messages,
+			object{"role": "assistant", "content": "Reading on.", "tool_calls": []object{call}},
+			object{"role": "tool", "tool_call_id": call["id"], "content": report(n, longReport)})
+	}
+	saved, err := json.Marshal(append(messages, object{"role": "user", "content": laterRule}))
+	u.check(err)
+	u.write(u.home, map[string]string{"earlier.json": string(saved)})
+	line, _ := u.output(u.command("import", u.home+"/earlier.json", "--workspace", u.project))
+	id, _, _ = strings.Cut(line, " ")
+	return id
+}
+
+// takeOver serves a model that looks the code up in the earlier session, reads some reports, and answers.
+func (u *user) takeOver(a agent, window, reports int) *fakemodel.Server {
+	s := &script{t: u.T, agent: a, dir: u.project, size: shortReport}
+	var mu sync.Mutex
+	return u.serve(fakemodel.Options{Window: window, Turn: func(r *fakemodel.Request) fakemodel.Reply {
+		mu.Lock()
+		defer mu.Unlock()
+		last := lastTurn(r)
+		switch {
+		case len(r.Tools) == 0:
+			return fakemodel.Reply{Text: "A title" + lastMark}
+		case last.CallID == "":
+			return s.call("search", searchTool, object{"query": "vault code stencilled"})
+		case last.CallID == "search":
+			s.found = anyCode.FindString(last.Text)
+		}
+		if s.reports < reports {
+			return s.readReport()
+		}
+		return s.answer("The code is " + s.found + lastMark)
+	}})
+}
+
+func (u *user) checkSuccessor(from, agent string) {
+	u.Helper()
+	var sessions []struct{ Parent, Relation, Agent string }
+	listing, _ := u.output(u.command("sessions", "--json", "--agent", agent))
+	u.check(json.Unmarshal([]byte(listing), &sessions))
+	successors := 0
+	for _, s := range sessions {
+		if s.Parent == from && s.Relation == "relay" {
+			successors++
+		}
+	}
+	if text, _ := u.output(u.command("sessions")); successors != 1 || strings.Count(text, "\n") != 3 {
+		u.Errorf("want the session and its one successor, got\n%s\n%s", text, listing)
+	}
+}
+
+// Each agent is given no prompt, in its smallest window.
+func TestTakeover(t *testing.T) {
+	unattended := map[string][]string{
+		"opencode": {"run"}, "pi": {"--print"}, "codex": {"exec", "--skip-git-repo-check"}, "claude": {"--print"},
+		"mini": {"--yolo", "--exit-immediately", "--config", "mini.yaml", "--config", "own.yaml"},
+	}
+	for _, a := range agents() {
+		t.Run(a.program, func(t *testing.T) {
+			u := newUser(t, a)
+			u.write(u.project, map[string]string{"own.yaml": a.settings["own.yaml"]})
+			u.from = u.importEarlierWork()
+			model := u.takeOver(a, a.smallestWindow, 10)
+
+			u.ask(unattended[a.program], "", firstAnswer)
+
+			checkCalls(t, model.Calls(), hasNoTools, 2) // a title, and the brief
+			for i, c := range model.Calls() {
+				if len(c.Tools) > 0 && !strings.Contains(c.Render(), laterRule) {
+					t.Errorf("request %d lacks the user's later rule", i)
+				} else if strings.Contains(c.Render(), "] Take the task over") {
+					t.Errorf("request %d has the opening among the user's words", i)
+				}
+			}
+			u.checkSuccessor(u.from, a.program)
+			u.checkUndisturbed()
+		})
+	}
+}
+
+func TestTakeoverInATerminal(t *testing.T) {
+	quit := map[string]string{"opencode": "\x03", "pi": harness.EndOfInput, "qwen": "\x03\x03", "cline": harness.EndOfInput}
+	for _, a := range agents() {
+		if quit[a.program] == "" {
+			continue // Codex and Claude Code take a prompt as they do above, after questions for a new user
+		}
+		t.Run(a.program, func(t *testing.T) {
+			u := newUser(t, a)
+			u.from = u.importEarlierWork()
+			u.takeOver(a, window, 0)
+			u.countHandoffs(harness.RunInTerminal(t, u.agentCommand(nil), harness.Cue{Word: vaultCode, Key: quit[a.program]}))
+			u.checkSuccessor(u.from, a.program)
+		})
+	}
+}
+
+func TestAiderTakesOver(t *testing.T) {
+	u := newUser(t, aider())
+	u.commit(map[string]string{"helpers.py": helpers})
+	u.from = u.importEarlierWork()
+	model := u.serve(fakemodel.Options{Window: 16 << 10, Turn: func(*fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Text: "Nothing is pending."} }})
+
+	u.ask([]string{"--no-pretty", "--edit-format", "diff", "helpers.py"}, "", "Nothing is pending.")
+
+	calls := model.Calls()
+	_, afterExamples, _ := strings.Cut(calls[len(calls)-1].Render(), "I switched to a new code base.")
+	if !strings.Contains(afterExamples, firstPrompt) || !strings.Contains(afterExamples, laterRule) {
+		t.Errorf("the user's words do not follow aider's examples:\n%s", tail(afterExamples))
+	}
+	u.checkSuccessor(u.from, "aider")
+}
