@@ -26,7 +26,7 @@ func (a *app) completeArguments(root *cobra.Command) {
 			continue
 		}
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 0 {
+			if len(args) > 0 && !strings.HasSuffix(cmd.Use, "ID...") {
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
 			return a.sessionIDs(cmd, args, prefix)

@@ -1,7 +1,11 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,31 +16,86 @@ import (
 const leastPrefix = 4
 
 func (a *app) deleteCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "delete ID",
-		Short: "Erase a session; its forks stay whole",
-		Args:  cobra.ExactArgs(1),
+	var withForks bool
+	cmd := &cobra.Command{
+		Use:   "delete ID...",
+		Short: "Erase sessions; their forks stay whole",
+		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withSession(cmd.Context(), args[0], func(st *store.Store, s store.Session) error {
-				if len(args[0]) < min(leastPrefix, len(s.ID)) {
-					return fmt.Errorf("nothing was deleted: give at least %d characters of the id, if you mean %s", leastPrefix, printable(s.ID))
-				}
-				sessions, err := st.Sessions(cmd.Context())
+			ctx := cmd.Context()
+			return a.withStore(ctx, func(st *store.Store) error {
+				ids, err := resolveToDelete(ctx, st, args)
 				if err != nil {
-					return err
+					return fmt.Errorf("nothing was deleted: %w", err)
 				}
-				if err := st.Delete(cmd.Context(), s.ID); err != nil {
-					return err
-				}
-				fmt.Fprintf(cmd.ErrOrStderr(), "Deleted session %s.\n", printable(s.ID))
-				// Agents branch off unasked, so whoever deletes a secret may not know of the copies.
-				for _, child := range sessions {
-					if child.Parent == s.ID && child.Inherits {
-						fmt.Fprintf(cmd.ErrOrStderr(), "Session %s branched from it, and keeps a copy up to seq %d.\n", printable(child.ID), child.ParentSeq)
-					}
-				}
-				return nil
+				return deleteSessions(ctx, cmd.ErrOrStderr(), st, ids, withForks)
 			})
 		},
 	}
+	cmd.Flags().BoolVar(&withForks, "forks", false, "also erase every session that branched from them")
+	return cmd
+}
+
+func resolveToDelete(ctx context.Context, st *store.Store, prefixes []string) (ids []string, _ error) {
+	for _, prefix := range prefixes {
+		s, err := resolve(ctx, st, prefix)
+		if err != nil {
+			return nil, err
+		}
+		if len(prefix) < min(leastPrefix, len(s.ID)) {
+			return nil, fmt.Errorf("give at least %d characters of the id, if you mean %s", leastPrefix, printable(s.ID))
+		}
+		ids = append(ids, s.ID)
+	}
+	return ids, nil
+}
+
+func deleteSessions(ctx context.Context, w io.Writer, st *store.Store, ids []string, withForks bool) error {
+	sessions, err := st.Sessions(ctx)
+	if err != nil {
+		return err
+	}
+	forks := map[string][]store.Session{}
+	for _, s := range sessions {
+		if s.Inherits {
+			forks[s.Parent] = append(forks[s.Parent], s)
+		}
+	}
+	for _, id := range forksFirst(forks, ids, withForks) {
+		if err := st.Discard(ctx, id); errors.Is(err, store.ErrFull) && len(forks[id]) > 0 && !withForks {
+			return fmt.Errorf("%w; a fork needs room for a copy of what it inherits, unless --forks erases it too", err)
+		} else if err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "Deleted session %s.\n", printable(id))
+		// Agents branch off unasked, so whoever deletes a secret may not know of the copies.
+		for _, fork := range forks[id] {
+			if !withForks && !slices.Contains(ids, fork.ID) {
+				fmt.Fprintf(w, "Session %s branched from it, and keeps a copy up to seq %d.\n", printable(fork.ID), fork.ParentSeq)
+			}
+		}
+	}
+	return st.Scrub(ctx)
+}
+
+// forksFirst lists each session to delete after its forks, which would otherwise be given a copy of what they inherit.
+func forksFirst(forks map[string][]store.Session, ids []string, withForks bool) (order []string) {
+	seen := map[string]bool{}
+	var visit func(id string)
+	visit = func(id string) {
+		if seen[id] {
+			return
+		}
+		seen[id] = true
+		for _, fork := range forks[id] {
+			visit(fork.ID)
+		}
+		if withForks || slices.Contains(ids, id) {
+			order = append(order, id)
+		}
+	}
+	for _, id := range ids {
+		visit(id)
+	}
+	return order
 }

@@ -76,6 +76,42 @@ func (s *stage) start(gateway *exec.Cmd) (url string, kill func()) {
 	return url, kill
 }
 
+// A loggedGateway is a running gateway whose log a test reads.
+type loggedGateway struct {
+	url   string
+	stage *stage
+	lines *bufio.Scanner
+	seen  string
+}
+
+// startLogged is like start, for a gateway that logs less than a pipe holds. It is killed after a
+// minute, so that no test waits for ever.
+func (s *stage) startLogged(gateway *exec.Cmd) *loggedGateway {
+	stderr, err := gateway.StderrPipe()
+	s.check(err)
+	s.check(gateway.Start())
+	limit := time.AfterFunc(time.Minute, func() { _ = gateway.Process.Kill() })
+	s.Cleanup(func() {
+		limit.Reset(0)
+		_ = gateway.Wait() // it was killed
+	})
+	g := &loggedGateway{stage: s, lines: bufio.NewScanner(stderr)}
+	g.await("base URL: ")
+	_, url, _ := strings.Cut(g.lines.Text(), "base URL: ")
+	g.url = strings.TrimSuffix(url, "/v1")
+	return g
+}
+
+func (g *loggedGateway) await(text string) {
+	g.stage.Helper()
+	for !strings.Contains(g.seen, text) {
+		if !g.lines.Scan() {
+			g.stage.Fatalf("the gateway never logged %q:\n%s", text, g.seen)
+		}
+		g.seen += g.lines.Text() + "\n"
+	}
+}
+
 // An agent notes the sessions that it has been answered in.
 type agent struct {
 	*fake.Client

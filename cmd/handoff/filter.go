@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -133,7 +134,7 @@ func (m *moment) Set(text string) (err error) {
 			return nil
 		}
 	}
-	age, err := parseAge(text)
+	age, err := config.ParseAge(text)
 	if err != nil {
 		return errors.New("want a period such as 90m, 12h or 7d, or a date such as 2026-03-01")
 	}

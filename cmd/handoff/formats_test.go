@@ -47,6 +47,7 @@ func TestANewStoreOpens(t *testing.T) {
 	if folder == "" {
 		folder = t.TempDir()
 	}
+	s.check(os.Remove(filepath.Join(s.data(), "reserve"))) // it is only filler
 	s.check(os.CopyFS(folder, os.DirFS(s.data())))
 	s.check(os.RemoveAll(s.data()))
 	s.checkStore(folder)

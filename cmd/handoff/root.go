@@ -66,6 +66,10 @@ func newRootCommand() *cobra.Command {
 		a.importCommand(),
 		a.exportCommand(),
 		a.deleteCommand(),
+		a.pruneCommand(),
+		a.backupCommand(),
+		a.restoreCommand(),
+		a.repairCommand(),
 		a.configCommand(),
 		a.dshCommand(),
 		a.sidecarCommand(),
@@ -131,7 +135,7 @@ func (a *app) loadConfig(upstream string) (*config.Config, error) {
 
 // withStore runs f on the open data folder. Inside `handoff run`, f sees only that run's workspace.
 func (a *app) withStore(ctx context.Context, f func(*store.Store) error) error {
-	return a.withWholeStore(ctx, func(st *store.Store) error {
+	return a.withOpened(ctx, store.Visit, func(st *store.Store) error {
 		if scope, ok := insideRun(); ok {
 			st.Confine(scope.workspace)
 		}
@@ -141,11 +145,15 @@ func (a *app) withStore(ctx context.Context, f func(*store.Store) error) error {
 
 // withWholeStore is for the commands that record conversations, which name their own workspaces.
 func (a *app) withWholeStore(ctx context.Context, f func(*store.Store) error) error {
+	return a.withOpened(ctx, store.Open, f)
+}
+
+func (a *app) withOpened(ctx context.Context, open func(context.Context, string, store.Reader) (*store.Store, error), f func(*store.Store) error) error {
 	dir, err := a.dataDir()
 	if err != nil {
 		return err
 	}
-	st, err := store.Open(ctx, dir, dialects.Read)
+	st, err := open(ctx, dir, dialects.Read)
 	if err != nil {
 		return err
 	}
@@ -155,10 +163,8 @@ func (a *app) withWholeStore(ctx context.Context, f func(*store.Store) error) er
 // withSession runs f on the session that a person means by id.
 func (a *app) withSession(ctx context.Context, id string, f func(*store.Store, store.Session) error) error {
 	return a.withStore(ctx, func(st *store.Store) error {
-		found, err := st.Resolve(ctx, id)
-		if errors.Is(err, store.ErrNotFound) {
-			return fmt.Errorf("%w; `handoff sessions` lists them", err)
-		} else if err != nil {
+		found, err := resolve(ctx, st, id)
+		if err != nil {
 			return err
 		}
 		return f(st, found)
@@ -186,4 +192,12 @@ func onlyThePerson(cmd *cobra.Command, _ []string) error {
 		return fmt.Errorf("only the user may run `%s`, from a shell of their own: this one is an agent's, inside `handoff run`", cmd.CommandPath())
 	}
 	return nil
+}
+
+func resolve(ctx context.Context, st *store.Store, id string) (store.Session, error) {
+	found, err := st.Resolve(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		err = fmt.Errorf("%w; `handoff sessions` lists them", err)
+	}
+	return found, err
 }

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
 	"io"
 	"os/signal"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,9 +27,25 @@ func (a *app) sidecarCommand() *cobra.Command {
 					io.ReadCloser
 					io.Writer
 				}{io.NopCloser(cmd.InOrStdin()), cmd.OutOrStdout()}
-				sidecar.Serve(cmd.Context(), stream, st, newLogger(cmd.ErrOrStderr()).With("plugin", "handoff"))
+				log := newLogger(cmd.ErrOrStderr()).With("plugin", "handoff")
+				st.ReportTo(log)
+				ctx, stop := context.WithCancel(cmd.Context())
+				var retention sync.WaitGroup
+				retention.Go(func() { st.Retain(ctx, a.maxAge) })
+				sidecar.Serve(ctx, stream, st, log)
+				stop()
+				retention.Wait()
 				return nil
 			})
 		},
 	}
+}
+
+// maxAge is all that the sidecar takes from the settings file. A broken file erases nothing.
+func (a *app) maxAge() time.Duration {
+	cfg, err := a.loadConfig("")
+	if err != nil {
+		return 0
+	}
+	return cfg.Retention.MaxAge
 }

@@ -2,13 +2,13 @@ package main
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/handoff/handoff/internal/compact"
+	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/store"
 )
@@ -25,7 +25,7 @@ func (a *app) statsCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var since time.Time
 			if period != "" {
-				age, err := parseAge(period)
+				age, err := config.ParseAge(period)
 				if err != nil {
 					return fmt.Errorf("--since: %w", err)
 				}
@@ -48,21 +48,6 @@ func (a *app) statsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&period, "since", "", "count only this last `period`, such as 90m, 12h or 7d")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
 	return cmd
-}
-
-// parseAge reads a duration, which may be in whole days.
-func parseAge(text string) (time.Duration, error) {
-	lower := strings.ToLower(strings.TrimSpace(text))
-	if days, ok := strings.CutSuffix(lower, "d"); ok {
-		if n, err := strconv.ParseUint(days, 10, 16); err == nil {
-			lower = fmt.Sprint(24*n, "h")
-		}
-	}
-	age, err := time.ParseDuration(lower)
-	if err != nil || age <= 0 {
-		return 0, fmt.Errorf("want a period such as 90m, 12h or 7d, not %q", text)
-	}
-	return age, nil
 }
 
 // figures are what `handoff stats` prints.

@@ -28,6 +28,7 @@ type Config struct {
 	Clients    Clients
 	Compaction Compaction
 	Relay      relay.Policy
+	Retention  Retention
 
 	file  string
 	lines map[string]int    // by full key, for those that the file sets
@@ -110,6 +111,7 @@ func (c *Config) fields() []field {
 		section("clients", tagList("injectedTags", &c.Clients.InjectedTags)),
 		{"compaction", c.Compaction.decode, c.listCompaction},
 		relaySection(&c.Relay),
+		retentionSection(&c.Retention),
 	}
 }
 

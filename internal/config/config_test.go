@@ -207,6 +207,7 @@ compaction:
 		{"compaction.modelPolicies[0].provider", "default", "config.yaml:9"},
 		{"compaction.modelPolicies[0].model", "m", "config.yaml:10"},
 		{"compaction.modelPolicies[0].maxTokens", "1024", "config.yaml:11"},
+		{"retention.maxAge", "", "default"},
 	}
 	got := slices.DeleteFunc(c.Settings(), func(s Setting) bool { return strings.HasPrefix(s.Key, "relay.") })
 	if diff := cmp.Diff(want, got); diff != "" {

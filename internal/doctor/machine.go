@@ -52,7 +52,7 @@ func CheckStore(ctx context.Context, dir string) Finding {
 		detail := fmt.Sprintf("%s has format %d, and this version knows formats up to %d", dir, newer.Found, newer.Known)
 		return Finding{check, Fail, detail, "Upgrade Handoff, or give another folder with --data."}
 	} else if err != nil {
-		return Finding{check, Fail, fmt.Sprintf("%s: %v", dir, err), "Put back a copy of the folder, or give another with --data."}
+		return Finding{check, Fail, fmt.Sprintf("%s: %v", dir, err), "Run `handoff repair`, restore a backup, or give another folder with --data."}
 	}
 	return passed(check, "%s is sound: format %d, sessions %d, events %d, %.1f MB", dir, health.Format, health.Sessions, health.Events, float64(health.Bytes)/1e6)
 }

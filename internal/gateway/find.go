@@ -3,6 +3,8 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
+	"log/slog"
 	"slices"
 
 	"github.com/handoff/handoff/internal/clients"
@@ -20,6 +22,7 @@ type arrival struct {
 	history  []*conversation.Message
 	store    *store.Store
 	sessions *sessions
+	log      *slog.Logger
 	// launched names the agent that the gateway was started for, if any.
 	launched string
 
@@ -31,7 +34,7 @@ type arrival struct {
 
 func (g *Gateway) newArrival(who caller, d wire.Dialect, request *wire.Request) *arrival {
 	history := conversation.MarkLive(request.Messages)
-	return &arrival{caller: who, dialect: d, request: request, history: history, store: g.Store, sessions: g.sessions, launched: g.Agent}
+	return &arrival{caller: who, dialect: d, request: request, history: history, store: g.Store, sessions: g.sessions, log: g.Log, launched: g.Agent}
 }
 
 // agent names the program that sent the request, or is empty.
@@ -135,6 +138,8 @@ func (a *arrival) findByStart(ctx context.Context) (best *match, _ error) {
 			m, err := a.load(ctx, info)
 			if err != nil {
 				return nil, err
+			} else if m == nil {
+				continue
 			}
 			switch a.compare(m, conversation.Restoration{History: a.history}); {
 			case !m.established() && (!m.continues || info.Owner != a.owner):
@@ -167,6 +172,8 @@ func (a *arrival) findByReplies(ctx context.Context) (best *match, _ error) {
 		m, err := a.load(ctx, info)
 		if err != nil {
 			return nil, err
+		} else if m == nil {
+			continue
 		}
 		// A subagent that is given the end of its parent's history must not get the rest.
 		restored, ok := conversation.Restore(m.view.transcript, a.history, m.forkedAt)
@@ -193,10 +200,15 @@ func (m *match) forkedAt(e *conversation.Event) bool {
 	return !slices.ContainsFunc(own, func(e *conversation.Event) bool { return e.IsReply() })
 }
 
-// load returns a match that has yet to be compared.
+// load returns a match that has yet to be compared, or nil if the session is damaged: the client
+// has the whole conversation, which can go on without it.
 func (a *arrival) load(ctx context.Context, info store.Session) (*match, error) {
 	s := a.sessions.get(info.ID)
 	v, err := s.view(ctx, info.Head)
+	if errors.Is(err, store.ErrDamaged) {
+		a.log.Error("a session is damaged; its conversation goes on in a new session", "session", info.ID, "error", err)
+		return nil, nil
+	}
 	return &match{info: info, session: s, view: v, relation: store.Fork}, err
 }
 

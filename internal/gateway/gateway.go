@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/config"
@@ -85,7 +86,9 @@ func New(o Options) *Gateway {
 	for _, d := range dialects.All() {
 		g.endpoints = append(g.endpoints, &endpoint{Dialect: d})
 	}
+	o.Store.ReportTo(o.Log)
 	g.background.Go(func() { g.useIdleTime(ctx) })
+	g.background.Go(func() { o.Store.Retain(ctx, func() time.Duration { return o.Config().Retention.MaxAge }) })
 	return g
 }
 

@@ -117,6 +117,9 @@ func (t *turn) enter(ctx context.Context) (err error) {
 			t.established = m != nil && m.established()
 			t.place, err = t.arrival.enter(ctx, m, successor)
 		}
+		if errors.Is(err, store.ErrDamaged) && t.gateway.Store.Mend(ctx, err) == nil {
+			continue
+		}
 		if !raced(err) {
 			break
 		}

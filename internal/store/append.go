@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -37,7 +38,21 @@ type Change struct {
 
 // Append makes a change, wholly or not at all.
 func (s *Store) Append(ctx context.Context, id string, change Change) error {
-	err := s.db.write(ctx, func(tx conn) error {
+	err := s.append(ctx, id, change)
+	if errors.Is(err, ErrDamaged) {
+		if err = s.Mend(ctx, err); err == nil {
+			err = s.append(ctx, id, change)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("append to session %s: %w", id, err)
+	}
+	s.keepReserve(ctx)
+	return nil
+}
+
+func (s *Store) append(ctx context.Context, id string, change Change) error {
+	return s.db.write(ctx, func(tx conn) error {
 		if change.Create != nil {
 			if err := tx.create(change.Create); err != nil {
 				return err
@@ -59,10 +74,6 @@ func (s *Store) Append(ctx context.Context, id string, change Change) error {
 		}
 		return err
 	})
-	if err != nil {
-		return fmt.Errorf("append to session %s: %w", id, err)
-	}
-	return nil
 }
 
 func (c conn) change(key int64, change Change) error {

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,6 +21,9 @@ func (db *database) reader(ctx context.Context) conn { return conn{ctx: ctx, db:
 
 // write runs f in a transaction, and commits it unless f fails.
 func (db *database) write(ctx context.Context, f func(tx conn) error) error {
+	if db.refusal != nil {
+		return db.refusal
+	}
 	db.writing.Lock()
 	defer db.writing.Unlock()
 	return db.transact(ctx, "BEGIN IMMEDIATE", f)
@@ -33,7 +35,7 @@ func (db *database) view(ctx context.Context, f func(tx conn) error) error {
 }
 
 func (db *database) transact(ctx context.Context, begin string, f func(tx conn) error) (err error) {
-	l, err := db.pool.take()
+	l, err := db.take(ctx)
 	if err != nil {
 		return err
 	}
@@ -57,19 +59,6 @@ func (db *database) transact(ctx context.Context, begin string, f func(tx conn) 
 	return err
 }
 
-// apart runs f on a connection of its own, with settings that no other work may inherit.
-func (db *database) apart(ctx context.Context, settings string, f func(c conn) error) error {
-	l, err := db.pool.take()
-	if err != nil {
-		return err
-	}
-	c := conn{ctx, db, l}
-	if err = c.exec(settings); err == nil {
-		err = f(c)
-	}
-	return errors.Join(err, l.close())
-}
-
 // run calls use with the prepared statement for query.
 func (c conn) run(query string, use func(*sql.Stmt) error) error {
 	l, err := c.tx, c.ctx.Err()
@@ -77,16 +66,16 @@ func (c conn) run(query string, use func(*sql.Stmt) error) error {
 		return err
 	}
 	if l == nil {
-		if l, err = c.db.pool.take(); err != nil {
+		if l, err = c.db.take(c.ctx); err != nil {
 			return err
 		}
 		defer c.db.pool.put(l)
 	}
 	statement, err := l.prepare(query)
-	if err != nil {
-		return err
+	if err == nil {
+		err = use(statement)
 	}
-	return use(statement)
+	return c.db.explain(err)
 }
 
 func (c conn) exec(query string, args ...any) error {

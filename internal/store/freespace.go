@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/binary"
 	"fmt"
 	"slices"
 )
@@ -17,6 +16,16 @@ func (db *database) clearFreeSpace(ctx context.Context) error {
 		return err
 	}
 	return db.wipeGaps(ctx)
+}
+
+// makeShrinkable rewrites a file that was made without auto_vacuum, as format 1 was. That takes room
+// for two more copies. Without it the file keeps its size, and new rows fill its free pages.
+func (db *database) makeShrinkable(ctx context.Context) {
+	var autoVacuum int
+	if db.reader(ctx).one("PRAGMA auto_vacuum", nil, &autoVacuum) == nil && autoVacuum == 0 {
+		_ = db.reader(ctx).exec("PRAGMA auto_vacuum = incremental; VACUUM")
+		_ = db.emptyWAL(ctx)
+	}
 }
 
 // shrink gives a file's free pages back to the file system, once the write-ahead log is emptied.
@@ -38,19 +47,24 @@ func (db *database) shrink(ctx context.Context) error {
 // wipeGaps zeroes the unused middle of every page that holds rows. SQLite's secure_delete zeroes a
 // row where it is deleted, but not the copies that were left there when it moved between pages.
 func (db *database) wipeGaps(ctx context.Context) error {
-	var (
-		dirty []int64
-		shape fileShape
-	)
+	var dirty []int64
+	var autoVacuum int
+	gap := func(n int64, page []byte) []byte {
+		if autoVacuum != 0 && isPointerMap(n) {
+			return nil
+		}
+		_, gap := layout(page)
+		return gap
+	}
 	err := db.view(ctx, func(tx conn) error {
-		if err := tx.one("SELECT page_size, auto_vacuum FROM pragma_page_size, pragma_auto_vacuum", nil, &shape.pageSize, &shape.autoVacuum); err != nil {
+		if err := tx.one("PRAGMA auto_vacuum", nil, &autoVacuum); err != nil {
 			return err
 		}
 		return tx.each("SELECT pgno, data FROM sqlite_dbpage WHERE substr(data, 1, 1) > x'01'", nil, func(rows *sql.Rows) error {
 			var n int64
 			var data sql.RawBytes
 			err := rows.Scan(&n, &data)
-			if slices.ContainsFunc(shape.gap(n, data), func(b byte) bool { return b != 0 }) {
+			if slices.ContainsFunc(gap(n, data), func(b byte) bool { return b != 0 }) {
 				dirty = append(dirty, n)
 			}
 			return err
@@ -64,39 +78,7 @@ func (db *database) wipeGaps(ctx context.Context) error {
 		if len(pages) == 0 { // the file has shrunk meanwhile
 			return err
 		}
-		clear(shape.gap(n, pages[0]))
+		clear(gap(n, pages[0]))
 		return tx.exec("UPDATE sqlite_dbpage SET data = ? WHERE pgno = ?", pages[0], n)
 	})
-}
-
-// The kinds of page that hold rows, by their first byte. Most others begin with a page number, and
-// so with 0 or 1 in any file under 128 GB. See https://sqlite.org/fileformat2.html.
-const (
-	indexInterior = 2
-	tableInterior = 5
-	indexLeaf     = 10
-	tableLeaf     = 13
-)
-
-// A fileShape is what it takes to tell a page's kind from the page alone.
-type fileShape struct{ pageSize, autoVacuum int64 }
-
-// gap returns the part of page n between its list of rows and the rows, or nil if it holds none.
-func (f fileShape) gap(n int64, page []byte) []byte {
-	if pointerMap := f.autoVacuum != 0 && (n-2)%(f.pageSize/5+1) == 0; pointerMap || len(page) < 12 {
-		return nil
-	}
-	start, end := 2*int(binary.BigEndian.Uint16(page[3:])), int(binary.BigEndian.Uint16(page[5:]))
-	switch page[0] {
-	case indexLeaf, tableLeaf:
-		start += 8
-	case indexInterior, tableInterior:
-		start += 12
-	default:
-		return nil
-	}
-	if start > end || end > len(page) {
-		return nil
-	}
-	return page[start:end]
 }

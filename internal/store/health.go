@@ -2,11 +2,13 @@ package store
 
 import (
 	"context"
-	"errors"
+	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // Health describes a store that is sound.
@@ -19,40 +21,64 @@ type Health struct {
 // Inspect checks every page of the log in dir, which must hold a store. Unlike
 // [Open], it upgrades nothing. Its errors hold no conversation text.
 func Inspect(ctx context.Context, dir string) (h Health, err error) {
-	path, err := filepath.Abs(filepath.Join(dir, logFile))
-	if err != nil {
-		return h, err
-	}
-	db, err := connect(path)
-	if err != nil {
-		return h, err
-	}
-	if err := errors.Join(h.read(db.reader(ctx)), db.pool.close()); err != nil {
-		return h, err
-	}
-	for _, file := range []string{path, newIndexFile(dir).path} {
+	err = using(filepath.Join(dir, logFile), nil, func(db *database) error { return h.read(db.reader(ctx)) })
+	h.Bytes = Bytes(dir)
+	return h, err
+}
+
+// Bytes returns the size of the log and the index in dir.
+func Bytes(dir string) (n int64) {
+	for _, file := range []string{logFile, indexName} {
 		for _, suffix := range []string{"", "-wal"} {
-			if info, err := os.Stat(file + suffix); err == nil {
-				h.Bytes += info.Size()
+			if info, err := os.Stat(filepath.Join(dir, file+suffix)); err == nil {
+				n += info.Size()
 			}
 		}
 	}
-	return h, nil
+	return n
+}
+
+// errForeign is damage if the file is a store's own.
+var errForeign = fmt.Errorf("%w (it lacks Handoff's tables)", ErrDamaged)
+
+func (h *Health) count(c conn) (err error) {
+	if h.Format, err = c.format(migrations); err != nil || h.Format == 0 {
+		return err
+	}
+	err = c.one("SELECT (SELECT count(*) FROM sessions), (SELECT count(*) FROM events)", nil, &h.Sessions, &h.Events)
+	if hasCode(err, sqlite3.SQLITE_ERROR) {
+		return errForeign
+	}
+	return err
 }
 
 func (h *Health) read(c conn) error {
-	if err := c.one("PRAGMA user_version", nil, &h.Format); err != nil || h.Format == 0 {
+	if err := h.count(c); err != nil || h.Format == 0 {
 		return err
-	}
-	if h.Format > len(migrations) {
-		return &NewerFormatError{Found: h.Format, Known: len(migrations)}
 	}
 	var verdict string
-	if err := c.one("PRAGMA quick_check(1)", nil, &verdict); err != nil {
+	if err := c.one("PRAGMA integrity_check(1)", nil, &verdict); err != nil || verdict == "ok" {
 		return err
 	}
-	if verdict != "ok" {
-		return fmt.Errorf("the log is damaged: %s", strings.Join(strings.Fields(verdict), " "))
-	}
-	return c.one("SELECT (SELECT count(*) FROM sessions), (SELECT count(*) FROM events)", nil, &h.Sessions, &h.Events)
+	return fmt.Errorf("%w (%s)", ErrDamaged, strings.Join(strings.Fields(verdict), " "))
+}
+
+// checkEvents finds the damage that SQLite cannot see, since it keeps no checksums.
+func (c conn) checkEvents(read Reader) error {
+	return c.eachUnreadable(read, func(id int64) error { return fmt.Errorf("%w (event %d %w)", ErrDamaged, id, errUnreadable) })
+}
+
+func (c conn) eachUnreadable(read Reader, f func(id int64) error) error {
+	s := Store{read: read}
+	return c.each("SELECT id, dialect, raw FROM events", nil, func(rows *sql.Rows) error {
+		var id int64
+		var dialect, raw string
+		if err := rows.Scan(&id, &dialect, &raw); err != nil {
+			return err
+		}
+		if _, err := s.message(dialect, raw); err != nil {
+			return f(id)
+		}
+		return nil
+	})
 }

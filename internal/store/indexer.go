@@ -186,7 +186,7 @@ type entry struct {
 // is open, SQLite cannot reuse its write-ahead log.
 func (c conn) entries(x *extent) (all []entry, err error) {
 	full := errors.New("the segment is full")
-	err = c.each("SELECT id, session, seq, kind, time, dialect, raw FROM events WHERE id BETWEEN ? AND ? ORDER BY id", args(x.first, x.last), func(rows *sql.Rows) error {
+	err = c.each("SELECT id, session, seq, kind, time, dialect, raw FROM events WHERE id BETWEEN ? AND ? AND session NOT IN discarded ORDER BY id", args(x.first, x.last), func(rows *sql.Rows) error {
 		var id int64
 		var e entry
 		if err := rows.Scan(&id, &e.doc.Session, &e.doc.Seq, &e.kind, &e.doc.Millis, &e.dialect, &e.raw); err != nil {

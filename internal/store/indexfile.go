@@ -19,9 +19,9 @@ import (
 //go:embed index.sql
 var indexSchema string
 
-func newIndexFile(dir string) indexFile {
-	return indexFile{path: filepath.Join(dir, "index.db"), inUse: make(chan struct{}, 1), memos: map[extent]*index.Memo{}}
-}
+const indexName = "index.db"
+
+func indexPath(logPath string) string { return filepath.Join(filepath.Dir(logPath), indexName) }
 
 // An indexFile is index.db. It is opened on first use, so that start-up and
 // appends never pay for it, and replaced whenever it cannot be used.
@@ -45,8 +45,7 @@ func (s *Store) withIndex(ctx context.Context, f func(db *database) error) error
 	}
 	attempt := func(discard bool) error {
 		if discard || s.index.db == nil || !s.index.sameFile() {
-			// The log's write lock keeps processes from replacing the file at once.
-			if err := s.db.write(ctx, func(conn) error { return s.index.open(ctx, discard) }); err != nil {
+			if err := s.openIndex(ctx, discard); err != nil {
 				return err
 			}
 		}
@@ -59,7 +58,18 @@ func (s *Store) withIndex(ctx context.Context, f func(db *database) error) error
 	return err
 }
 
+func (s *Store) openIndex(ctx context.Context, discard bool) error {
+	if s.scratch != "" { // it is this process's own
+		return s.index.open(ctx, discard)
+	}
+	// The log's write lock keeps processes from replacing the file at once.
+	return s.db.write(ctx, func(conn) error { return s.index.open(ctx, discard) })
+}
+
 func unusable(err error) bool {
+	if errors.Is(err, ErrDamaged) { // it is the log that is
+		return false
+	}
 	_, newer := errors.AsType[*NewerFormatError](err)
 	return newer || errors.Is(err, index.ErrDamaged) || hasCode(err, sqlite3.SQLITE_CORRUPT) || hasCode(err, sqlite3.SQLITE_NOTADB) ||
 		hasCode(err, sqlite3.SQLITE_ERROR) // such as a missing table
@@ -77,12 +87,9 @@ func (x *indexFile) open(ctx context.Context, discard bool) (err error) {
 	discard = discard && x.sameFile()
 	_ = x.close() // the file is gone or useless
 	if _, err := os.Stat(x.path); discard || errors.Is(err, fs.ErrNotExist) {
-		// Side files of the old index would damage the new one. A process that
-		// still has them open keeps its own copy until it looks again.
-		for _, suffix := range []string{"", "-wal", "-shm"} {
-			if err := os.Remove(x.path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+		// A process that still has it open keeps its own copy until it looks again.
+		if err := removeDatabase(x.path); err != nil {
+			return err
 		}
 	}
 	x.db, err = openDatabase(ctx, x.path, []string{fmt.Sprintf("%s PRAGMA application_id = %d", indexSchema, index.Version)})

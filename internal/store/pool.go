@@ -24,12 +24,14 @@ type pool struct {
 	mu     sync.Mutex
 	idle   []*link // the last has the warmest cache
 	closed bool
+	era    int // links of an earlier one are not kept
 }
 
 // A link is one connection.
 type link struct {
 	*sql.Conn
 	statements map[string]*sql.Stmt
+	era        int
 }
 
 func openPool(url string) (*pool, error) {
@@ -51,18 +53,19 @@ func (p *pool) take() (*link, error) {
 		p.idle = p.idle[:last]
 		return l, nil
 	}
+	era := p.era
 	p.mu.Unlock()
 	c, err := p.source.Conn(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	return &link{c, map[string]*sql.Stmt{}}, nil
+	return &link{c, map[string]*sql.Stmt{}, era}, nil
 }
 
 // put takes back a link that is in no transaction.
 func (p *pool) put(l *link) {
 	p.mu.Lock()
-	wanted := !p.closed && len(p.idle) < maxIdle
+	wanted := !p.closed && l.era == p.era && len(p.idle) < maxIdle
 	if wanted {
 		p.idle = append(p.idle, l)
 		p.expiry.Reset(idleTime)
@@ -83,6 +86,14 @@ func (p *pool) drain() (err error) {
 		err = errors.Join(err, l.close())
 	}
 	return err
+}
+
+// retire closes the idle links, and those in use when they come back.
+func (p *pool) retire() error {
+	p.mu.Lock()
+	p.era++
+	p.mu.Unlock()
+	return p.drain()
 }
 
 func (p *pool) close() error {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // ErrLingers means that removed text is out of every session, but not yet out of every file.
@@ -18,12 +20,15 @@ var readerPatience = 5 * time.Second
 // index and the write-ahead logs. It never holds writers up for long. It needs no list of what was
 // removed, so it also finishes the work of a process that died.
 func (s *Store) Scrub(ctx context.Context) error {
-	err := s.db.clearFreeSpace(ctx)
+	err := s.sweep(ctx)
+	if err == nil {
+		err = s.db.clearFreeSpace(ctx)
+	}
 	if err == nil {
 		err = s.scrubIndex(ctx)
 	}
 	if err == nil {
-		err = outwaitReaders(func() error { return s.db.emptyWAL(ctx) })
+		err = s.db.withRoom(ctx, func() error { return outwaitReaders(func() error { return s.db.emptyWAL(ctx) }) })
 	}
 	if err != nil {
 		return fmt.Errorf("clear the store's files: %w", err)
@@ -41,10 +46,13 @@ func (s *Store) scrubIndex(ctx context.Context) error {
 		}
 		return db.clearFreeSpace(ctx)
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		err = outwaitReaders(func() error { return s.withIndex(ctx, func(db *database) error { return db.emptyWAL(ctx) }) })
 	}
-	return outwaitReaders(func() error { return s.withIndex(ctx, func(db *database) error { return db.emptyWAL(ctx) }) })
+	if errors.Is(err, ErrFull) { // it is derived, so all of it can go
+		return s.release(func() error { return removeDatabase(s.index.path) })
+	}
+	return err
 }
 
 // outwaitReaders repeats an attempt that readers have foiled. Between attempts no lock is held.
@@ -59,10 +67,13 @@ func outwaitReaders(attempt func() error) error {
 // emptyWAL makes one attempt to empty the write-ahead log, which holds old versions of pages.
 func (db *database) emptyWAL(ctx context.Context) error {
 	// Truncating shuts writers out while it waits and copies, so it waits little, and comes second.
-	return db.apart(ctx, "PRAGMA busy_timeout = 50", func(c conn) error {
+	return using(db.path, settings{"busy_timeout": "50"}, func(hasty *database) error {
+		hasty.derived = db.derived
 		var busy, frames, copied int
 		for _, mode := range []string{"passive", "truncate"} {
-			if err := c.one("PRAGMA wal_checkpoint("+mode+")", nil, &busy, &frames, &copied); err != nil {
+			if err := hasty.reader(ctx).one("PRAGMA wal_checkpoint("+mode+")", nil, &busy, &frames, &copied); hasCode(err, sqlite3.SQLITE_BUSY) {
+				return ErrLingers
+			} else if err != nil {
 				return err
 			}
 		}

@@ -34,12 +34,14 @@ func (db *database) inBatches(ctx context.Context, items []int64, n int, each fu
 }
 
 // step is like write, for one of many transactions. Writers in other processes poll for the lock,
-// so it stays free for as long as it was held.
+// so it stays free for as long as it was held. On a full disk, it makes room and tries again.
 func (db *database) step(ctx context.Context, f func(tx conn) error) error {
 	var held time.Duration
 	defer func() { time.Sleep(held) }()
-	return db.write(ctx, func(tx conn) error {
-		defer func(began time.Time) { held = time.Since(began) }(time.Now())
-		return f(tx)
+	return db.withRoom(ctx, func() error {
+		return db.write(ctx, func(tx conn) error {
+			defer func(began time.Time) { held = time.Since(began) }(time.Now())
+			return f(tx)
+		})
 	})
 }

@@ -7,10 +7,14 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/search/index"
 )
 
 //go:embed schema.sql
@@ -37,8 +41,14 @@ type Store struct {
 	db    *database
 	index indexFile
 	read  Reader
+	log   *slog.Logger
 	// only is the workspace given to Confine, or nil.
 	only *string
+	// scratch is the temporary folder of a store that cannot be written.
+	scratch string
+
+	following sync.Mutex
+	opened    fs.FileInfo // the log's file
 }
 
 const logFile = "handoff.db"
@@ -53,22 +63,46 @@ func exists(path string) bool {
 
 // Open opens the store in dir, and creates or upgrades it if need be.
 func Open(ctx context.Context, dir string, read Reader) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("create the data folder: %w", err)
+	db, opened, err := openLog(ctx, filepath.Join(dir, logFile))
+	if err != nil {
+		return nil, err
 	}
-	path := filepath.Join(dir, logFile)
+	s := newStore(db, db.path, read)
+	s.opened, db.beforeUse = opened, s.followFile
+	return s, nil
+}
+
+func openLog(ctx context.Context, path string) (*database, fs.FileInfo, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, nil, fmt.Errorf("create the data folder: %w", explain(err))
+	}
 	db, err := openDatabase(ctx, path, migrations)
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		return nil, nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	return &Store{db: db, index: newIndexFile(dir), read: read}, nil
+	opened, err := os.Stat(path)
+	if err != nil {
+		return nil, nil, errors.Join(err, db.pool.close())
+	}
+	return db, opened, nil
+}
+
+// newStore returns a store whose index lies beside some path.
+func newStore(db *database, beside string, read Reader) *Store {
+	return &Store{db: db, read: read, log: slog.New(slog.DiscardHandler),
+		index: indexFile{path: indexPath(beside), inUse: make(chan struct{}, 1), memos: map[extent]*index.Memo{}}}
 }
 
 // Rest frees idle connections and caches. The store stays usable.
 func (s *Store) Rest() error { return s.release(s.db.pool.drain) }
 
 // Close closes the store.
-func (s *Store) Close() error { return s.release(s.db.pool.close) }
+func (s *Store) Close() error {
+	if exists(s.db.path) {
+		s.keepReserve(context.Background())
+	}
+	return errors.Join(s.release(s.db.pool.close), os.RemoveAll(s.scratch))
+}
 
 // release waits for any search or CatchUp to end, closes the index, and calls releaseLog.
 func (s *Store) release(releaseLog func() error) error {

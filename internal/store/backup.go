@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// ErrOccupied means that a restore would overwrite sessions.
+var ErrOccupied = errors.New("the store holds sessions, which a restore would overwrite")
+
+// Backup writes one consistent state of the log in dir to a new file that only its owner can read.
+// It holds no writer up, and leaves a store that it can write to in the format that it has.
+func Backup(ctx context.Context, dir, file string) error {
+	if _, err := os.Lstat(file); err == nil {
+		return fmt.Errorf("%s exists, and a backup overwrites nothing", file)
+	} else if !Exists(dir) {
+		return fmt.Errorf("there is no store in %s", dir)
+	}
+	return withDraft(file, func(draft string) error {
+		err := using(filepath.Join(dir, logFile), nil, func(db *database) error { return db.copyInto(ctx, draft) })
+		if errors.Is(err, ErrReadOnly) || errors.Is(err, ErrFull) {
+			var s *Store
+			if s, err = openFrozen(ctx, dir, nil); err == nil {
+				err = errors.Join(s.db.copyInto(ctx, draft), s.Close())
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return putInPlace(draft, file)
+	})
+}
+
+// copyInto copies every table, and nothing that was deleted, into a file that it first empties.
+func (db *database) copyInto(ctx context.Context, path string) error {
+	if err := os.Truncate(path, 0); err != nil {
+		return err
+	}
+	return db.reader(ctx).run("VACUUM INTO ?", func(statement *sql.Stmt) error {
+		_, err := statement.ExecContext(ctx, path)
+		return err
+	})
+}
+
+// Restore makes the log in dir what a backup holds, wholly or not at all.
+func Restore(ctx context.Context, dir, file string, overwrite bool, read Reader) (h Health, err error) {
+	if info, err := os.Stat(file); err != nil {
+		return h, err
+	} else if !info.Mode().IsRegular() {
+		return h, fmt.Errorf("%s is not a regular file", file)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return h, explain(err)
+	}
+	path := filepath.Join(dir, logFile)
+	err = replaceLog(ctx, path, func(draft string) error {
+		if !overwrite {
+			if err := checkVacant(ctx, path); err != nil {
+				return err
+			}
+		}
+		h, err = unpack(ctx, file, draft, read)
+		if errors.Is(err, ErrDamaged) {
+			return fmt.Errorf("%s is not a backup, or is damaged or truncated; to save what can be read of one, "+
+				"copy it into an empty folder as %s, and give that to `handoff repair --data`", file, logFile)
+		}
+		return err
+	})
+	return h, err
+}
+
+func checkVacant(ctx context.Context, path string) error {
+	if !exists(path) {
+		return nil
+	}
+	return using(path, nil, func(db *database) error {
+		var h Health
+		err := h.count(db.reader(ctx))
+		if h.Sessions > 0 || errors.Is(err, ErrDamaged) {
+			return ErrOccupied
+		}
+		return err
+	})
+}
+
+// unpack makes a sound log of the present format from a backup.
+func unpack(ctx context.Context, file, draft string, read Reader) (h Health, err error) {
+	access := immutable
+	if hasWAL(file) { // it is a copy of a folder
+		access = settings{"mode": "ro"}
+	}
+	err = using(file, access, func(db *database) error {
+		if err := h.count(db.reader(ctx)); err != nil && !errors.Is(err, errForeign) {
+			return err
+		} else if err != nil || h.Format == 0 {
+			return fmt.Errorf("%s is not a backup of Handoff's", file)
+		}
+		return db.copyInto(ctx, draft)
+	})
+	if err != nil {
+		return h, err
+	}
+	return finishDraft(ctx, draft, read)
+}

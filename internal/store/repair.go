@@ -1,0 +1,79 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"time"
+)
+
+// Repaired describes a log that was rebuilt.
+type Repaired struct {
+	Health
+	// Kept is the path of the damaged file.
+	Kept string
+	// Incomplete names the tables that may have lost rows.
+	Incomplete []string
+}
+
+// Repair checks all of the log in dir. If that is damaged, it is copied aside, and replaced with what
+// can be read of it. For a sound log the result is nil.
+func Repair(ctx context.Context, dir string, read Reader) (*Repaired, error) {
+	if !Exists(dir) {
+		return nil, fmt.Errorf("there is no store in %s", dir)
+	}
+	return repair(ctx, filepath.Join(dir, logFile), read)
+}
+
+func repair(ctx context.Context, path string, read Reader) (*Repaired, error) {
+	err := using(path, nil, func(db *database) error {
+		var h Health
+		if err := h.read(db.reader(ctx)); err != nil || h.Format == 0 {
+			return err
+		}
+		return db.reader(ctx).checkEvents(read)
+	})
+	if !errors.Is(err, ErrDamaged) {
+		return nil, err
+	}
+	r := &Repaired{Kept: path + ".damaged-" + time.Now().Format("20060102-150405.000")}
+	err = replaceLog(ctx, path, func(draft string) (err error) {
+		if err := copyPages(ctx, path, r.Kept); err != nil {
+			return err
+		}
+		if r.Incomplete, err = salvage(ctx, r.Kept, draft, read); err != nil {
+			return err
+		}
+		r.Health, err = finishDraft(ctx, draft, read)
+		return err
+	})
+	if err != nil { // the copy stays only if the damaged log does not
+		return nil, errors.Join(fmt.Errorf("repair: %w", err), removeDatabase(r.Kept))
+	}
+	return r, nil
+}
+
+// copyPages copies one state of a damaged file, with what its write-ahead log adds.
+func copyPages(ctx context.Context, from, to string) error {
+	err := using(from, tolerant, func(db *database) error {
+		return writePrivately(to, func(file io.Writer) error {
+			w := bufio.NewWriter(file)
+			return errors.Join(db.reader(ctx).each("SELECT data FROM sqlite_dbpage", nil, func(rows *sql.Rows) error {
+				var page sql.RawBytes
+				if err := rows.Scan(&page); err != nil {
+					return err
+				}
+				_, err := w.Write(page)
+				return err
+			}), w.Flush())
+		})
+	})
+	if errors.Is(err, ErrDamaged) { // SQLite cannot open it at all
+		return copyDatabase(from, to)
+	}
+	return err
+}

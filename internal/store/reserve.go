@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+)
+
+// Even to delete takes room, in the write-ahead log. So the folder holds a file of filler, which is
+// given up when the disk is full. It is half as large as the log, within these bounds.
+const (
+	reserveFile                = "reserve"
+	leastReserve, greatReserve = 256 << 10, 8 << 20
+)
+
+func reservePath(logPath string) string { return filepath.Join(filepath.Dir(logPath), reserveFile) }
+
+// keepReserve brings the reserve to its size, as far as the disk allows. Nothing else depends on it.
+func (s *Store) keepReserve(ctx context.Context) {
+	var pages, have int64
+	if s.db.refusal != nil || s.db.reader(ctx).one("PRAGMA page_count", nil, &pages) != nil {
+		return
+	}
+	path, want := reservePath(s.db.path), min(greatReserve, (pages*pageSize/2/leastReserve+1)*leastReserve)
+	if info, err := os.Stat(path); err == nil {
+		have = info.Size()
+	}
+	if have > want {
+		_ = os.Truncate(path, want)
+	} else if have < want {
+		if f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+			noise := rand.NewChaCha8([32]byte{byte(have / leastReserve)}) // zeros take no room where files are compressed
+			_, _ = io.CopyN(f, noise, want-have)
+			_ = f.Close()
+		}
+	}
+}
+
+// withRoom runs f, and again after each thing that it can give up to a full disk: the reserve, then
+// the search index.
+func withRoom(logPath string, f func(madeRoom bool) error) error {
+	err := f(false)
+	for _, spare := range []string{reservePath(logPath), indexPath(logPath)} {
+		if !errors.Is(err, ErrFull) || removeDatabase(spare) != nil {
+			break
+		}
+		err = f(true)
+	}
+	return err
+}
+
+// withRoom first empties the write-ahead log into any room that was made, before f fills that.
+func (db *database) withRoom(ctx context.Context, f func() error) error {
+	if db.derived || db.refusal != nil {
+		return f()
+	}
+	return withRoom(db.path, func(madeRoom bool) error {
+		if madeRoom {
+			if err := outwaitReaders(func() error { return db.emptyWAL(ctx) }); err != nil && !errors.Is(err, ErrLingers) {
+				return err
+			}
+		}
+		return f()
+	})
+}
