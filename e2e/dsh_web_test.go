@@ -157,7 +157,7 @@ func TestDSHWebNotices(t *testing.T) {
 
 	rig.summarise(nil)
 	rig.script(dshText("I have read some of it."))
-	page.Eval(`(document.querySelector("textarea").select(), document.execCommand("insertText", false, "<b>Read</b> this log. " + "All is well in the warehouse. ".repeat(2500)))`)
+	page.Paste("textarea", "<b>Read</b> this log. "+strings.Repeat("All is well in the warehouse. ", 2500))
 	page.Press("\r")
 	page.AwaitText("I have read some of it.")
 	const shortened = "Your message “<b>Read</b> this log. All is well in the…” is too long"

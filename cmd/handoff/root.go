@@ -186,10 +186,13 @@ func (a *app) withStored(ctx context.Context, id string, f func(*session.Stored)
 	})
 }
 
-// onlyThePerson refuses a command that an agent has started from inside `handoff run`.
+// onlyThePerson refuses a command that an agent has started from inside `handoff run` or DSH.
 func onlyThePerson(cmd *cobra.Command, _ []string) error {
 	if _, inside := insideRun(); inside {
 		return fmt.Errorf("only the user may run `%s`, from a shell of their own: this one is an agent's, inside `handoff run`", cmd.CommandPath())
+	}
+	if os.Getenv("DSH_SESSION_ID") != "" { // DSH sets it for an agent's shell calls alone
+		return fmt.Errorf("only the user may run `%s`, from a shell of their own: this one is an agent's, inside DSH", cmd.CommandPath())
 	}
 	return nil
 }

@@ -72,7 +72,8 @@ function excerpt(host, session, edit, shadow) {
   const event = eventAt(session, edit.start);
   const message = withText(messageOf(event), edit.text);
   // An excerpt of a prompt must not pass for a second prompt.
-  const data = event.type === "tool/result" ? { ...event.data, message } : { ...host.userMessage(""), content: message.content };
+  const ours = edit.kind === "note" ? host.pinNote("") : host.userMessage("");
+  const data = event.type === "tool/result" ? { ...event.data, message } : { ...ours, content: message.content };
   session.append("compaction/prune", shadow);
   replace(session, event.type, data, shadow.shadowedSeqs);
 }

@@ -7,7 +7,7 @@ import { describeRoute } from "./model.js";
 /** @import { Owner } from "./commit.js" */
 /** @import { Host } from "./host.js" */
 /** @import { Mirror } from "./mirror.js" */
-/** @import { Agent, Assembly, CallConfig, Context, Failure, Message, Plan, Session, Settings } from "./types.js" */
+/** @import { Agent, Answer, Assembly, CallConfig, Context, Failure, Message, Plan, Session, Settings } from "./types.js" */
 
 /**
  * What is carried from one of DSH's hooks to the next.
@@ -117,25 +117,62 @@ export class Engine {
    * @param {string} [sourceCommandId]
    */
   compactNow(agent, commandSignal, sourceCommandId) {
+    return this.#compact(agent, "", commandSignal, sourceCommandId).then((outcome) => outcome?.result ?? null);
+  }
+
+  /**
+   * Serves /handoff.
+   * @param {Agent} agent
+   * @param {string} line
+   * @param {AbortSignal} signal
+   * @param {string} commandId
+   * @returns {Promise<Answer>}
+   */
+  async command(agent, line, signal, commandId) {
+    const { session, options } = agent;
+    await this.#recall(session);
+    const config = session.requestHeader()?.config ?? { provider: "", model: "", ...options };
+    const route = await describeRoute(this.#ctx, config).catch(() => ({}));
+    /** @type {Answer} */
+    const answer = await this.#mirror.call(session, "command", { settings: this.#settings(), line, route }, signal);
+    if (!answer.compact) return answer;
+    const outcome = await this.#compact(agent, answer.text, signal, commandId);
+    return { text: outcome?.plan.report ?? "There is nothing to compact yet." };
+  }
+
+  /**
+   * Describes the last request of a session that has taken no step since DSH started.
+   * @param {Session} session
+   */
+  async #recall(session) {
+    const header = session.requestHeader();
+    if (!header || this.#steps.has(session)) return;
+    const route = await describeRoute(this.#ctx, header.config);
+    await this.#mirror.describe(session, { route, system: systemPrompt(session), tools: header.tools ?? [], sent: true });
+  }
+
+  /**
+   * @param {Agent} agent
+   * @param {string} focus
+   * @param {AbortSignal} commandSignal
+   * @param {string} [sourceCommandId]
+   */
+  #compact(agent, focus, commandSignal, sourceCommandId) {
     const { session } = agent;
     const compact = async (/** @type {AbortSignal} */ agentSignal) => {
-      const header = session.requestHeader();
-      if (!header) return null;
-      if (!this.#steps.has(session)) {
-        const route = await describeRoute(this.#ctx, header.config);
-        await this.#mirror.describe(session, { route, system: systemPrompt(session), tools: header.tools ?? [], sent: true });
-      }
+      if (!session.requestHeader()) return undefined;
+      await this.#recall(session);
       const signal = AbortSignal.any([commandSignal, agentSignal]);
-      const { plan, result } = await this.#fit(session, { turn: null, sourceCommandId }, { manual: true }, signal);
+      const outcome = await this.#fit(session, { turn: null, sourceCommandId }, { manual: true, focus }, signal);
       // DSH words its own kinds of error without their cause. A second line lets its row be opened.
-      if (plan.failure) throw new Error(`Nothing was compacted:\n${plan.failure}.`);
+      if (outcome.plan.failure) throw new Error(`Nothing was compacted:\n${outcome.plan.failure}.`);
       await this.#ctx.sessions.flush(session);
-      return result;
+      return outcome;
     };
     try {
       return agent.runMaintenance(compact);
     } catch {
-      throw this.#host.manualError("busy", "the agent is not idle");
+      throw this.#host.manualError("busy", "Nothing was compacted, since the agent is at work.");
     }
   }
 
@@ -153,7 +190,9 @@ export class Engine {
     if (plan.edits.length > 0 && before.some((seq, i) => seq !== session.surface.nodes[i])) {
       throw this.#host.manualError("changed", "the conversation changed while its summary was written");
     }
-    return { plan, result: commit(this.#host, session, plan.edits, owner) };
+    const result = commit(this.#host, session, plan.edits, owner);
+    if (result) await this.#mirror.call(session, "committed", {}).catch((error) => warn("cannot store a handoff", error));
+    return { plan, result };
   }
 }
 

@@ -1,11 +1,13 @@
 // Connects the engine to DSH's agent loop.
 
+import { registerCommand } from "./command.js";
 import { REFIT } from "./engine.js";
 import { warn } from "./log.js";
 import { serverURL } from "./model.js";
 import { Presets } from "./presets.js";
 
 /** @import { Engine } from "./engine.js" */
+/** @import { Host } from "./host.js" */
 /** @import { Mirror } from "./mirror.js" */
 /** @import { Sidecar } from "./sidecar.js" */
 /** @import { Agent, Chunk, Context } from "./types.js" */
@@ -17,12 +19,13 @@ const OUTERMOST = { prepend: true };
  * @param {Context} ctx
  * @param {object} parts
  * @param {Engine} parts.engine
+ * @param {Host} parts.host
  * @param {Mirror} parts.mirror
  * @param {Sidecar} parts.sidecar
  * @param {string[]} parts.toolNames
  * @param {boolean} parts.profileWide Whether agents are compacted whatever their preset.
  */
-export function installHooks(ctx, { engine, mirror, sidecar, toolNames, profileWide }) {
+export function installHooks(ctx, { engine, host, mirror, sidecar, toolNames, profileWide }) {
   // The hooks below decide when to compact, so a compactor's own trigger has nothing to do.
   const service = { compactIfNeeded: async () => null, compactNow: engine.compactNow.bind(engine) };
   const compactRegion = () => Promise.reject(new Error("Handoff chooses its own ranges; use compactNow"));
@@ -48,11 +51,11 @@ export function installHooks(ctx, { engine, mirror, sidecar, toolNames, profileW
       if (!serves(step.agent)) return next();
       // Other listeners put back the instructions that a handoff hides, so it comes
       // first. What they add must then fit too.
-      await engine.fit(step, { pending: step.messages });
+      let plan = await engine.fit(step, { pending: step.messages });
       const decision = await next();
       const added = decision.messages?.some((/** @type {unknown} */ message) => !step.messages.includes(message));
-      if (added) await engine.fit(step, { pending: decision.messages });
-      return decision;
+      if (added) plan = await engine.fit(step, { pending: decision.messages });
+      return plan?.note && decision.messages ? { ...decision, messages: [host.pinNote(plan.note), ...decision.messages] } : decision;
     },
     OUTERMOST,
   );
@@ -87,6 +90,8 @@ export function installHooks(ctx, { engine, mirror, sidecar, toolNames, profileW
     const agent = event.type === "command/run" && ctx.get("agents")?.get(session.id);
     if (agent) presets.takeOver(agent);
   });
+
+  registerCommand(ctx, engine, serves);
 
   ctx.on("session/disposed", (session) => void mirror.release(session).catch((error) => warn("cannot close a session", error)));
 }

@@ -70,12 +70,21 @@ export class Host {
   /**
    * Returns a user message that is marked as ours.
    * @param {string} text
+   * @param {string} plugin
    * @returns {Message}
    */
-  userMessage(text) {
+  userMessage(text, plugin = "handoff") {
     const sharedKind = this.#compaction.compactCheckpointSource("").kind === "plugin";
-    const source = sharedKind ? { kind: "plugin", plugin: "handoff" } : { kind: "plugin:handoff" };
+    const source = sharedKind ? { kind: "plugin", plugin } : { kind: `plugin:${plugin}` };
     return { id: randomUUID(), role: "user", content: [{ type: "text", text }], source };
+  }
+
+  /**
+   * Returns the message that shows the pins. The sidecar knows it by its source.
+   * @param {string} text
+   */
+  pinNote(text) {
+    return this.userMessage(text, "handoff-pins");
   }
 
   /**

@@ -49,6 +49,7 @@ export async function apply(ctx, config = {}, host = new Host(ctx)) {
   serveWeb(ctx, shared, settings);
   installHooks(ctx, {
     engine: new Engine(ctx, host, mirror, settings),
+    host,
     mirror,
     sidecar,
     toolNames: registerTools(ctx, mirror, hello.tools),

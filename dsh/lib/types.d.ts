@@ -65,6 +65,7 @@ export interface Agent {
   options: Partial<CallConfig>;
   followup(message: Message): void;
   steer(message: Message): void;
+  whenIdle(): Promise<void>;
   runMaintenance<T>(job: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }
 
@@ -149,7 +150,7 @@ export interface ToolChanges {
 }
 
 export interface Edit {
-  kind: "handoff" | "excerpt";
+  kind: "handoff" | "excerpt" | "note";
   start: number;
   end: number;
   text: string;
@@ -158,10 +159,19 @@ export interface Edit {
 
 export interface Plan {
   edits: Edit[];
+  note: string;
   outputCap: number;
   refit: boolean;
   retry: boolean;
   failure: string;
+  report: string;
+}
+
+export interface Answer {
+  text: string;
+  failed?: boolean;
+  /** Set if the line asks for a handoff. The text is then its focus. */
+  compact?: boolean;
 }
 
 export interface Part {

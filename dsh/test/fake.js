@@ -40,6 +40,13 @@ export class Session {
     if (newer) this.add("system/message", { message: { id: "system", role: "system", content: text(SYSTEM), source: {} } });
   }
 
+  /** Returns a session that repeats this one's log. */
+  fork() {
+    const child = Object.assign(new Session(this.newer), { log: [...this.log], surface: structuredClone(this.surface), snapshot: undefined });
+    child.header.parentSession = this.id;
+    return child;
+  }
+
   get seq() {
     return this.log.length;
   }
@@ -103,7 +110,8 @@ export class DSH {
   /** Sessions on disk. */
   stored = [];
   agents = new Map();
-  services = { agents: this.agents };
+  commands = new Map();
+  services = { agents: this.agents, commands: { register: (command) => this.commands.set(command.name, command) } };
   summarise = async () => SUMMARY;
   config = { provider: "local", model: "small", temperature: 0.3, stop: ["END"], reasoningEffort: "low" };
   #listeners = new Set();
@@ -126,7 +134,7 @@ export class DSH {
       tools: { register: (tool) => this.tools.set(tool.name, tool) },
       get: (name) => this.services[name],
       provide: (name, service) => (this.services[name] = service),
-      inject: () => {},
+      inject: (names, use) => names.every((name) => this.services[name]) && use(this.ctx),
       effect: (start) => this.#disposers.push(start()),
       on: (event, listener) => {
         const entry = { event, listener };
@@ -209,6 +217,18 @@ export class DSH {
     session.append("turn/end", { reason });
     this.emit("agent/status", { agent, status: "idle" });
     await agent.maintenance;
+  }
+
+  /** Runs /handoff with some words, and returns the kind and text of its answer. */
+  async command(words) {
+    const invocation = { agent: this.agent, rawInput: ` ${words}`, signal: new AbortController().signal, commandId: randomUUID() };
+    const { kind, text: answer } = await this.commands.get("handoff").handler(invocation);
+    return `${kind}: ${answer}`;
+  }
+
+  /** Runs the binary on this DSH's data, as the user's shell would. */
+  shell(args, input) {
+    return execFileSync(binary, args, { env: { HANDOFF_HOME: this.dataDir }, input, encoding: "utf8", stdio: "pipe" });
   }
 
   /** Reads a file of about so many tokens, and prepares the next request. */

@@ -124,6 +124,13 @@ func (p *Page) Type(selector, text string) {
 		chromedp.Evaluate[chromedp.Void]("document.activeElement.select()"), chromedp.KeyEvent(text))
 }
 
+// Paste replaces the text of a field at one stroke.
+func (p *Page) Paste(selector, text string) {
+	p.t.Helper()
+	p.Do("paste into "+selector, chromedp.Focus(p.find(selector)),
+		chromedp.Evaluate[chromedp.Void](`document.activeElement.select(), document.execCommand("insertText", false, `+quote(text)+")"))
+}
+
 // Press sends keys to whatever has the focus.
 func (p *Page) Press(keys string) {
 	p.t.Helper()

@@ -27,7 +27,12 @@ func ReadCommand(m *conversation.Message) (Command, bool) {
 	if m.Role != conversation.User || m.Result || m.Ambiguous {
 		return Command{}, false
 	}
-	words := strings.TrimSpace(m.Words)
+	return ParseCommand(m.Words)
+}
+
+// ParseCommand returns the command that a person's words are, if they are one.
+func ParseCommand(words string) (Command, bool) {
+	words = strings.TrimSpace(words)
 	// Some agents put quotes around a message that was given on their command line.
 	if len(words) > 1 && words[0] == '"' && words[len(words)-1] == '"' {
 		words = words[1 : len(words)-1]
@@ -38,6 +43,9 @@ func ReadCommand(m *conversation.Message) (Command, bool) {
 	}
 	return Command{strings.ToLower(match[1] + match[2] + match[4]), match[3]}, true
 }
+
+// NotDone opens the answer to a command that was refused.
+const NotDone = "Not done: "
 
 // Obey carries out any command but compact, which needs a host's model, and returns the
 // answer, which may be a refusal. Asked is as for [Stored.Undo].
@@ -59,7 +67,7 @@ func (s *Stored) Obey(ctx context.Context, c Command, asked conversation.Seq) (a
 		err = refuse("there is no command %q", c.Verb)
 	}
 	if refusal, ok := errors.AsType[Refusal](err); ok {
-		return "Not done: " + string(refusal) + ".", nil
+		return NotDone + string(refusal) + ".", nil
 	}
 	return answer, err
 }

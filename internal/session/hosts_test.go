@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -20,6 +21,7 @@ import (
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/gateway"
 	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/sidecar"
 	"github.com/handoff/handoff/internal/store"
 	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
@@ -38,6 +40,37 @@ type scenario struct {
 	settings object
 	// outputCap is the client's limit on a reply.
 	outputCap int
+	// directives are given before the steps of their numbers, as the shell gives them.
+	directives map[int]directive
+}
+
+type directive func(context.Context, *session.Stored) error
+
+func command(line string) directive {
+	return func(ctx context.Context, s *session.Stored) error {
+		c, _ := session.ParseCommand("handoff: " + line)
+		answer, err := s.Obey(ctx, c, 0)
+		if strings.HasPrefix(answer, session.NotDone) {
+			return errors.New(answer)
+		}
+		return err
+	}
+}
+
+func edit(sections string) directive {
+	return func(ctx context.Context, s *session.Stored) error { return s.Edit(ctx, session.Draft{Text: sections}) }
+}
+
+func (s scenario) steer(t *testing.T, st *store.Store, id string, step int) {
+	if d := s.directives[step]; d != nil {
+		if err := d(t.Context(), must(session.Load(t.Context(), st, s.config(), id, 0))); err != nil {
+			t.Fatalf("step %d: %v", step, err)
+		}
+	}
+}
+
+func (s scenario) config() *config.Config {
+	return must(config.Parse("", must(json.Marshal(object{"compaction": s.settings, "history": object{"tools": "always"}}))))
 }
 
 type object = map[string]any
@@ -76,6 +109,13 @@ func TestEveryHostMakesTheSameEdits(t *testing.T) {
 		"no valid summary":  {window: 8192, steps: 40, size: even, summary: "Sure!"},
 		"a high output cap": {window: 8192, steps: 30, size: even, outputCap: 4000},
 		"a user's budget":   {window: 16384, steps: 50, size: even, settings: object{"thresholdRatio": 0.5, "retainTokens": 700, "maxTokens": 400}},
+		"pins": {window: 8192, steps: 50, size: even, directives: map[int]directive{
+			2: command("pin never touch the vendor folder"), 17: command("pin The port is 8443."), 30: command("unpin 1"),
+		}},
+		"edits and undos": {window: 8192, steps: 50, size: even, directives: map[int]directive{
+			16: edit("## State\n- " + strings.Repeat("The totals are kept in cents. ", 30)), 18: command("undo"), 19: command("undo"),
+			35: edit("## Next Step\n- Ask first."),
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -128,7 +168,7 @@ func (s scenario) throughGateway(t *testing.T, steps []step) []string {
 	})
 	upstream := httptest.NewServer(model)
 	defer upstream.Close()
-	cfg := must(config.Parse("", must(json.Marshal(object{"compaction": s.settings, "history": object{"tools": "always"}}))))
+	cfg := s.config()
 	cfg.SetUpstream(upstream.URL)
 	routes, st := must(route.NewTable(cfg, 0, quiet)), openStore(t)
 	defer routes.Close()
@@ -139,6 +179,7 @@ func (s scenario) throughGateway(t *testing.T, steps []step) []string {
 
 	client, id := &fake.Client{URL: front.URL, Dialect: fake.Chat, System: system, Cap: s.outputCap}, ""
 	for i, step := range steps {
+		s.steer(t, st, id, i)
 		client.History = append(client.History, step.input)
 		replies <- step.reply
 		response := must(client.Send(t.Context()))
@@ -197,6 +238,7 @@ func (s scenario) throughSidecar(t *testing.T, steps []step) []string {
 		return record(len(log)-1, m)
 	}
 	for i, step := range steps {
+		s.steer(t, st, "s", i)
 		var plan struct {
 			OutputCap int
 			Edits     []struct {

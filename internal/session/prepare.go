@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/handoff/handoff/internal/compact"
@@ -93,6 +94,20 @@ func newPrompt(r Request, window int, in compact.Input, plan compact.Plan) *Prom
 		},
 		request: r, believed: window, meter: in.Meter, thinking: in.Thinking,
 	}
+}
+
+// NoteOfPins returns the text that must go with p for the model to see every pin, or "". It is
+// for a host that logs the note: old, if not nil, is the one that this text would replace.
+func (p *Prompt) NoteOfPins(old *conversation.Event) string {
+	r := p.request
+	if len(r.Directives.Pins) == 0 {
+		return ""
+	}
+	r.Log.Surface = slices.DeleteFunc(slices.Clone(p.Surface), func(e *conversation.Event) bool { return e == old })
+	if note := r.input(p.believed, p.meter).Note(); note != nil {
+		return note.Text
+	}
+	return ""
 }
 
 func (r Request) outgoing(in compact.Input) wire.Outgoing {

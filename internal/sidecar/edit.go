@@ -8,9 +8,12 @@ import (
 	"github.com/handoff/handoff/internal/session"
 )
 
+// kindNote is that of an edit which rewrites the note of pins.
+const kindNote conversation.Kind = "note"
+
 // An edit replaces nodes of DSH's surface, from Start to End, with Text.
 type edit struct {
-	// Kind is "handoff" or "excerpt".
+	// Kind is "handoff", "excerpt" or "note".
 	Kind  conversation.Kind `json:"kind"`
 	Start conversation.Seq  `json:"start"`
 	End   conversation.Seq  `json:"end"`

@@ -20,8 +20,9 @@ type fitParams struct {
 	Settings settings `json:"settings"`
 	// Pending is the user messages that DSH will log once the step begins.
 	Pending []jsontext.Value `json:"pending"`
-	// Manual is set for /compact.
-	Manual bool `json:"manual"`
+	// Manual is set for /compact, and Focus says what its summary must keep.
+	Manual bool   `json:"manual"`
+	Focus  string `json:"focus"`
 	// Failure is set if the last request failed, which matters if it was too long.
 	Failure *failure `json:"failure"`
 }
@@ -29,6 +30,8 @@ type fitParams struct {
 type fitResult struct {
 	// Edits are to be committed in order, or not at all.
 	Edits []edit `json:"edits"`
+	// Note, if not empty, shows the pins. It is to be logged with the step's messages.
+	Note string `json:"note"`
 	// OutputCap, if not 0, replaces the route's.
 	OutputCap int `json:"outputCap"`
 	// Refit is set if a pending message must be shortened, which DSH allows only
@@ -38,11 +41,13 @@ type fitResult struct {
 	Retry bool `json:"retry"`
 	// Failure says why a summary could not be had, if nothing took its place.
 	Failure string `json:"failure"`
+	// Report tells what came of a handoff that was asked for.
+	Report string `json:"report"`
 }
 
 // fit plans what must change before a session's next request.
 func (sc *sidecar) fit(ctx context.Context, s *mirror, p fitParams) (fitResult, error) {
-	r, err := sc.request(s, p.Settings, p.Pending)
+	r, err := sc.request(ctx, s, p.Settings, p.Pending)
 	if err != nil {
 		return fitResult{}, err
 	}
@@ -60,7 +65,7 @@ func (sc *sidecar) fit(ctx context.Context, s *mirror, p fitParams) (fitResult, 
 	if r.Predecessors, err = sc.predecessors(ctx, s); err != nil {
 		return fitResult{}, err
 	}
-	r.Manual = p.Manual
+	r.Manual, r.Focus = p.Manual, p.Focus
 	prompt, err := s.Prepare(ctx, r)
 	if ctx.Err() != nil {
 		return fitResult{}, ctx.Err()
@@ -71,10 +76,16 @@ func (sc *sidecar) fit(ctx context.Context, s *mirror, p fitParams) (fitResult, 
 	prompt.Out.OutputCap = steadyCap(prompt.Out.OutputCap, plan.Budget.Reply)
 	result := fitResult{Retry: p.Failure != nil, OutputCap: prompt.Out.OutputCap}
 	result.Edits, result.Refit = s.edits(r, plan)
+	if p.Manual {
+		result.Report = plan.Report()
+	} else { // DSH takes a message only within a turn
+		result.reviseNote(prompt)
+	}
 	if s.prompt = prompt; plan.Handoff() != nil {
 		s.planned = plan.Handoff()
 		sc.log.Info("handoff", "session", s.ID(), slog.Any("", plan))
-	} else if plan.Failure != nil && !errors.Is(plan.Failure, compact.ErrNotSmaller) {
+	}
+	if !plan.Compacted() && plan.Failure != nil && !errors.Is(plan.Failure, compact.ErrNotSmaller) {
 		result.Failure = explain(plan.Failure)
 	}
 	return result, nil
@@ -103,7 +114,7 @@ func (sc *sidecar) predecessors(ctx context.Context, s *mirror) ([]document.Pred
 		return s.predecessors, nil
 	}
 	found, err := session.LoadPredecessors(ctx, sc.store, s.ID())
-	if errors.Is(err, store.ErrNotFound) { // nothing of it is stored yet
+	if errors.Is(err, store.ErrNotFound) { // it has been deleted
 		return nil, nil
 	}
 	s.predecessors = found
@@ -111,10 +122,17 @@ func (sc *sidecar) predecessors(ctx context.Context, s *mirror) ([]document.Pred
 }
 
 // request describes a session, with pending messages at its end under provisional seqs.
-func (sc *sidecar) request(s *mirror, settings settings, pending []jsontext.Value) (session.Request, error) {
+func (sc *sidecar) request(ctx context.Context, s *mirror, settings settings, pending []jsontext.Value) (session.Request, error) {
 	cfg, err := settings.parse()
 	if err != nil {
 		return session.Request{}, refusal{err}
+	}
+	if err := sc.enrol(ctx, s); err != nil { // a full disk must not stop compaction
+		sc.log.Warn("cannot store a session, so no pin applies to it", "session", s.ID(), "error", err)
+	}
+	directives, err := sc.store.Directives(ctx, s.ID())
+	if err != nil {
+		return session.Request{}, err
 	}
 	log, e := s.log.Snapshot(), s.envelope
 	for _, message := range pending {
@@ -127,7 +145,7 @@ func (sc *sidecar) request(s *mirror, settings settings, pending []jsontext.Valu
 	}
 	return session.Request{
 		Envelope: e.Envelope, Route: dshRoute{sc, s.ID(), e.route}, Policy: cfg.Policy(e.Provider, e.Model), Log: log,
-		Indirect: true, Usable: e.usable,
+		Directives: directives, Indirect: true, Usable: e.usable,
 	}, nil
 }
 
@@ -138,7 +156,7 @@ type repliedParams struct {
 
 // replied follows each reply. It runs while DSH runs tools, so the slow work is here.
 func (sc *sidecar) replied(ctx context.Context, s *mirror, p repliedParams) (none, error) {
-	r, err := sc.request(s, p.Settings, nil)
+	r, err := sc.request(ctx, s, p.Settings, nil)
 	if err != nil {
 		return none{}, err
 	}

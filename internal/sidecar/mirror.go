@@ -32,6 +32,8 @@ type mirror struct {
 	// log is nil until it is needed.
 	log     *conversation.Log
 	decoder *dsh.Decoder
+	// enrolled is set once the store has had the session.
+	enrolled bool
 	// predecessors is empty until a relay is known to have started the session.
 	predecessors []document.Predecessor
 	// planned is the handoff that the bundle was last told to commit.
@@ -76,7 +78,7 @@ func inSession[P, R any](sc *sidecar, f func(context.Context, *mirror, P) (R, er
 		if err := sc.load(ctx, s); err != nil {
 			return nil, err
 		}
-		if err := s.take(fields.Array("records")); err != nil {
+		if err := sc.take(ctx, s, fields.Array("records")); err != nil {
 			return nil, fmt.Errorf("session %s: %w", s.ID(), err)
 		}
 		return handle(func(ctx context.Context, p P) (R, error) { return f(ctx, s, p) })(ctx, params)
@@ -141,31 +143,17 @@ func (sc *sidecar) retire(ctx context.Context, s *mirror) {
 	}
 }
 
-// discard empties our copy of a session, which must then be opened again. What
-// DSH's log cannot give back stays: the relay's state, and who took over from whom.
+// discard empties our copy of a session, which must then be opened again.
 func (sc *sidecar) discard(ctx context.Context, p sessionParams) (none, error) {
 	if _, err := sc.close(ctx, p); err != nil {
 		return none{}, err
 	}
-	old, err := sc.store.Session(ctx, p.Session)
-	if err != nil {
-		return none{}, err
-	}
-	others, err := sc.store.SessionsIn(ctx, old.Workspace)
-	if err != nil {
-		return none{}, err
-	}
-	if err := sc.store.Discard(ctx, old.ID); err != nil {
-		return none{}, err
-	}
-	old.Head = noEvents
-	err = sc.store.Append(ctx, old.ID, store.Change{Create: &old, Head: noEvents})
-	for _, child := range others {
-		if child.Parent == old.ID && child.Relation == store.Relay {
-			err = errors.Join(err, sc.store.RecordRelay(ctx, child))
-		}
-	}
-	return none{}, err
+	return none{}, sc.store.Renew(ctx, p.Session, noEvents)
+}
+
+// committed stores a handoff at once, for the shell and the console to show, edit or undo.
+func (sc *sidecar) committed(ctx context.Context, s *mirror, _ none) (none, error) {
+	return none{}, sc.save(ctx, s, nil)
 }
 
 // feed has only the records to take, which inSession has done.
@@ -193,7 +181,7 @@ func (sc *sidecar) load(ctx context.Context, s *mirror) error {
 }
 
 // take appends records to the log, but for those that it has.
-func (s *mirror) take(records []string) error {
+func (sc *sidecar) take(ctx context.Context, s *mirror, records []string) error {
 	for _, raw := range records {
 		var r dsh.Record
 		if err := wire.Unmarshal(raw, &r); err != nil {
@@ -209,10 +197,34 @@ func (s *mirror) take(records []string) error {
 		if e == nil {
 			continue
 		}
-		if e.Kind == conversation.KindHandoff && s.planned != nil && s.planned.Hash == e.Hash {
-			e.Checkpoint, s.planned = s.planned.Checkpoint, nil
+		if e.Kind == conversation.KindHandoff {
+			if e.Checkpoint, err = sc.checkpointOf(ctx, s, e); err != nil {
+				return err
+			}
 		}
 		s.log.Append(e)
 	}
 	return nil
+}
+
+// checkpointOf says how a handoff was made, which DSH's log does not. It returns nil
+// unless we planned it, for this session or for the one that it is a fork of.
+func (sc *sidecar) checkpointOf(ctx context.Context, s *mirror, handoff *conversation.Event) (*conversation.Checkpoint, error) {
+	if planned := s.planned; planned != nil && planned.Hash == handoff.Hash {
+		s.planned = nil
+		return planned.Checkpoint, nil
+	}
+	if s.header.ParentSession == "" {
+		return nil, nil
+	}
+	original, err := sc.store.From(ctx, s.header.ParentSession, handoff.Seq, 1)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	if len(original) == 0 || original[0].Hash != handoff.Hash || original[0].Checkpoint == nil {
+		return nil, nil
+	}
+	inherited := *original[0].Checkpoint
+	inherited.Obeys.Amendment = 0 // a fork counts its own
+	return &inherited, nil
 }

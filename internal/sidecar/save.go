@@ -20,15 +20,14 @@ func (sc *sidecar) save(ctx context.Context, s *mirror, request *store.Request) 
 		return nil
 	}
 	for {
-		change, events := store.Change{}, s.log.Events()
-		stored, err := sc.store.Session(ctx, s.ID())
-		switch {
-		case errors.Is(err, store.ErrNotFound):
-			change.Create = s.describe()
-		case err != nil:
+		stored, err := sc.stored(ctx, s)
+		if err != nil {
 			return err
-		default:
-			change.Head, events = stored.Head, events[len(conversation.UpTo(events, stored.Head)):]
+		}
+		change, events := store.Change{Head: stored.Head}, s.log.Events()
+		events = events[len(conversation.UpTo(events, stored.Head)):]
+		if stored.Title == "" {
+			change.Title = s.title()
 		}
 		change.Events = events[:min(len(events), saveBatch)]
 		last := len(events) <= saveBatch
@@ -53,6 +52,37 @@ func (sc *sidecar) save(ctx context.Context, s *mirror, request *store.Request) 
 	}
 }
 
+// stored returns the store's record of a session, which it makes if there is none.
+func (sc *sidecar) stored(ctx context.Context, s *mirror) (store.Session, error) {
+	stored, err := sc.store.Session(ctx, s.ID())
+	if !errors.Is(err, store.ErrNotFound) {
+		return stored, err
+	}
+	failure := sc.store.Append(ctx, s.ID(), store.Change{Head: noEvents, Create: &store.Session{
+		ID: s.ID(), Source: store.SourceDSH, Agent: store.AgentDSH, Workspace: s.workspace,
+		Head: noEvents, Created: time.UnixMilli(s.header.CreatedAt),
+	}})
+	// A relay, or another DSH, may have been first.
+	if stored, err = sc.store.Session(ctx, s.ID()); err != nil {
+		return stored, errors.Join(failure, err)
+	}
+	return stored, nil
+}
+
+// enrol stores a session before it has any event, so that the pins of its workspace
+// and of its parent apply to its first request.
+func (sc *sidecar) enrol(ctx context.Context, s *mirror) error {
+	if s.enrolled {
+		return nil
+	}
+	_, err := sc.stored(ctx, s)
+	if err == nil {
+		err = sc.adopt(ctx, s)
+	}
+	s.enrolled = err == nil
+	return err
+}
+
 // adopt links a session to its parent, if that is stored by now.
 func (sc *sidecar) adopt(ctx context.Context, s *mirror) error {
 	if s.header.ParentSession == "" {
@@ -65,13 +95,10 @@ func (sc *sidecar) adopt(ctx context.Context, s *mirror) error {
 	return sc.store.Adopt(ctx, s.ID(), s.header.ParentSession, relation)
 }
 
-func (s *mirror) describe() *store.Session {
+func (s *mirror) title() string {
 	var messages []*conversation.Message
 	for _, e := range s.log.Transcript() {
 		messages = append(messages, e.Message)
 	}
-	return &store.Session{
-		ID: s.ID(), Source: store.SourceDSH, Agent: store.AgentDSH, Workspace: s.workspace,
-		Title: document.Title(messages), Created: time.UnixMilli(s.header.CreatedAt),
-	}
+	return document.Title(messages)
 }

@@ -51,21 +51,23 @@ func Serve(ctx context.Context, stream io.ReadWriteCloser, st *store.Store, log 
 		sc.group.Recall(*last)
 	}
 	sc.bundle = newPeer(map[string]method{
-		"hello":    handle(sc.hello),
-		"ping":     handle(sc.ping),
-		"budget":   handle(sc.budget),
-		"open":     handle(sc.open),
-		"discard":  handle(sc.discard),
-		"close":    handle(sc.close),
-		"feed":     inSession(sc, sc.feed),
-		"describe": inSession(sc, sc.describe),
-		"fit":      inSession(sc, sc.fit),
-		"replied":  inSession(sc, sc.replied),
-		"lookup":   inSession(sc, sc.lookUp),
-		"relay":    handle(sc.relay),
-		"started":  inSession(sc, sc.started),
-		"turn":     handle(sc.servers.beginTurn),
-		"endTurn":  handle(sc.servers.endTurn),
+		"hello":     handle(sc.hello),
+		"ping":      handle(sc.ping),
+		"budget":    handle(sc.budget),
+		"open":      handle(sc.open),
+		"discard":   handle(sc.discard),
+		"close":     handle(sc.close),
+		"feed":      inSession(sc, sc.feed),
+		"describe":  inSession(sc, sc.describe),
+		"fit":       inSession(sc, sc.fit),
+		"committed": inSession(sc, sc.committed),
+		"command":   inSession(sc, sc.command),
+		"replied":   inSession(sc, sc.replied),
+		"lookup":    inSession(sc, sc.lookUp),
+		"relay":     handle(sc.relay),
+		"started":   inSession(sc, sc.started),
+		"turn":      handle(sc.servers.beginTurn),
+		"endTurn":   handle(sc.servers.endTurn),
 	})
 	sc.bundle.serve(ctx, stream)
 	for _, s := range sc.sessions {

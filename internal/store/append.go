@@ -26,6 +26,8 @@ type Change struct {
 	Echo *conversation.Event
 	// Envelope, if set, is what the session's requests carry from now on.
 	Envelope *Envelope
+	// Title, if set, is given to a session that has none.
+	Title string
 	// Request, if set, records a call of the model.
 	Request *Request
 	// Compacted clears the session's CompactRequested, and sets its CompactFailure.
@@ -93,6 +95,11 @@ func (c conn) change(key int64, change Change) error {
 	}
 	if change.Envelope != nil {
 		if err := c.setEnvelope(key, change.Envelope); err != nil {
+			return err
+		}
+	}
+	if change.Title != "" {
+		if err := c.exec("UPDATE sessions SET title = ? WHERE key = ? AND title = ''", change.Title, key); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,60 @@
+// The /handoff command, with which the user pins, undoes and asks for the status.
+
+import { warn } from "./log.js";
+
+/** @import { Engine } from "./engine.js" */
+/** @import { Agent, Context, Message } from "./types.js" */
+
+const NAME = "handoff";
+
+/**
+ * @param {Context} ctx
+ * @param {Engine} engine
+ * @param {(agent: Agent) => boolean} serves
+ */
+export function registerCommand(ctx, engine, serves) {
+  /** @param {{agent: Agent, rawInput: string, signal: AbortSignal, commandId: string}} invocation */
+  const handler = async ({ agent, rawInput, signal, commandId }) => {
+    if (!serves(agent)) return { kind: "error", text: "This agent's preset has no compactor, so Handoff does not serve it." };
+    try {
+      const { text, failed } = await engine.command(agent, rawInput, signal, commandId);
+      return { kind: failed ? "error" : "success", text };
+    } catch (error) {
+      return { kind: "error", text: error instanceof Error ? error.message : String(error) };
+    }
+  };
+  ctx.inject(["commands"], (scope) => {
+    const commands = scope.get("commands");
+    try {
+      commands.register({
+        name: NAME,
+        description: "Pin text, take a summary back, or see the context's status",
+        input: { hint: "status | pin TEXT | unpin NUMBER | undo | compact [FOCUS]" },
+        handler,
+      });
+    } catch (error) {
+      return warn(`cannot offer /${NAME}`, error);
+    }
+    // DSH's own /compact takes no words, and its web client sends such a line to the model.
+    scope.on(
+      "agent/pre-step",
+      ({ agent, step, messages }, next) => {
+        const line = step === 1 && agent.session.header.origin !== "subagent" && serves(agent) && focusedCompact(messages);
+        if (!line) return next();
+        const run = () => commands.execute(agent, `/${NAME} ${line}`, [], new AbortController().signal);
+        agent.whenIdle().then(run).catch((/** @type {unknown} */ error) => warn("cannot compact", error));
+        return { kind: "reject" };
+      },
+      { prepend: true },
+    );
+  });
+}
+
+/**
+ * Returns "compact FOCUS" if all that a turn begins with is the user's "/compact FOCUS".
+ * @param {Message[]} messages
+ */
+function focusedCompact([message, ...others]) {
+  if (message?.source.kind !== "user" || others.length > 0 || message.content.length !== 1) return undefined;
+  return /^\s*\/(compact\s+\S.*)$/s.exec(message.content[0].text ?? "")?.[1];
+}

@@ -1,0 +1,104 @@
+package e2e
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/handoff/handoff/e2e/harness"
+	"github.com/handoff/handoff/internal/testkit/fakemodel"
+)
+
+// slash enters a command, and waits for its answer.
+func slash(page *harness.Page, line, answer string) {
+	page.Type("textarea", line+"\r")
+	page.AwaitText(answer)
+}
+
+// next sends a prompt, and returns the first request that it leads to.
+func (r dshRig) next(t *testing.T, page *harness.Page, prompt string, steps ...fakemodel.Script) string {
+	t.Helper()
+	r.accepted(t)
+	r.say(page, prompt, steps...)
+	turns, _ := r.accepted(t)
+	return turns[0].Render()
+}
+
+func wantTimes(t *testing.T, what, text string, times map[string]int) {
+	t.Helper()
+	for part, want := range times {
+		if got := strings.Count(text, part); got != want {
+			t.Errorf("%s has %q %d times, want %d", what, part, got, want)
+		}
+	}
+}
+
+func TestDSHWebSteering(t *testing.T) {
+	t.Parallel()
+	const port, tabs, cents, summarised = "The port is 8443.", "Indent with tabs.", "Totals are in cents.", "Take the next step."
+	rig := newDSHRig(t, fakemodel.Options{Window: 32 << 10})
+	web, page := rig.chat(t)
+
+	rig.Run(t, string(handoff), "pin", "--workspace", rig.Workspace, tabs)
+	wantTimes(t, "the first request", rig.next(t, page, dshTask, rig.reads(t, 8, englishLine)...), map[string]int{tabs: 1})
+	slash(page, "/handoff pin "+port, "Pinned as pin 2.")
+	slash(page, "/handoff undo", "Not done: the session has had no handoff yet.")
+	wantTimes(t, "the request after a pin", rig.next(t, page, "Go on."), map[string]int{tabs: 1, port: 1})
+
+	slash(page, "/compact keep the walrus", "Compacted the context from")
+	turns, summaries := rig.accepted(t)
+	if len(turns) != 0 || len(summaries) != 1 {
+		t.Fatalf("/compact with a focus made %d turns and %d summary calls", len(turns), len(summaries))
+	}
+	wantText(t, "the summary call", summaries[0].Render(), "keep the walrus")
+
+	rig.write(t, "sections.md", "## State\n- "+strings.Repeat(cents+" ", 60))
+	rig.Run(t, string(handoff), "edit", "last", "--file", "sections.md")
+	wantTimes(t, "the request after an edit", rig.next(t, page, "Go on again."), map[string]int{tabs: 1, port: 1, cents: 60, summarised: 0, "walrus": 0})
+	page.Screenshot("dsh-steer")
+
+	web.Stop()
+	reopen(page, rig.Web(t), "Answered a prompt of 12 bytes.")
+	slash(page, "/handoff undo", "Undone.")
+	slash(page, "/handoff unpin 2", "Unpinned.")
+	slash(page, "/handoff status", "the context holds about")
+	page.Screenshot("dsh-status")
+	wantTimes(t, "the request after an undo", rig.next(t, page, "And once more."), map[string]int{tabs: 1, port: 0, cents: 0, summarised: 1})
+}
+
+// TestDSHSuccessorKeepsTheUsersWords has a successor work through handoffs of its own.
+func TestDSHSuccessorKeepsTheUsersWords(t *testing.T) {
+	t.Parallel()
+	rig := newDSHRig(t, fakemodel.Options{Window: 24 << 10}, relayRow("parent"))
+	_, page := rig.chat(t)
+	const pin, later = "The port is 8443.", "Also, never rename a table."
+	rules := map[string]int{pin: 1, later: 1}
+	task := dshTask
+	for i := range 45 {
+		rule := "Rule " + strconv.Itoa(i) + ": leave shelf " + strconv.Itoa(100+i) + " as it is."
+		task, rules[rule] = task+" "+rule, 1
+	}
+
+	rig.summarise(func(*fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Status: http.StatusUnauthorized} })
+	rig.script(dshText("Understood."))
+	page.Paste("textarea", task)
+	page.Press("\r")
+	page.AwaitText("No fresh agent could take over")
+	slash(page, "/handoff pin "+pin, "Pinned as pin 1.")
+
+	rig.summarise(nil)
+	rig.script(slices.Concat([]fakemodel.Script{dshText(dshDone)}, rig.reads(t, 30, englishLine), []fakemodel.Script{dshText(childDone), dshText(parentHeard)})...)
+	rig.model.TakeCalls()
+	page.Type("textarea", later+"\r")
+	page.AwaitText(parentHeard)
+	turns, _ := rig.accepted(t)
+	child := turns[1 : len(turns)-1]
+	if last := child[len(child)-1].Render(); strings.Contains(last, "You are taking over") || !strings.Contains(last, ourLedger) {
+		t.Errorf("the successor's last request still has the continuation prompt, or no handoff:\n%s", firstUserMessage(child[len(child)-1]))
+	}
+	for i, call := range child {
+		wantTimes(t, "request "+strconv.Itoa(i)+" of the successor", call.Render(), rules)
+	}
+}
