@@ -106,9 +106,27 @@ func (t *turn) takeOver(ctx context.Context, o *Takeover) error {
 	if err := p.admit(ctx, in); err != nil {
 		return err
 	}
+	if err := carryWorkspacePins(ctx, g.Store, o.From.ID, child.ID); err != nil {
+		return err
+	}
 	t.place = p
 	o.entered(child.ID)
 	g.Log.Info("relay", "session", o.From.ID, "child", child.ID)
 	g.Metrics.Relay()
 	return nil
+}
+
+// carryWorkspacePins gives a successor the pins that it lacks, which are those of another workspace.
+func carryWorkspacePins(ctx context.Context, st *store.Store, from, to string) error {
+	old, err := st.Directives(ctx, from)
+	if err != nil {
+		return err
+	}
+	own, err := st.Directives(ctx, to)
+	for _, pin := range old.Pins {
+		if err == nil && !slices.ContainsFunc(own.Pins, func(p conversation.Pin) bool { return p.Text == pin.Text }) {
+			_, err = st.Pin(ctx, to, conversation.Pin{Text: pin.Text})
+		}
+	}
+	return err
 }

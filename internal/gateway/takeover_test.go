@@ -5,8 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/store"
 	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
+	"github.com/handoff/handoff/internal/wire/dialects"
 )
 
 const buriedPlace = "on the third rack"
@@ -151,4 +153,53 @@ func TestOnlyAPersonalGatewaySeesSessionsWithoutAnOwner(t *testing.T) {
 			equal(t, fmt.Sprint(s.ID, " is seen, personal ", personal), !strings.Contains(answer, "no such session"), personal && s.ID == "imported")
 		}
 	}
+}
+
+func TestTakeoverInheritsPins(t *testing.T) {
+	const own, shared = "The staging port is 8443.", "Deploy on Tuesdays only."
+	r := newRig(t, fake.Chat, fake.Options{Window: 8 << 10}, "")
+	from, st := r.earlierWork(firstPrompt), r.gateway.Store
+	pin := must(st.Pin(t.Context(), from.ID, conversation.Pin{Text: own}))
+	must(st.Pin(t.Context(), "", conversation.Pin{Text: shared, Workspace: from.Workspace}))
+	c := r.successor(from, Opening)
+	c.send()
+	r.shows(own, 1)
+	r.shows(shared, 1)
+	c.tell(fmt.Sprint("handoff: unpin ", pin.ID), "Unpinned")
+	c.ask("Go on.")
+	r.shows(own, 0)
+	c.workUntilHandoff()
+	r.shows(shared, 1)
+}
+
+func TestTakeoverIsSearchedAfterTheClientsOwnCompaction(t *testing.T) {
+	r := newRig(t, fake.Chat, fake.Options{Window: 16 << 10}, "")
+	c := r.successor(r.earlierWork(firstPrompt), Opening)
+	c.work(3)
+	c.History = nil
+	c.Say("This session is being continued from a previous conversation that ran out of context. We read some files.")
+	c.send()
+	equal(t, "relation", c.info().Relation, store.Continuation)
+	if found := r.lookUp(c, "session_event_search", `{"query":"vault code"}`); !strings.Contains(found, buriedPlace) {
+		t.Errorf("the search found %q", found)
+	}
+}
+
+func TestWhatWasTakenOverStaysInReach(t *testing.T) {
+	ctx := t.Context()
+	st := must(store.Open(ctx, t.TempDir(), dialects.Read))
+	defer st.Close()
+	for _, s := range []store.Session{
+		{ID: "first", Workspace: "a"}, {ID: "other", Workspace: "a"},
+		{ID: "second", Workspace: "b", Parent: "first", Relation: store.Relay},
+		{ID: "third", Workspace: "c", Parent: "second", Relation: store.Relay},
+	} {
+		equal(t, "error", st.Append(ctx, s.ID, store.Change{Create: &s}), nil)
+	}
+	st.Confine("c")
+	var ids []string
+	for _, s := range must(st.Sessions(ctx)) {
+		ids = append(ids, s.ID)
+	}
+	equal(t, "seen from the last one's shell", ids, []string{"third", "second", "first"})
 }

@@ -63,7 +63,7 @@ func (t *Tools) Run(ctx context.Context, c Caller, name, arguments string) (text
 	if c.Tokens <= 0 {
 		c.Tokens = ResultTokens(0)
 	}
-	earlier, err := t.store.Predecessors(ctx, c.Session)
+	earlier, err := t.store.Earlier(ctx, c.Session)
 	if err == nil {
 		text, err = call{t, c, parseArguments(arguments), earlier}.run(ctx, name)
 	}

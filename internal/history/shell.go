@@ -26,7 +26,7 @@ func (sh Shell) Tokens() int { return min(ResultTokens(sh.Room), 2000) }
 // Search shows the hits that fit, and how to read one.
 func (sh Shell) Search(ctx context.Context, t *Tools, s Search) (string, error) {
 	if slices.Equal(s.Sessions, []string{sh.Session}) {
-		earlier, err := t.store.Predecessors(ctx, sh.Session)
+		earlier, err := t.store.Earlier(ctx, sh.Session)
 		if err != nil {
 			return "", err
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/relay"
 	"github.com/handoff/handoff/internal/store"
 )
@@ -18,6 +19,8 @@ func (g *Group) BriefAnother(ctx context.Context, st *store.Store, id string, p 
 	}
 	to.OwnLog = true
 	to.describe(&in)
+	// The successor has the pins itself. In its prompt they could not be unpinned.
+	in.Limits.Fixed, in.Pins = in.Limits.Fixed+document.PinSize(in.Pins...), nil
 	in.Reason, in.Model, in.Demand, in.MustFit = "another agent was asked to take over", model, demand, true
 	brief, err := p.Brief(ctx, in)
 	g.Report("brief", id, brief.Attempt)

@@ -55,10 +55,20 @@ func (s *Store) RecordRelay(ctx context.Context, child Session) error {
 // Predecessors returns the sessions, oldest first, whose relays led to one but whose logs it does
 // not share. A fork has those of its parent.
 func (s *Store) Predecessors(ctx context.Context, id string) ([]string, error) {
+	return s.relayedFrom(ctx, id, Continuation)
+}
+
+// Earlier is like Predecessors, but looks past a client's own compaction, which withdraws a log
+// and leaves it searchable.
+func (s *Store) Earlier(ctx context.Context, id string) ([]string, error) {
+	return s.relayedFrom(ctx, id, "")
+}
+
+func (s *Store) relayedFrom(ctx context.Context, id string, stop Relation) ([]string, error) {
 	return column[string](s.db.reader(ctx), `WITH RECURSIVE line (key, relayed, age) AS (
 			SELECT key, FALSE, 0 FROM sessions WHERE id = ?1
 			UNION ALL
 			SELECT s.parent, s.parent_seq IS NULL, age + 1 FROM line JOIN sessions s USING (key)
 			WHERE s.relation = ?2 OR s.parent_seq IS NOT NULL AND s.relation != ?3)
-		SELECT id FROM line JOIN sessions USING (key) WHERE relayed ORDER BY age DESC`, id, Relay, Continuation)
+		SELECT id FROM line JOIN sessions USING (key) WHERE relayed ORDER BY age DESC`, id, Relay, stop)
 }
