@@ -20,6 +20,7 @@ tools:
 
 clients:
   injectedTags: [] # such as [build-status], if your agent adds <build-status> blocks
+  maxRequestMB: 64 # a larger request is refused; warnings begin at half
 
 compaction:
   thresholdRatio: 0.8

@@ -156,7 +156,11 @@ func (r *agentRun) run(ctx context.Context, st *store.Store, log *slog.Logger) (
 	go func() { served <- serveUntilDone(serving, listener, door.Wrap(handler), log) }()
 	status, err := launch.Run(agent)
 	stop()
-	return status, errors.Join(err, <-served)
+	err = errors.Join(err, <-served)
+	if warning := g.SizeWarning(); warning != "" { // some agents put their own words in place of a 413's
+		fmt.Fprintln(r.stderr, "handoff:", warning)
+	}
+	return status, err
 }
 
 // command warns of what would stop the agent, and returns its command, pointed

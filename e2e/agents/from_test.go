@@ -5,6 +5,9 @@ package agents
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -69,12 +72,14 @@ func (u *user) checkSuccessor(from, agent string) {
 	}
 }
 
+// unattended is the arguments with which an agent works without a terminal.
+var unattended = map[string][]string{
+	"opencode": {"run"}, "pi": {"--print"}, "codex": {"exec", "--skip-git-repo-check"}, "claude": {"--print"},
+	"mini": {"--yolo", "--exit-immediately", "--config", "mini.yaml", "--config", "own.yaml"},
+}
+
 // Each agent is given no prompt, in its smallest window.
 func TestTakeover(t *testing.T) {
-	unattended := map[string][]string{
-		"opencode": {"run"}, "pi": {"--print"}, "codex": {"exec", "--skip-git-repo-check"}, "claude": {"--print"},
-		"mini": {"--yolo", "--exit-immediately", "--config", "mini.yaml", "--config", "own.yaml"},
-	}
 	for _, a := range agents() {
 		t.Run(a.program, func(t *testing.T) {
 			u := newUser(t, a)
@@ -128,4 +133,41 @@ func TestAiderTakesOver(t *testing.T) {
 		t.Errorf("the user's words do not follow aider's examples:\n%s", tail(afterExamples))
 	}
 	u.checkSuccessor(u.from, "aider")
+}
+
+var wayOut = regexp.MustCompile(`handoff: The agent's requests have grown .* run --from (\w+) `)
+
+// An agent reads on until it is refused, and then follows the advice.
+func TestPastTheRequestLimit(t *testing.T) {
+	for _, a := range agents() {
+		if !slices.Contains([]string{"pi", "codex", "claude"}, a.program) && os.Getenv("ALL") == "" { // one for each dialect
+			continue
+		}
+		t.Run(a.program, func(t *testing.T) {
+			u := newUser(t, a)
+			u.write(u.home, map[string]string{".handoff/config.yaml": "clients: {maxRequestMB: 1}"})
+			u.write(u.project, map[string]string{"own.yaml": a.settings["own.yaml"]})
+			s := &script{t: t, agent: a, dir: u.project, size: 2 * longReport}
+			u.serve(fakemodel.Options{Window: 64 << 10, Turn: func(r *fakemodel.Request) fakemodel.Reply {
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				if len(r.Tools) == 0 || s.reports == 90 {
+					return fakemodel.Reply{Text: "That is all."}
+				}
+				return s.readReport()
+			}})
+			said, _ := u.agentCommand(append(slices.Clone(unattended[a.program]), firstPrompt)).CombinedOutput() // it may fail
+			t.Log(s.reports, tail(string(said)))
+			t.Log(tail(u.read(".handoff/run.log")))
+			t.Log(u.output(u.command("sessions", "--all")))
+			advice := wayOut.FindSubmatch(said)
+			if advice == nil || !strings.Contains(u.read(".handoff/run.log"), "over the limit of 1 MB") {
+				t.Fatalf("want a refusal and advice, got %s", tail(string(said)))
+			}
+
+			u.from = string(advice[1])
+			u.takeOver(a, window, 0)
+			u.ask(unattended[a.program], "", firstAnswer)
+		})
+	}
 }

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/handoff/handoff/internal/clients"
@@ -10,6 +12,24 @@ import (
 type Clients struct {
 	// InjectedTags names more tags whose blocks are a program's, not the user's.
 	InjectedTags clients.Tags
+	// MaxRequestMB bounds the body of a client's request.
+	MaxRequestMB int
+}
+
+// MaxRequestBytes is MaxRequestMB in bytes.
+func (c Clients) MaxRequestBytes() int { return c.MaxRequestMB << 20 }
+
+// NearLimit reports whether a request of so many bytes calls for a warning.
+func (c Clients) NearLimit(bytes int) bool { return bytes >= c.MaxRequestBytes()/2 }
+
+func clientsSection(c *Clients) field {
+	const most = 1024 // a body is held in memory
+	return section("clients", tagList("injectedTags", &c.InjectedTags), value("maxRequestMB", &c.MaxRequestMB, func(s string) (int, error) {
+		if n, err := strconv.Atoi(s); err == nil && n >= 1 && n <= most {
+			return n, nil
+		}
+		return 0, fmt.Errorf("want a whole number of megabytes from 1 to %d, such as 128, not %q", most, s)
+	}, strconv.Itoa))
 }
 
 func tagList(name string, p *clients.Tags) field {

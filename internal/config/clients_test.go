@@ -18,3 +18,11 @@ func TestInjectedTagsReachEveryLedger(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestRequestLimitIsChecked(t *testing.T) {
+	for _, bad := range []string{"0", "-1", "1025", "1.5", "128MB"} {
+		if _, err := Parse("c.yaml", []byte("clients: {maxRequestMB: "+bad+"}")); err == nil || !strings.Contains(err.Error(), "from 1 to 1024") {
+			t.Errorf("%s: got %v", bad, err)
+		}
+	}
+}

@@ -193,6 +193,7 @@ compaction:
 		{"tools.shorten", "auto", "default"},
 		{"tools.drop", "[]", "default"},
 		{"clients.injectedTags", "[]", "default"},
+		{"clients.maxRequestMB", "64", "default"},
 		{"compaction.auto", "true", "default"},
 		{"compaction.fitToWindow", "true", "default"},
 		{"compaction.thresholdRatio", "0.8", "default"},

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 
 	"github.com/handoff/handoff/internal/store"
@@ -16,12 +17,18 @@ type outline struct {
 	store.Size
 	// Last is the latest call of the model, or nil.
 	Last *store.Request
+	// RequestMB is empty unless the latest request was near LimitMB.
+	RequestMB string
+	LimitMB   int
 }
 
 func (c *Console) outline(ctx context.Context, s store.Session) (o outline, err error) {
 	o.Session = s
 	if o.Size, err = c.Store.Size(ctx, s.ID); err == nil {
 		o.Last, err = c.Store.LastRequest(ctx, s.ID)
+	}
+	if clients := c.Settings.Config().Clients; o.Last != nil && clients.NearLimit(o.Last.Bytes) {
+		o.RequestMB, o.LimitMB = fmt.Sprintf("%.1f", float64(o.Last.Bytes)/(1<<20)), clients.MaxRequestMB
 	}
 	return o, err
 }

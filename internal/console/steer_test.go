@@ -66,3 +66,16 @@ func TestChanges(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestWarnsFromHalfTheRequestLimit(t *testing.T) {
+	f := newFixture(t, "clients: {maxRequestMB: 10}")
+	f.converse(store.Session{ID: "s", Source: store.SourceGateway}, 1, numbered)
+	pages := func(bytes int) string {
+		f.check(f.Store.Append(t.Context(), "s", store.Change{Head: 2, Request: &store.Request{Seq: 2, Estimate: 1, Bytes: bytes}}))
+		return f.get("/") + f.get("/console/sessions/s/overview")
+	}
+	f.contains(pages(5<<20), "Near the request limit", "5.0 MB", "over 10 MB", "own compaction", "handoff run --from s -- AGENT")
+	if below := pages(5<<20 - 1); strings.Contains(below, "request limit") || strings.Contains(below, "--from") {
+		t.Error("there is a warning below half the limit")
+	}
+}

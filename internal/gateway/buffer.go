@@ -3,12 +3,9 @@ package gateway
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"net/http"
 	"sync"
 	"unsafe"
-
-	"github.com/handoff/handoff/internal/wire"
 )
 
 // A buffer holds a request's body until that is parsed, and then serves another.
@@ -18,13 +15,10 @@ type buffer struct{ bytes.Buffer }
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
 // read returns a request's body, which is valid until the buffer is next used.
-// Dialects copy whatever they keep.
-func (b *buffer) read(w http.ResponseWriter, r *http.Request) (string, error) {
-	tooLarge := func() error {
-		return &problem{http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf("the request body is over the limit of %d MB", wire.MaxBody>>20)}
-	}
-	if r.ContentLength > wire.MaxBody {
-		return "", tooLarge()
+// Dialects copy whatever they keep. It sets r's length, which a chunked request lacks.
+func (b *buffer) read(w http.ResponseWriter, r *http.Request, most int64) (string, error) {
+	if r.ContentLength > most {
+		return "", errTooLarge
 	}
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
 		return "", &problem{http.StatusUnsupportedMediaType, "invalid_request", "the request body is compressed: turn that off in the client"}
@@ -32,11 +26,12 @@ func (b *buffer) read(w http.ResponseWriter, r *http.Request) (string, error) {
 	const nextTurns = 16 << 10
 	b.Reset()
 	b.Grow(int(r.ContentLength) + nextTurns)
-	_, err := b.ReadFrom(http.MaxBytesReader(w, r.Body, wire.MaxBody))
+	_, err := b.ReadFrom(http.MaxBytesReader(w, r.Body, most))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return "", tooLarge()
+		return "", errTooLarge
 	} else if err != nil {
 		return "", &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}
 	}
+	r.ContentLength = int64(b.Len())
 	return unsafe.String(unsafe.SliceData(b.Bytes()), b.Len()), nil
 }

@@ -5,11 +5,13 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/handoff/handoff/internal/compact"
@@ -61,7 +63,8 @@ type Gateway struct {
 	history   *history.Tools
 	main      mainTracker
 	// unfollowed warns of a conversation on a route that we do not know.
-	unfollowed sync.Once
+	unfollowed  sync.Once
+	sizeWarning atomic.Pointer[string]
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -145,7 +148,11 @@ func apiRoute(path string) string {
 
 // begin reads a request. It returns nil if that was all it took to answer it.
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, apiPath, workspace string) *turn {
-	request, err := e.read(w, r)
+	limit := g.Config().Clients.MaxRequestBytes()
+	request, err := e.read(w, r, limit)
+	if errors.Is(err, errTooLarge) {
+		err = g.refuseUnread(r.Context(), callerOf(r.Header, "", workspace), limit)
+	}
 	switch {
 	case err != nil:
 		g.Metrics.Request(e.Name(), metrics.Refused)
@@ -160,14 +167,17 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, api
 
 // read parses r's body. If that holds no conversation that we can follow, read
 // puts it back.
-func (e *endpoint) read(w http.ResponseWriter, r *http.Request) (*wire.Request, error) {
+func (e *endpoint) read(w http.ResponseWriter, r *http.Request, limit int) (*wire.Request, error) {
 	buf := buffers.Get().(*buffer)
 	defer buffers.Put(buf)
-	body, err := buf.read(w, r)
+	body, err := buf.read(w, r, int64(limit+headroom))
 	if err != nil {
 		return nil, err
 	}
 	request, err := e.Parse(body, &e.memo)
+	if len(body) > limit && (err != nil || !followable(request)) {
+		return nil, errTooLarge
+	}
 	if err != nil {
 		if prefix, _, _ := route.Split(r.URL.Path, e); prefix == "" {
 			return nil, &problem{http.StatusBadRequest, "invalid_request", "cannot read the request: " + err.Error()}

@@ -36,6 +36,8 @@ type live struct {
 	// thinking. It is not stored: a refusal costs nothing, and teaches it again.
 	staleThinking conversation.Seq
 	briefing      *briefing // the latest, or nil
+	// eighths is how much of the limit in bytes the latest turn took.
+	eighths int
 	// turns holds the context of each request that is being served.
 	turns []context.Context
 	used  time.Time

@@ -63,6 +63,9 @@ func (t *turn) obey(ctx context.Context, c order) error {
 	if err != nil {
 		return err
 	}
+	if warning := t.sizeWarning(); warning != "" && (c.Verb == "compact" || c.Verb == "status") {
+		text += "\n" + warning
+	}
 	t.out.say(signature+text, compact.Usage{Prompt: size})
 	answer := t.replyEvent(conversation.KindClientOnly)
 	answer.Origin = conversation.FromHandoff

@@ -23,6 +23,8 @@ type turn struct {
 	config  *config.Config
 	arrival *arrival
 	target  route.Target
+	// bytes is the size of the client's request.
+	bytes int
 	// hidden is the tools whose calls the gateway answers itself.
 	hidden []wire.Tool
 	// established is set if the request goes on from a stored reply.
@@ -41,6 +43,7 @@ func (g *Gateway) newTurn(r *http.Request, d wire.Dialect, request *wire.Request
 		config:  cfg,
 		arrival: g.newArrival(callerOf(r.Header, request.SessionHint, workspace), d, request),
 		target:  g.Routes.For(r, d, request),
+		bytes:   int(r.ContentLength),
 		hidden:  hiddenTools(cfg.History.Tools, request),
 	}
 }
@@ -78,6 +81,9 @@ func (t *turn) run(ctx context.Context) error {
 	}
 	if c, ok := t.order(); ok {
 		return t.obey(ctx, c)
+	}
+	if err := t.checkSize(ctx); err != nil {
+		return err
 	}
 	for rounds, more := 0, true; more; rounds++ {
 		prompt, round, err := t.ask(ctx, rounds)
@@ -182,7 +188,7 @@ func (t *turn) prepare(ctx context.Context) (*session.Prompt, error) {
 		}
 		switch {
 		case err == nil:
-			t.manual, t.focus, prompt.Record.Seq = false, "", t.view.Revision
+			t.manual, t.focus, prompt.Record.Seq, prompt.Record.Bytes = false, "", t.view.Revision, t.bytes
 			t.gateway.observePlan(t.session.ID(), prompt)
 			t.noteMain(prompt)
 			return prompt, nil

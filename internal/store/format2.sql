@@ -60,6 +60,8 @@ END;
 
 -- How many milliseconds a request was held for a summary.
 ALTER TABLE requests ADD COLUMN waited INTEGER NOT NULL DEFAULT 0;
+-- The size of the client's request.
+ALTER TABLE requests ADD COLUMN bytes INTEGER NOT NULL DEFAULT 0;
 
 -- The program that held the conversation, or ''. For a session of format 1, that is told by how its system
 -- text introduces the agent, or by where it came from: only the logs of Claude Code and Codex had ids.

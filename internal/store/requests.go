@@ -25,21 +25,23 @@ type Request struct {
 	Usage    compact.Usage
 	// Waited is how long the call was held for a summary.
 	Waited time.Duration
+	// Bytes is the size of the client's request to the gateway, or 0.
+	Bytes int
 }
 
 func (c conn) insertRequest(key int64, r *Request) error {
-	return c.exec(`INSERT INTO requests (session, seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output, waited)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	return c.exec(`INSERT INTO requests (session, seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output, waited, bytes)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		key, r.Seq, r.Time.UnixMilli(), r.Provider, r.Model, r.HistoryTools, r.Window, r.Trigger, r.Estimate, r.Usage.Prompt, r.Usage.Cached, r.Usage.Output,
-		r.Waited.Milliseconds())
+		r.Waited.Milliseconds(), r.Bytes)
 }
 
 func (c conn) requests(clauses string, values ...any) (found []Request, err error) {
-	const columns = "SELECT seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output, waited FROM requests "
+	const columns = "SELECT seq, time, provider, model, history_tools, window, trigger, estimate, prompt, cached, output, waited, bytes FROM requests "
 	err = c.each(columns+clauses, values, func(rows *sql.Rows) error {
 		var r Request
 		var millis, waited int64
-		err := rows.Scan(&r.Seq, &millis, &r.Provider, &r.Model, &r.HistoryTools, &r.Window, &r.Trigger, &r.Estimate, &r.Usage.Prompt, &r.Usage.Cached, &r.Usage.Output, &waited)
+		err := rows.Scan(&r.Seq, &millis, &r.Provider, &r.Model, &r.HistoryTools, &r.Window, &r.Trigger, &r.Estimate, &r.Usage.Prompt, &r.Usage.Cached, &r.Usage.Output, &waited, &r.Bytes)
 		r.Time, r.Waited = time.UnixMilli(millis), time.Duration(waited)*time.Millisecond
 		found = append(found, r)
 		return err

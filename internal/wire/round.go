@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// MaxBody bounds a request, and a stream with its framing. It allows 512
+	// MaxBody bounds a stream with its framing. It allows 512
 	// bytes for each token of a 128k-token reply.
 	MaxBody = 64 << 20
 	// maxReply bounds what is copied several times over: a reply that is not
