@@ -24,6 +24,9 @@ type sample struct {
 	Dialect fake.Dialect
 	Tools   []string
 	History []fake.Message
+	// Sees is what the user has put before the model, and Secret what they have redacted.
+	Sees   []string `json:",omitempty"`
+	Secret string   `json:",omitempty"`
 }
 
 // samplesFile lies beside the store that it describes.
@@ -56,7 +59,7 @@ func TestANewStoreOpens(t *testing.T) {
 func (s *stage) data() string { return filepath.Join(s.home, ".handoff") }
 
 // fillStore stores a hidden lookup, a changed key, an excerpt, a handoff and a fork
-// in each dialect, then a client's own compaction, a relay, a session of DSH and an import.
+// in each dialect, then a client's own compaction, pins, an edit, a redaction, a relay, a session of DSH and an import.
 func (s *stage) fillStore() {
 	s.model.Reload(func(o *fake.Options) {
 		turn := o.Turn
@@ -68,7 +71,9 @@ func (s *stage) fillStore() {
 		}
 	})
 	var samples []sample
-	note := func(a *agent) { samples = append(samples, sample{a.session(), a.Key, a.Dialect, a.Tools, a.History}) }
+	note := func(a *agent) {
+		samples = append(samples, sample{Session: a.session(), Key: a.Key, Dialect: a.Dialect, Tools: a.Tools, History: a.History})
+	}
 	url, kill := s.start(s.gateway())
 	for _, dialect := range fake.Dialects() {
 		a := s.agent(dialect, fmt.Sprint(firstPrompt, " 凉亭 ", dialect))
@@ -92,6 +97,19 @@ func (s *stage) fillStore() {
 	compacting.URL, compacting.Key = url, fmt.Sprint("new-", fake.Chat)
 	compacting.Header = http.Header{"X-Session-Id": {string(fake.Chat)}}
 	compacting.steps(1)
+	steered := s.agent(fake.Chat, firstPrompt+" Unlock the shed with "+gateCode+".")
+	steered.URL = url
+	steered.steps(8)
+	steered.Say("/compact")
+	steered.steps(1)
+	s.exits(0, "pin", steered.session(), "Use oak.")
+	s.exits(0, "pin", "--workspace", "default", "Mind the newts.")
+	handoff, _ := s.exits(0, "show", steered.session(), "--handoff")
+	s.write("edit.md", strings.Replace(handoff, "## Decisions\n(none)", "## Decisions\n- Paint it mauve.", 1))
+	s.exits(0, "edit", steered.session(), "--file", "edit.md")
+	s.redact(gateCode, true)
+	note(steered)
+	samples[len(samples)-1].Sees, samples[len(samples)-1].Secret = []string{"Use oak.", "Mind the newts.", "Paint it mauve.", "shed with [redacted]"}, gateCode
 	kill()
 
 	s.write("relay.yaml", "relay: {metric: context, thresholdTokens: 1000}")
@@ -115,6 +133,8 @@ func (s *stage) fillStore() {
 	s.write(filepath.Join(".handoff", samplesFile), string(described))
 }
 
+const gateCode = "gate-code-4417-2093"
+
 const savedChat = `[{"role":"user","content":"Oil the sundial."},{"role":"assistant","content":"It is oiled."}]`
 
 // checkStore opens a copy of what fillStore made: it is whole, it can be
@@ -132,6 +152,15 @@ func (s *stage) checkStore(folder string) {
 	for _, c := range samples {
 		a := &agent{stage: s, sessions: []string{c.Session}}
 		a.Client = &fake.Client{URL: url, Key: c.Key, Dialect: c.Dialect, Tools: c.Tools, History: c.History}
+		if c.Secret != "" {
+			s.storesNo(c.Secret)
+			if sent := a.next(s); strings.Contains(sent, c.Secret) || a.session() != c.Session {
+				s.Errorf("session %s became %s, and the model got:\n%s", c.Session, a.session(), sent)
+			} else {
+				s.contains(sent, c.Sees...)
+			}
+			continue
+		}
 		a.checkExport(1)
 		a.steps(1)
 		a.checkExport(1)

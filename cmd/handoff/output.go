@@ -44,9 +44,14 @@ func newLogger(w io.Writer) *slog.Logger {
 
 // printText prints conversation text exactly, unless w is a terminal.
 func printText(w io.Writer, text string) error {
-	if f, ok := w.(*os.File); ok && isatty.IsTerminal(f.Fd()) {
+	if isTerminal(w) {
 		text = printable(text)
 	}
 	_, err := io.WriteString(w, text+"\n")
 	return err
+}
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && isatty.IsTerminal(f.Fd())
 }

@@ -66,6 +66,7 @@ func newRootCommand() *cobra.Command {
 		a.importCommand(),
 		a.exportCommand(),
 		a.deleteCommand(),
+		a.redactCommand(),
 		a.pruneCommand(),
 		a.backupCommand(),
 		a.restoreCommand(),

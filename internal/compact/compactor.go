@@ -157,6 +157,14 @@ func (c *Compactor) Forget() {
 	c.ledger, c.used = document.Ledger{}, nil
 }
 
+// Reset is like Forget, and also drops any summary, for a host whose log has been rewritten.
+func (c *Compactor) Reset() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.abandon()
+	c.ledger, c.partial, c.used = document.Ledger{}, nil, nil
+}
+
 // Remembers reports whether a summary, or a failure to get one, would be lost with the Compactor.
 func (c *Compactor) Remembers() bool {
 	c.mu.Lock()

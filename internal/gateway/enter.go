@@ -76,7 +76,7 @@ func (a *arrival) unmatched() *match {
 
 // open returns the entrance to a new, empty session.
 func (a *arrival) open() entrance {
-	s := a.sessions.get(store.NewID())
+	s := a.session(store.NewID())
 	s.locked(func() { s.log, s.used = new(conversation.Log), time.Now() })
 	return entrance{session: s, change: store.Change{Create: &store.Session{
 		ID: s.ID(), Owner: a.owner, Workspace: a.workspace, Source: store.SourceGateway, Agent: a.agent(),
@@ -121,7 +121,7 @@ func (a *arrival) start(ctx context.Context) (entrance, error) {
 	} else if !found {
 		return a.open(), nil
 	}
-	parent := a.sessions.get(info.ID)
+	parent := a.session(info.ID)
 	v, err := parent.view(ctx, info.Head)
 	if err != nil {
 		return entrance{}, err

@@ -22,7 +22,9 @@ type arrival struct {
 	history  []*conversation.Message
 	store    *store.Store
 	sessions *sessions
-	log      *slog.Logger
+	// redactions are those that the request was masked with.
+	redactions *store.Redactions
+	log        *slog.Logger
 	// launched names the agent that the gateway was started for, if any.
 	launched string
 
@@ -200,10 +202,17 @@ func (m *match) forkedAt(e *conversation.Event) bool {
 	return !slices.ContainsFunc(own, func(e *conversation.Event) bool { return e.IsReply() })
 }
 
+// session returns a live session that is masked as the request is.
+func (a *arrival) session(id string) *live {
+	s := a.sessions.get(id)
+	s.redact(a.redactions)
+	return s
+}
+
 // load returns a match that has yet to be compared, or nil if the session is damaged: the client
 // has the whole conversation, which can go on without it.
 func (a *arrival) load(ctx context.Context, info store.Session) (*match, error) {
-	s := a.sessions.get(info.ID)
+	s := a.session(info.ID)
 	v, err := s.view(ctx, info.Head)
 	if errors.Is(err, store.ErrDamaged) {
 		a.log.Error("a session is damaged; its conversation goes on in a new session", "session", info.ID, "error", err)

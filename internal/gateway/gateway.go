@@ -19,6 +19,7 @@ import (
 	"github.com/handoff/handoff/internal/history"
 	"github.com/handoff/handoff/internal/metrics"
 	"github.com/handoff/handoff/internal/route"
+	"github.com/handoff/handoff/internal/secret"
 	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
@@ -148,8 +149,15 @@ func apiRoute(path string) string {
 
 // begin reads a request. It returns nil if that was all it took to answer it.
 func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, apiPath, workspace string) *turn {
+	redactions, err := g.Store.Redactions(r.Context())
+	if err != nil {
+		g.Log.Error("request failed", "error", problemOf(err))
+		g.Metrics.Request(e.Name(), metrics.Failed)
+		writeError(w, e, err)
+		return nil
+	}
 	limit := g.Config().Clients.MaxRequestBytes()
-	request, err := e.read(w, r, limit)
+	request, err := e.read(w, r, limit, redactions.Set)
 	if errors.Is(err, errTooLarge) {
 		err = g.refuseUnread(r.Context(), callerOf(r.Header, "", workspace), limit)
 	}
@@ -160,20 +168,23 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, api
 	case !followable(request):
 		g.passThrough(w, r, g.Routes.ProxyFor(r, e, request.Model, apiPath), e)
 	default:
-		return g.newTurn(r, e, request, workspace)
+		t := g.newTurn(r, e, request, workspace)
+		t.arrival.redactions = redactions
+		return t
 	}
 	return nil
 }
 
-// read parses r's body. If that holds no conversation that we can follow, read
+// read masks and parses r's body. If that holds no conversation that we can follow, read
 // puts it back.
-func (e *endpoint) read(w http.ResponseWriter, r *http.Request, limit int) (*wire.Request, error) {
+func (e *endpoint) read(w http.ResponseWriter, r *http.Request, limit int, secrets secret.Set) (*wire.Request, error) {
 	buf := buffers.Get().(*buffer)
 	defer buffers.Put(buf)
 	body, err := buf.read(w, r, int64(limit+headroom))
 	if err != nil {
 		return nil, err
 	}
+	body = secrets.JSON(body)
 	request, err := e.Parse(body, &e.memo)
 	if len(body) > limit && (err != nil || !followable(request)) {
 		return nil, errTooLarge

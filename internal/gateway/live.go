@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
@@ -22,7 +23,8 @@ type live struct {
 	*session.Session
 	store *store.Store
 	// fetched is guarded by sessions.mu.
-	fetched time.Time
+	fetched    time.Time
+	redactions atomic.Pointer[store.Redactions]
 
 	mu  sync.Mutex
 	log *conversation.Log // nil until loaded
@@ -104,6 +106,21 @@ func (s *live) admit(ctx context.Context, change store.Change, request *wire.Req
 		}
 		return nil
 	})
+}
+
+// redact brings the session up to some redactions. If they are new to it, it
+// drops the log, and all that was made from its text.
+func (s *live) redact(now *store.Redactions) {
+	if s.redactions.Swap(now) == now {
+		return
+	}
+	s.locked(func() {
+		if s.briefing != nil {
+			s.briefing.cancel()
+		}
+		s.log, s.latest, s.briefing = nil, nil, nil
+	})
+	s.Reset()
 }
 
 // The methods below are called with s.mu held.

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"io"
 	"log/slog"
 	"net/http"
@@ -19,8 +18,12 @@ var modelRoutes = []string{"/completions", "/embeddings", "/responses/compact"}
 // serveOther passes on a request that is for no dialect's route.
 func (g *Gateway) serveOther(w http.ResponseWriter, r *http.Request) {
 	u := g.Routes.Default()
-	api, fields := apiRoute(u.Relative(r.URL.Path)), peek(r)
+	api := apiRoute(u.Relative(r.URL.Path))
+	fields, err := g.peek(r)
 	switch {
+	case err != nil:
+		writeError(w, u.Dialect, err)
+		return
 	case r.Method == http.MethodGet && api == "/models" && len(g.Routes.Routed()) > 0:
 		g.serveModels(w, r)
 		return
@@ -45,19 +48,27 @@ func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, proxy *htt
 	proxy.ServeHTTP(w, r)
 }
 
-// peek returns the fields of a POST's JSON body, if it has one, and leaves it to be read again.
-func peek(r *http.Request) wire.Object {
+// peek returns the fields of a POST's JSON body, if it has one, and leaves it, masked, to be read again.
+func (g *Gateway) peek(r *http.Request) (wire.Object, error) {
 	const most = 16 << 20
 	kind := r.Header.Get("Content-Type")
 	if r.Method != http.MethodPost || r.ContentLength > most || kind != "" && !strings.Contains(kind, "json") {
-		return nil
+		return nil, nil
 	}
 	start, _ := io.ReadAll(io.LimitReader(r.Body, most)) // the proxy meets an error again
-	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(start), r.Body))
-	if body := string(start); wire.Check(body) == nil {
-		return wire.Members(body)
+	body := string(start)
+	defer func() { r.Body = io.NopCloser(io.MultiReader(strings.NewReader(body), r.Body)) }()
+	if wire.Check(body) != nil {
+		return nil, nil
 	}
-	return nil
+	secrets, err := g.Store.Redactions(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	if body = secrets.JSON(body); r.ContentLength > 0 {
+		r.ContentLength += int64(len(body) - len(start))
+	}
+	return wire.Members(body), nil
 }
 
 // looksLikeConversation reports whether some field is a list of things with roles.

@@ -125,6 +125,9 @@ func (im *Importer) importFile(ctx context.Context, r *Result, grown func()) (st
 			im.Progress(f.path, done, t.events)
 		},
 	}
+	if m.redactions, err = im.Store.Redactions(ctx); err != nil {
+		return store.Session{}, err
+	}
 	if err := replay(func(e *conversation.Event) error { return m.take(ctx, e) }); err != nil {
 		return store.Session{}, err
 	}

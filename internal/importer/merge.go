@@ -25,6 +25,8 @@ type merge struct {
 	described store.Session
 	envelope  store.Envelope
 	progress  func(done int)
+	// redactions make the file what the store has made of it.
+	redactions *store.Redactions
 
 	id     string // of the session being followed
 	parent string // of a fork: the session that was followed before
@@ -40,6 +42,10 @@ type merge struct {
 }
 
 func (m *merge) take(ctx context.Context, e *conversation.Event) error {
+	e, err := m.redactions.Masked(e)
+	if err != nil {
+		return err
+	}
 	for !m.appending {
 		have, err := m.next(ctx)
 		switch {

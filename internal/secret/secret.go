@@ -80,18 +80,23 @@ func multiplier(salt []byte) uint64 {
 
 func sieveOf(rolled uint64) uint16 { return uint16(rolled >> 48) }
 
-// Pieces returns the set of every run of a dozen bytes in the secrets, and of those that
-// are shorter. It finds what is left of a secret where a text was cut.
+// Pieces returns a set that finds what is left of secrets where a text was cut or split:
+// any dozen bytes of them, and any MinLength that have a digit, and so are hardly a word.
 func Pieces(secrets []string) Set {
 	const dozen = 12
-	var pieces, whole []string
+	var long, short, whole []string
 	for _, s := range secrets {
-		for i := 0; i+dozen <= len(s); i++ {
-			pieces = append(pieces, s[i:i+dozen])
+		for i := 0; i+MinLength <= len(s); i++ {
+			if i+dozen <= len(s) {
+				long = append(long, s[i:i+dozen])
+			}
+			if piece := s[i : i+MinLength]; strings.ContainsAny(piece, digits) {
+				short = append(short, piece)
+			}
 		}
 		if len(s) < dozen {
 			whole = append(whole, s)
 		}
 	}
-	return NewSet(Marks(append(pieces, whole...)))
+	return NewSet(Marks(slices.Concat(whole, long, short)))
 }

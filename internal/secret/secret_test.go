@@ -52,8 +52,8 @@ func TestJSON(t *testing.T) {
 }
 
 func TestPiecesFindWhatACutLeft(t *testing.T) {
-	got := Pieces([]string{"ghp_0a1b2c3d4e5f6g7h8i9j", "hunter22"}).Text("ghp_0a1b2c3d4e… …5f6g7h8i9j …4e5f6g7h8i9j, hunter22, ghp_0a1b2c3d4e5f6g7h8i9j")
-	if want := "[redacted]… …5f6g7h8i9j …[redacted], [redacted], [redacted]"; got != want {
+	got := Pieces([]string{"ghp_0a1b2c3d4e5f6g7h8i9j", "hunter22"}).Text("ghp_0a1b2c3d4e… …g7h8i9j …5f6g7h8i9j …4e5f6g7h8i9j, hunter22, ghp_0a1b2c3d4e5f6g7h8i9j")
+	if want := "[redacted]… …g7h8i9j …[redacted] …[redacted], [redacted], [redacted]"; got != want {
 		t.Errorf("got %q", got)
 	}
 }

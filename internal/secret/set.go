@@ -50,6 +50,16 @@ func (s Set) Text(text string) string {
 	return text
 }
 
+// Unmasked returns what the set leaves of secrets, one of which may contain an earlier one.
+func (s Set) Unmasked(secrets []string) (rest []string) {
+	for _, secret := range secrets {
+		if left := s.Text(secret); left != maskFor(secret) {
+			rest = append(rest, left)
+		}
+	}
+	return rest
+}
+
 // maxNesting is how many layers of escapes are seen through: a call's arguments
 // may hold a command that writes JSON.
 const maxNesting = 3
@@ -118,12 +128,18 @@ func mask(text string, found []span) string {
 	done := 0
 	for _, at := range found {
 		b.WriteString(text[done:at.start])
-		if strings.Trim(text[at.start:at.end], "0123456789") == "" {
-			b.WriteString(strings.Repeat("9", at.end-at.start)) // a call's arguments may have it outside quotes
-		} else {
-			b.WriteString(Mask)
-		}
+		b.WriteString(maskFor(text[at.start:at.end]))
 		done = at.end
 	}
 	return b.String() + text[done:]
+}
+
+const digits = "0123456789"
+
+// maskFor gives a number another number, because a call's arguments may have it outside quotes.
+func maskFor(secret string) string {
+	if strings.Trim(secret, digits) == "" {
+		return strings.Repeat("9", len(secret))
+	}
+	return Mask
 }

@@ -128,5 +128,8 @@ func (s *Session) Unload() (remembers bool) {
 	return s.compactor.Remembers()
 }
 
+// Reset drops all that was made from the log's text, for a host whose log has been redacted.
+func (s *Session) Reset() { s.compactor.Reset() }
+
 // Close aborts a running summary and waits for it.
 func (s *Session) Close() { s.compactor.Close() }

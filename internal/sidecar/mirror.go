@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/handoff/handoff/internal/conversation"
@@ -32,6 +33,8 @@ type mirror struct {
 	// log is nil until it is needed.
 	log     *conversation.Log
 	decoder *dsh.Decoder
+	// redactions are those that the log is masked with.
+	redactions *store.Redactions
 	// enrolled is set once the store has had the session.
 	enrolled bool
 	// predecessors is empty until a relay is known to have started the session.
@@ -68,8 +71,7 @@ func (sc *sidecar) session(id string) (*mirror, error) {
 // request may bring records, which saves the bundle a feed.
 func inSession[P, R any](sc *sidecar, f func(context.Context, *mirror, P) (R, error)) method {
 	return func(ctx context.Context, params string) (any, error) {
-		fields := wire.Members(params)
-		s, err := sc.session(fields.Text("session"))
+		s, err := sc.session(wire.Members(params).Text("session"))
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +80,11 @@ func inSession[P, R any](sc *sidecar, f func(context.Context, *mirror, P) (R, er
 		if err := sc.load(ctx, s); err != nil {
 			return nil, err
 		}
-		if err := sc.take(ctx, s, fields.Array("records")); err != nil {
+		if err := sc.redact(ctx, s); err != nil {
+			return nil, err
+		}
+		params = s.redactions.JSON(params)
+		if err := sc.take(ctx, s, wire.Members(params).Array("records")); err != nil {
 			return nil, fmt.Errorf("session %s: %w", s.ID(), err)
 		}
 		return handle(func(ctx context.Context, p P) (R, error) { return f(ctx, s, p) })(ctx, params)
@@ -177,6 +183,22 @@ func (sc *sidecar) load(ctx context.Context, s *mirror) error {
 	// Another process may have added more, which the bundle has not vouched for.
 	events = conversation.UpTo(events, s.opened)
 	s.log, s.decoder = conversation.NewLog(events), dsh.Resume(events)
+	return nil
+}
+
+// redact masks in the log what has been redacted since the last request, so that
+// no later handoff repeats it. DSH's own log is out of our reach.
+func (sc *sidecar) redact(ctx context.Context, s *mirror) error {
+	now, err := sc.store.Redactions(ctx)
+	if err != nil || now == s.redactions {
+		return err
+	}
+	events := slices.Clone(s.log.Events())
+	if err := now.MaskAll(events); err != nil {
+		return err
+	}
+	s.log, s.redactions = conversation.NewLog(events), now
+	s.Reset()
 	return nil
 }
 

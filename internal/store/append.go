@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/handoff/handoff/internal/conversation"
 )
 
@@ -19,7 +16,8 @@ type Change struct {
 	Create *Session
 	// Head is the newest seq that the writer has seen. If the session has another, Append returns ErrStale.
 	Head conversation.Seq
-	// Events are numbered and dated, and follow Head.
+	// Events are numbered and dated, and follow Head. One that holds a redacted secret is
+	// replaced, in this slice, with the masked copy that is stored.
 	Events []*conversation.Event
 	// Echo, if set, is a stored reply as the client sent it back. Its raw form replaces the one
 	// assembled from the stream; its seq and hash stay.
@@ -54,7 +52,10 @@ func (s *Store) Append(ctx context.Context, id string, change Change) error {
 }
 
 func (s *Store) append(ctx context.Context, id string, change Change) error {
-	return s.db.write(ctx, func(tx conn) error {
+	return s.writeMasked(ctx, func(tx conn, r *Redactions) error {
+		if err := r.maskChange(&change); err != nil {
+			return err
+		}
 		if change.Create != nil {
 			if err := tx.create(change.Create); err != nil {
 				return err
@@ -129,15 +130,12 @@ func (c conn) insertEvent(key int64, e *conversation.Event) error {
 	if e.PrefixHash != 0 {
 		prefixHash = e.PrefixHash
 	}
-	raw := []byte(e.Raw)
-	if e.Dialect == "" {
-		var err error
-		if raw, err = json.Marshal(e.Content, jsontext.AllowInvalidUTF8(true)); err != nil {
-			return err
-		}
+	raw, err := storedForm(e.Message)
+	if err != nil {
+		return err
 	}
-	err := c.exec(`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, key, e.Seq, e.Kind, e.Origin, e.Time.UnixMilli(), first, last, prefixHash, e.Hash[:], e.Dialect, raw)
+	err = c.exec(`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, key, e.Seq, e.Kind, e.Origin, e.Time.UnixMilli(), first, last, prefixHash, e.Hash[:], e.Dialect, []byte(raw))
 	if cp := e.Checkpoint; cp != nil && err == nil {
 		err = c.exec(`INSERT INTO checkpoints (session, seq, through, window, mechanical, method, before, after, summary, amendment, pins)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, key, e.Seq, cp.Through, cp.Window, cp.Method == conversation.Mechanical,

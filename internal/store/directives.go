@@ -65,7 +65,8 @@ func (s *Store) Pins(ctx context.Context) ([]PinRecord, error) {
 // Pin adds a pin to its workspace or, if it has none, to a session and to all that descend
 // from it. It returns the pin with its number.
 func (s *Store) Pin(ctx context.Context, id string, pin conversation.Pin) (conversation.Pin, error) {
-	err := s.db.write(ctx, func(tx conn) error {
+	err := s.writeMasked(ctx, func(tx conn, r *Redactions) error {
+		pin.Text = r.Text(pin.Text)
 		err := tx.one("INSERT INTO pins (workspace, text, time) VALUES (nullif(?, ''), ?, ?) RETURNING id",
 			args(pin.Workspace, pin.Text, time.Now().UnixMilli()), &pin.ID)
 		if err != nil || pin.Workspace != "" {
@@ -104,13 +105,13 @@ func (s *Store) Amendments(ctx context.Context, id string) (all []conversation.A
 
 // Amend adds an amendment to a session. It returns ErrStale if another has taken its number.
 func (s *Store) Amend(ctx context.Context, id string, a conversation.Amendment) error {
-	return s.db.write(ctx, func(tx conn) error {
+	return s.writeMasked(ctx, func(tx conn, r *Redactions) error {
 		key, _, err := tx.key(id)
 		if err != nil {
 			return err
 		}
 		err = tx.one(`INSERT INTO amendments (session, n, undo, summary, through, asked, time) VALUES (?, ?, ?, ?, ?, ?, ?)
-			ON CONFLICT DO NOTHING RETURNING n`, args(key, a.N, a.Undo, a.Summary, a.Through, a.Asked, time.Now().UnixMilli()), &a.N)
+			ON CONFLICT DO NOTHING RETURNING n`, args(key, a.N, a.Undo, r.Text(a.Summary), a.Through, a.Asked, time.Now().UnixMilli()), &a.N)
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrStale
 		}
@@ -121,11 +122,11 @@ func (s *Store) Amend(ctx context.Context, id string, a conversation.Amendment) 
 // RequestCompaction asks whichever gateway serves a session's next request to
 // hand off first. The focus, which may be empty, says what the summary must keep.
 func (s *Store) RequestCompaction(ctx context.Context, id, focus string) error {
-	return s.db.write(ctx, func(tx conn) error {
+	return s.writeMasked(ctx, func(tx conn, r *Redactions) error {
 		key, _, err := tx.key(id)
 		if err != nil {
 			return err
 		}
-		return tx.exec("UPDATE sessions SET compact_requested = 1, compact_focus = ?, compact_failure = '' WHERE key = ?", focus, key)
+		return tx.exec("UPDATE sessions SET compact_requested = 1, compact_focus = ?, compact_failure = '' WHERE key = ?", r.Text(focus), key)
 	})
 }

@@ -32,13 +32,18 @@ func (c conn) setEnvelope(key int64, e *Envelope) error {
 	if err := c.one("SELECT envelope FROM sessions WHERE key = ?", args(key), &old); err != nil {
 		return err
 	}
-	sum := sha256.Sum256([]byte(e.Dialect + "\n" + e.Body))
-	hash := sum[:16]
-	if err := c.exec("INSERT OR IGNORE INTO envelopes (hash, dialect, body) VALUES (?, ?, ?)", hash, e.Dialect, []byte(e.Body)); err != nil {
+	hash, err := c.putEnvelope(e)
+	if err != nil {
 		return err
 	}
 	if err := c.exec("UPDATE sessions SET envelope = ? WHERE key = ?", hash, key); err != nil {
 		return err
 	}
 	return c.exec("DELETE FROM envelopes WHERE hash = ? AND "+envelopeUnused, old)
+}
+
+func (c conn) putEnvelope(e *Envelope) (hash []byte, _ error) {
+	sum := sha256.Sum256([]byte(e.Dialect + "\n" + e.Body))
+	hash = sum[:16]
+	return hash, c.exec("INSERT OR IGNORE INTO envelopes (hash, dialect, body) VALUES (?, ?, ?)", hash, e.Dialect, []byte(e.Body))
 }

@@ -9,13 +9,22 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/handoff/handoff/internal/conversation"
 )
 
 // Events returns a session's whole log, with what it inherited.
 func (s *Store) Events(ctx context.Context, id string) ([]*conversation.Event, error) {
-	return s.From(ctx, id, math.MinInt64, math.MaxInt)
+	r, err := s.redactions(s.db.reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	events, err := s.From(ctx, id, math.MinInt64, math.MaxInt)
+	if err != nil {
+		return nil, err
+	}
+	return events, r.MaskAll(events) // Redact may not have reached them yet
 }
 
 var errUnreadable = errors.New("cannot be read")
@@ -63,4 +72,13 @@ func (s *Store) message(dialect, raw string) (*conversation.Message, error) {
 		return nil, errors.New("the stored message is damaged") // the decoder's words may quote it
 	}
 	return conversation.Plain(c), nil
+}
+
+// storedForm is the inverse of Store.message.
+func storedForm(m *conversation.Message) (string, error) {
+	if m.Dialect != "" {
+		return m.Raw, nil
+	}
+	raw, err := json.Marshal(m.Content, jsontext.AllowInvalidUTF8(true))
+	return string(raw), err
 }

@@ -85,3 +85,12 @@ CREATE INDEX rewrites_by_event ON rewrites (event);
 
 -- The keys of deleted sessions whose rows in other tables have yet to be deleted.
 CREATE TABLE discarded (session INTEGER PRIMARY KEY) STRICT;
+
+-- What is kept of each redacted secret: a secret.Mark.
+CREATE TABLE redactions (
+  id     INTEGER PRIMARY KEY,
+  salt   BLOB NOT NULL,
+  length INTEGER NOT NULL,
+  sum    BLOB NOT NULL,
+  sieve  INTEGER NOT NULL
+) STRICT;

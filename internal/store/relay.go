@@ -37,7 +37,8 @@ func (c conn) updateRelay(id string, update RelayUpdate) error {
 // of its own, which may have been stored already.
 func (s *Store) RecordRelay(ctx context.Context, child Session) error {
 	child.Relation = Relay
-	return s.db.write(ctx, func(tx conn) error {
+	return s.writeMasked(ctx, func(tx conn, r *Redactions) error {
+		child.Title = r.Text(child.Title)
 		key, _, err := tx.key(child.ID)
 		if errors.Is(err, ErrNotFound) {
 			return tx.create(&child)

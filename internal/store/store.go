@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/search/index"
@@ -46,6 +47,8 @@ type Store struct {
 	only *string
 	// scratch is the temporary folder of a store that cannot be written.
 	scratch string
+
+	redacted atomic.Pointer[Redactions]
 
 	following sync.Mutex
 	opened    fs.FileInfo // the log's file

@@ -1,0 +1,121 @@
+package gateway
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/handoff/handoff/internal/store"
+	fake "github.com/handoff/handoff/internal/testkit/fakemodel"
+	"github.com/handoff/handoff/internal/wire"
+	"github.com/handoff/handoff/internal/wire/dialects"
+)
+
+const pastedKey = `sk-7Hq/2"ö&Zx9Lm4Tt`
+
+// redact runs as a shell beside the gateway would, and returns how many calls the model has had.
+func (r *rig) redact() int {
+	other := must(store.Open(r.Context(), r.dir, dialects.Read))
+	defer other.Close()
+	must(other.Redact(r.Context(), []string{pastedKey}))
+	return len(r.model.Calls())
+}
+
+func (r *rig) neverSawTheKey(since int) {
+	r.Helper()
+	for i, call := range r.model.Calls()[since:] {
+		if strings.Contains(call.Render(), "Zx9Lm4Tt") {
+			r.Fatalf("call %d after the redaction has the key:\n%s", i+1, call.Render())
+		}
+	}
+}
+
+func TestARedactedSessionGoesOn(t *testing.T) {
+	places := map[string]func(*client){
+		"first prompt": func(c *client) { c.History = nil; c.Say("Deploy with " + pastedKey + ".") },
+		"system text":  func(c *client) { c.System += " The key is " + pastedKey },
+		"later words":  func(c *client) { c.work(2); c.ask("Use " + pastedKey + " now.") },
+		"result":       func(c *client) { c.work(2); c.next("KEY=" + pastedKey) },
+		"reply": func(c *client) {
+			c.rig.script(fake.Reply{Text: "The key is " + pastedKey})
+			c.send()
+		},
+		"pin": func(c *client) { c.work(1); c.tell("handoff: pin The key is "+pastedKey, "pin 1") },
+	}
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		for name, place := range places {
+			for _, steps := range []int{1, 14} {
+				t.Run(name, func(t *testing.T) {
+					r := newRig(t, d, fake.Options{}, "")
+					c := r.client()
+					place(c)
+					c.work(steps)
+					since := r.redact()
+					c.workUntilHandoff()
+					c.ask("Again: " + pastedKey)
+					r.shows("Again: [redacted]", 1)
+					r.neverSawTheKey(since)
+					equal(t, "sessions", r.sessionCount(), 1)
+					if strings.Contains(string(c.export()), "Zx9Lm4Tt") {
+						t.Error("the export has the key")
+					}
+				})
+			}
+		}
+	})
+}
+
+func TestAReplyThatSaysARedactedSecretDoesNotFork(t *testing.T) {
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		r := newRig(t, d, fake.Options{}, "")
+		c := r.client()
+		c.work(1)
+		r.redact()
+		r.script(fake.Reply{Text: "Is it " + pastedKey + "?"})
+		c.work(4)
+		r.neverSawTheKey(0)
+		equal(t, "sessions", r.sessionCount(), 1)
+	})
+}
+
+func TestASummaryWrittenBeforeARedactionIsDropped(t *testing.T) {
+	r := newRig(t, fake.Chat, fake.Options{Summary: func(request *fake.Request) fake.Reply {
+		if strings.Contains(request.Render(), "Zx9Lm4Tt") {
+			return fake.Reply{Text: strings.Replace(fake.ValidSummary, "everything so far", pastedKey, 1)}
+		}
+		return fake.Reply{Text: fake.ValidSummary}
+	}}, "")
+	c := r.client()
+	c.work(1)
+	c.ask("Use " + pastedKey)
+	for len(r.summaries()) == 0 {
+		c.work(1)
+		for r.gateway.sessions.get(c.session).Busy() {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	equal(t, "handoffs", len(c.handoffs()), 0)
+	since := r.redact()
+	c.workUntilHandoff()
+	r.neverSawTheKey(since)
+}
+
+func TestWhatPassesThroughIsMasked(t *testing.T) {
+	bodies := make(chan string, 2)
+	r := newModel(t, fake.Responses, fake.Options{}, "")
+	r.upstream = listen(t, http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		if request.Method == http.MethodPost {
+			bodies <- string(must(io.ReadAll(request.Body)))
+		}
+	}))
+	url := r.serve()
+	r.redact()
+	for _, path := range []string{"/v1/embeddings", "/v1/responses"} {
+		body := `{"model":"m","previous_response_id":"r","input":` + wire.Marshal(pastedKey) + `}`
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, url+path, strings.NewReader(body)))
+		_ = must(http.DefaultClient.Do(request)).Body.Close()
+		equal(t, path, <-bodies, `{"model":"m","previous_response_id":"r","input":"[redacted]"}`)
+	}
+}
