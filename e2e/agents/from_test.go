@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ func (u *user) takeOver(a agent, window, reports int) *fakemodel.Server {
 		last := lastTurn(r)
 		switch {
 		case len(r.Tools) == 0:
-			return fakemodel.Reply{Text: "A title" + lastMark}
+			return fakemodel.Reply{Text: "A title"}
 		case last.CallID == "":
 			return s.call("search", searchTool, object{"query": "vault code stencilled"})
 		case last.CallID == "search":
@@ -113,7 +114,8 @@ func TestTakeoverInATerminal(t *testing.T) {
 			u := newUser(t, a)
 			u.from = u.importEarlierWork()
 			u.takeOver(a, window, 0)
-			u.countHandoffs(harness.RunInTerminal(t, u.agentCommand(nil), harness.Cue{Word: vaultCode, Key: quit[a.program]}))
+			dismiss := harness.Cue{Key: "\x7f"} // Cline opens with an offer, which any key closes
+			u.countHandoffs(harness.RunInTerminal(t, u.agentCommand(nil), dismiss, harness.Cue{Word: lastMark, Key: quit[a.program]}))
 			u.checkSuccessor(u.from, a.program)
 		})
 	}
@@ -135,37 +137,41 @@ func TestAiderTakesOver(t *testing.T) {
 	u.checkSuccessor(u.from, "aider")
 }
 
-var wayOut = regexp.MustCompile(`handoff: The agent's requests have grown .* run --from (\w+) `)
+var wayOut = regexp.MustCompile(`over the limit of 1 MB.* run --from (\w+) `)
 
-// An agent reads on until it is refused, and then follows the advice.
+// An agent reads on until it is refused, and then the log's advice is followed.
 func TestPastTheRequestLimit(t *testing.T) {
+	// There is one for each dialect. Codex gives up, and the others compact by themselves.
+	goesOn := map[string]bool{"pi": true, "codex": false, "claude": true}
 	for _, a := range agents() {
-		if !slices.Contains([]string{"pi", "codex", "claude"}, a.program) && os.Getenv("ALL") == "" { // one for each dialect
+		if _, ok := goesOn[a.program]; !ok {
 			continue
 		}
 		t.Run(a.program, func(t *testing.T) {
 			u := newUser(t, a)
 			u.write(u.home, map[string]string{".handoff/config.yaml": "clients: {maxRequestMB: 1}"})
-			u.write(u.project, map[string]string{"own.yaml": a.settings["own.yaml"]})
+			advice := func() []string {
+				log, _ := os.ReadFile(filepath.Join(u.home, ".handoff/run.log"))
+				return wayOut.FindStringSubmatch(string(log))
+			}
 			s := &script{t: t, agent: a, dir: u.project, size: 2 * longReport}
 			u.serve(fakemodel.Options{Window: 64 << 10, Turn: func(r *fakemodel.Request) fakemodel.Reply {
 				s.mu.Lock()
 				defer s.mu.Unlock()
-				if len(r.Tools) == 0 || s.reports == 90 {
+				if len(r.Tools) == 0 || advice() != nil || s.reports == 150 {
 					return fakemodel.Reply{Text: "That is all."}
 				}
 				return s.readReport()
 			}})
-			said, _ := u.agentCommand(append(slices.Clone(unattended[a.program]), firstPrompt)).CombinedOutput() // it may fail
-			t.Log(s.reports, tail(string(said)))
-			t.Log(tail(u.read(".handoff/run.log")))
-			t.Log(u.output(u.command("sessions", "--all")))
-			advice := wayOut.FindSubmatch(said)
-			if advice == nil || !strings.Contains(u.read(".handoff/run.log"), "over the limit of 1 MB") {
-				t.Fatalf("want a refusal and advice, got %s", tail(string(said)))
+			said, err := u.agentCommand(append(slices.Clone(unattended[a.program]), firstPrompt)).CombinedOutput()
+			if advice() == nil || (err == nil) != goesOn[a.program] {
+				t.Fatalf("advice %q, error %v, after %s", advice(), err, tail(string(said)))
+			}
+			u.from = advice()[1]
+			if _, last, _ := strings.Cut(string(said), "handoff: The agent's requests"); err != nil && !strings.Contains(last, u.from) {
+				t.Errorf("the run's last words name no way out: %s", tail(string(said)))
 			}
 
-			u.from = string(advice[1])
 			u.takeOver(a, window, 0)
 			u.ask(unattended[a.program], "", firstAnswer)
 		})
