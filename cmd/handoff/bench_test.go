@@ -72,13 +72,20 @@ func (b *bench) stop() {
 	b.check(b.process.Wait())
 }
 
-// megabytes reads a line of the process's status, such as VmRSS.
-func (b *bench) megabytes(field string) (mb float64) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", b.process.Process.Pid))
-	b.check(err)
+// megabytes reads a line of the gateway's status, such as VmRSS.
+func (b *bench) megabytes(field string) float64 {
+	mb := statusMegabytes(b.process, field)
+	if mb == 0 {
+		b.Fatalf("the gateway has no %s", field)
+	}
+	return mb
+}
+
+// statusMegabytes returns 0 for a process that has ended.
+func statusMegabytes(cmd *exec.Cmd, field string) (mb float64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
 	_, rest, _ := strings.Cut(string(status), field+":")
-	_, err = fmt.Sscan(rest, &mb)
-	b.check(err)
+	_, _ = fmt.Sscan(rest, &mb)
 	return mb / 1024
 }
 
