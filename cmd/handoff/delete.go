@@ -28,12 +28,22 @@ func (a *app) deleteCommand() *cobra.Command {
 				if err != nil {
 					return fmt.Errorf("nothing was deleted: %w", err)
 				}
+				defer a.nameCopies(cmd.ErrOrStderr())
 				return deleteSessions(ctx, cmd.ErrOrStderr(), st, ids, withForks)
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&withForks, "forks", false, "also erase every session that branched from them")
 	return cmd
+}
+
+// nameCopies tells whoever erases something where it may live on.
+func (a *app) nameCopies(w io.Writer) {
+	if dir, err := a.dataDir(); err == nil {
+		for _, path := range store.Copies(dir) {
+			fmt.Fprintf(w, "%s is an old copy of the store, and may still hold what was erased.\n", path)
+		}
+	}
 }
 
 func resolveToDelete(ctx context.Context, st *store.Store, prefixes []string) (ids []string, _ error) {

@@ -21,6 +21,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		Short:   "Erase the sessions that have not been used for some time",
 		Example: "  handoff prune --older-than 30d --dry-run",
 		Args:    cobra.NoArgs,
+		PreRunE: onlyThePerson,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			age, err := a.pruningAge(period, cmd.Flags().Changed("older-than"))
 			if err != nil {
@@ -49,6 +50,7 @@ func (a *app) pruneCommand() *cobra.Command {
 				fmt.Fprintf(cmd.ErrOrStderr(), "Sessions that would be erased: %d. Nothing was changed.\n", len(sessions))
 			default:
 				fmt.Fprintf(cmd.ErrOrStderr(), "Sessions erased: %d. The store took %s, and now takes %s.\n", len(sessions), megabytes(size), megabytes(store.Bytes(dir)))
+				a.nameCopies(cmd.ErrOrStderr())
 			}
 			return err
 		},

@@ -359,4 +359,23 @@ func TestATruncatedStoreNamesItsRemedy(t *testing.T) {
 	s.contains(stderr, "The damaged file is kept as")
 	exported, _ := s.exits(0, "export", "old-0")
 	s.contains(exported, oldSecret)
+	for _, command := range []string{"delete old-0", "prune --older-than 30d"} {
+		_, stderr = s.exits(0, strings.Fields(command)...)
+		s.contains(stderr, "handoff.db.damaged-", "may still hold")
+	}
+}
+
+func TestAStoreTruncatedToNothingIsNotTakenForANewOne(t *testing.T) {
+	s, path := newStage(t), filepath.Join(".handoff", "handoff.db")
+	s.check(smallArchive.write(t.Context(), s.data()))
+	s.exits(0, "backup", "saved")
+	s.write(path, "")
+	for _, command := range []string{"sessions", "repair", "backup again"} {
+		_, stderr := s.exits(1, strings.Fields(command)...)
+		s.contains(stderr, "truncated to nothing", "`handoff restore`")
+	}
+	s.exits(0, "restore", "saved")
+	s.wantCensus(smallArchive, s.data(), 6, 6)
+	s.check(os.Remove(filepath.Join(s.home, path)))
+	s.exits(0, "sessions")
 }

@@ -15,17 +15,19 @@ var ErrOccupied = errors.New("the store holds sessions, which a restore would ov
 // Backup writes one consistent state of the log in dir to a new file that only its owner can read.
 // It holds no writer up, and leaves a store that it can write to in the format that it has.
 func Backup(ctx context.Context, dir, file string) error {
-	if _, err := os.Lstat(file); err == nil {
-		return fmt.Errorf("%s exists, and a backup overwrites nothing", file)
-	} else if !Exists(dir) {
-		return fmt.Errorf("there is no store in %s", dir)
+	if _, err := os.Lstat(filepath.Clean(file)); err == nil {
+		return fmt.Errorf("%q exists, and a backup overwrites nothing", filepath.Clean(file))
+	} else if err := checkPresent(dir); err != nil {
+		return err
 	}
 	return withDraft(file, func(draft string) error {
 		err := using(filepath.Join(dir, logFile), nil, func(db *database) error { return db.copyInto(ctx, draft) })
 		if errors.Is(err, ErrReadOnly) || errors.Is(err, ErrFull) {
 			var s *Store
 			if s, err = openFrozen(ctx, dir, nil); err == nil {
-				err = errors.Join(s.db.copyInto(ctx, draft), s.Close())
+				if err = errors.Join(s.db.copyInto(ctx, draft), s.Close()); errors.Is(err, ErrFull) {
+					return fmt.Errorf("there is no room for %s: choose another disk", file)
+				}
 			}
 		}
 		if err != nil {

@@ -21,7 +21,9 @@ type Health struct {
 // Inspect checks every page of the log in dir, which must hold a store. Unlike
 // [Open], it upgrades nothing. Its errors hold no conversation text.
 func Inspect(ctx context.Context, dir string) (h Health, err error) {
-	err = using(filepath.Join(dir, logFile), nil, func(db *database) error { return h.read(db.reader(ctx)) })
+	if err = checkPresent(dir); err == nil {
+		err = using(filepath.Join(dir, logFile), nil, func(db *database) error { return h.read(db.reader(ctx)) })
+	}
 	h.Bytes = Bytes(dir)
 	return h, err
 }
@@ -63,8 +65,11 @@ func (h *Health) read(c conn) error {
 	return fmt.Errorf("%w (%s)", ErrDamaged, strings.Join(strings.Fields(verdict), " "))
 }
 
-// checkEvents finds the damage that SQLite cannot see, since it keeps no checksums.
-func (c conn) checkEvents(read Reader) error {
+// check is like read, and also finds the damage that SQLite cannot see, since it keeps no checksums.
+func (h *Health) check(c conn, read Reader) error {
+	if err := h.read(c); err != nil || h.Format == 0 {
+		return err
+	}
 	return c.eachUnreadable(read, func(id int64) error { return fmt.Errorf("%w (event %d %w)", ErrDamaged, id, errUnreadable) })
 }
 

@@ -11,8 +11,8 @@ import (
 // Expired returns the sessions last used before some moment, the newest first, without those that
 // a fork still in use inherits from.
 func (s *Store) Expired(ctx context.Context, before time.Time) ([]Session, error) {
-	return s.visible(ctx, `s.key NOT IN (WITH RECURSIVE kept (key, parent, parent_seq) AS (
-			SELECT key, parent, parent_seq FROM sessions WHERE updated >= ?2 OR workspace != ?1
+	return s.db.reader(ctx).sessions(`WHERE s.key NOT IN (WITH RECURSIVE kept (key, parent, parent_seq) AS (
+			SELECT key, parent, parent_seq FROM sessions WHERE updated >= ?
 			UNION
 			SELECT a.key, a.parent, a.parent_seq FROM kept JOIN sessions a ON a.key = kept.parent WHERE kept.parent_seq IS NOT NULL)
 		SELECT key FROM kept) ORDER BY s.key DESC`, before.UnixMilli())

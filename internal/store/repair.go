@@ -23,24 +23,20 @@ type Repaired struct {
 // Repair checks all of the log in dir. If that is damaged, it is copied aside, and replaced with what
 // can be read of it. For a sound log the result is nil.
 func Repair(ctx context.Context, dir string, read Reader) (*Repaired, error) {
-	if !Exists(dir) {
-		return nil, fmt.Errorf("there is no store in %s", dir)
+	if err := checkPresent(dir); err != nil {
+		return nil, err
 	}
 	return repair(ctx, filepath.Join(dir, logFile), read)
 }
 
 func repair(ctx context.Context, path string, read Reader) (*Repaired, error) {
-	err := using(path, nil, func(db *database) error {
-		var h Health
-		if err := h.read(db.reader(ctx)); err != nil || h.Format == 0 {
-			return err
-		}
-		return db.reader(ctx).checkEvents(read)
+	err := withRoom(path, func(bool) error {
+		return using(path, nil, func(db *database) error { return new(Health).check(db.reader(ctx), read) })
 	})
 	if !errors.Is(err, ErrDamaged) {
 		return nil, err
 	}
-	r := &Repaired{Kept: path + ".damaged-" + time.Now().Format("20060102-150405.000")}
+	r := &Repaired{Kept: path + damagedMark + time.Now().Format("20060102-150405.000")}
 	err = replaceLog(ctx, path, func(draft string) (err error) {
 		if err := copyPages(ctx, path, r.Kept); err != nil {
 			return err

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,25 +12,43 @@ import (
 	"modernc.org/sqlite"
 )
 
-var errChanged = errors.New("another program wrote to the store meanwhile, so it was left as it is: stop the agents that use it, and try again")
+var errChanged = errors.New("another program wrote to the same files meanwhile, so nothing was changed: stop it or let it finish, and try again")
+
+// These follow the name of the file that a copy is of.
+const draftMark, damagedMark = ".partial-", ".damaged-"
+
+// Copies returns the files in dir that a repair has kept, or a killed command has left behind.
+// Nothing that is erased from the store is erased from them.
+func Copies(dir string) []string {
+	path := filepath.Join(dir, logFile)
+	return append(startingWith(path+damagedMark), startingWith(path+draftMark)...)
+}
+
+// startingWith returns the paths that begin with prefix, whatever characters that has.
+func startingWith(prefix string) (paths []string) {
+	dir, start := filepath.Split(prefix)
+	entries, _ := os.ReadDir(filepath.Clean(dir)) // whoever uses the folder says what is wrong with it
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), start) {
+			paths = append(paths, dir+entry.Name())
+		}
+	}
+	return paths
+}
 
 // withDraft gives f an empty, private file beside path, and removes it unless f has moved it. So it
 // does with drafts that a killed process left behind.
 func withDraft(path string, f func(draft string) error) error {
-	dir, prefix := filepath.Dir(path), filepath.Base(path)+".partial-"
-	entries, _ := os.ReadDir(dir) // creating the draft says what is wrong
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) {
-			_ = os.Remove(filepath.Join(dir, entry.Name())) // it is in nobody's way
-		}
-	}
-	draft, err := os.CreateTemp(dir, prefix)
+	_ = removeFiles(startingWith(path + draftMark)...) // they are in nobody's way
+	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+draftMark)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot create a file in %s: %w", filepath.Dir(path), cmp.Or(errors.Unwrap(err), err))
 	}
 	name, err := filepath.Abs(draft.Name()) // SQLite takes a name that starts with "file:" for a URL
 	if err = errors.Join(err, draft.Close()); err == nil {
-		err = f(name)
+		if err = f(name); err != nil && !exists(name) {
+			err = errChanged
+		}
 	}
 	return errors.Join(err, removeDatabase(draft.Name()))
 }
@@ -47,14 +67,17 @@ func putInPlace(draft, path string) error {
 
 // finishDraft makes a draft of any format what Open would make it, and checks all of it.
 func finishDraft(ctx context.Context, draft string, read Reader) (h Health, err error) {
-	db, _, err := openLog(ctx, draft)
-	if err != nil {
-		return h, err
-	}
-	if err = h.read(db.reader(ctx)); err == nil {
-		err = db.reader(ctx).checkEvents(read)
-	}
-	return h, errors.Join(err, db.emptyWAL(ctx), db.pool.close())
+	// If another process has cleared the draft away, Open would put an empty store in its place.
+	err = using(draft, nil, func(db *database) error {
+		if err := db.migrate(ctx, migrations); err != nil {
+			return err
+		}
+		if err := h.check(db.reader(ctx), read); err != nil {
+			return err
+		}
+		return db.emptyWAL(ctx)
+	})
+	return h, err
 }
 
 // replaceLog replaces the log at path with the draft that build makes, unless another process writes
@@ -63,13 +86,11 @@ func finishDraft(ctx context.Context, draft string, read Reader) (h Health, err 
 func replaceLog(ctx context.Context, path string, build func(draft string) error) error {
 	return explain(withDraft(path, func(draft string) error {
 		return using(path, nil, func(db *database) error {
-			// The number changes for a connection whenever another commits.
-			const changes = "SELECT data_version FROM pragma_data_version, (SELECT count(*) FROM sqlite_schema)"
-			var before, now int64
+			var unchanged func() error
 			watcher, err := db.take(ctx)
 			if err == nil {
 				defer db.pool.put(watcher)
-				err = conn{ctx, db, watcher}.one(changes, nil, &before)
+				unchanged, err = conn{ctx, db, watcher}.watch()
 			}
 			opens, existed := err == nil, exists(path)
 			if !opens && existed && !errors.Is(err, ErrDamaged) {
@@ -81,12 +102,7 @@ func replaceLog(ctx context.Context, path string, build func(draft string) error
 			if existed != exists(path) {
 				err = errChanged
 			} else if opens {
-				err = db.overwrite(ctx, draft, func() error {
-					if err := (conn{ctx, db, watcher}).one(changes, nil, &now); err != nil || now == before {
-						return err
-					}
-					return errChanged
-				})
+				err = db.overwrite(ctx, draft, unchanged)
 			} else if err = errors.Join(db.pool.retire(), removeFiles(path+"-wal", path+"-shm")); err == nil {
 				err = putInPlace(draft, path)
 			}
@@ -99,8 +115,25 @@ func replaceLog(ctx context.Context, path string, build func(draft string) error
 	}))
 }
 
+// watch returns a function that fails if another connection has committed since.
+func (c conn) watch() (unchanged func() error, err error) {
+	const changes = "SELECT data_version FROM pragma_data_version, (SELECT count(*) FROM sqlite_schema)"
+	var before, now int64
+	err = c.one(changes, nil, &before)
+	return func() error {
+		if err := c.one(changes, nil, &now); err != nil || now == before {
+			return err
+		}
+		return errChanged
+	}, err
+}
+
 // overwrite replaces every page with those of another file, if check passes once the write lock is held.
 func (db *database) overwrite(ctx context.Context, source string, check func() error) error {
+	var mode string
+	if err := errors.Join(check(), db.reader(ctx).one("PRAGMA journal_mode", nil, &mode)); err != nil {
+		return err
+	}
 	l, err := db.take(ctx)
 	if err != nil {
 		return err
@@ -114,7 +147,7 @@ func (db *database) overwrite(ctx context.Context, source string, check func() e
 			return err
 		}
 		more, err := copying.Step(0)
-		if err == nil {
+		if err == nil && mode == "wal" { // otherwise the lock keeps readers out, and no gateway has the file open
 			err = check()
 		}
 		for more && err == nil {

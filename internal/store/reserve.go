@@ -10,7 +10,8 @@ import (
 )
 
 // Even to delete takes room, in the write-ahead log. So the folder holds a file of filler, which is
-// given up when the disk is full. It is half as large as the log, within these bounds.
+// given up when the disk is full. It is as large as the log, within these bounds, since all of a small
+// log may have yet to be copied out of the write-ahead log.
 const (
 	reserveFile                = "reserve"
 	leastReserve, greatReserve = 256 << 10, 8 << 20
@@ -24,7 +25,7 @@ func (s *Store) keepReserve(ctx context.Context) {
 	if s.db.refusal != nil || s.db.reader(ctx).one("PRAGMA page_count", nil, &pages) != nil {
 		return
 	}
-	path, want := reservePath(s.db.path), min(greatReserve, (pages*pageSize/2/leastReserve+1)*leastReserve)
+	path, want := reservePath(s.db.path), min(greatReserve, (pages*pageSize/leastReserve+1)*leastReserve)
 	if info, err := os.Stat(path); err == nil {
 		have = info.Size()
 	}

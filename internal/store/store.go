@@ -79,6 +79,9 @@ func openLog(ctx context.Context, path string) (*database, fs.FileInfo, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, nil, fmt.Errorf("create the data folder: %w", explain(err))
 	}
+	if err := checkNotEmptied(path); err != nil {
+		return nil, nil, err
+	}
 	db, err := openDatabase(ctx, path, migrations)
 	if err != nil {
 		return nil, nil, fmt.Errorf("open %s: %w", path, err)

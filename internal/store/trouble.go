@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"modernc.org/sqlite"
@@ -41,6 +42,27 @@ func explain(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w (%w)", trouble, err)
+}
+
+// checkNotEmptied tells a log that was truncated to nothing, which SQLite takes for a new one, by
+// the reserve that it has left.
+func checkNotEmptied(path string) error {
+	if !exists(reservePath(path)) {
+		return nil
+	}
+	if info, err := os.Stat(path); err != nil {
+		_ = os.Remove(reservePath(path)) // a new log is about to be empty
+	} else if info.Size() == 0 {
+		return fmt.Errorf("%s was truncated to nothing: `handoff restore` puts a backup in its place, or remove it to start afresh", path)
+	}
+	return nil
+}
+
+func checkPresent(dir string) error {
+	if !Exists(dir) {
+		return fmt.Errorf("there is no store in %s", dir)
+	}
+	return checkNotEmptied(filepath.Join(dir, logFile))
 }
 
 // ReportTo has the store say when it mends itself. Call it before the store is used.

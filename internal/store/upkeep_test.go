@@ -123,18 +123,6 @@ func TestPruneKeepsWhatAForkNeeds(t *testing.T) {
 	}
 }
 
-func TestAConfinedPruneStaysInItsWorkspace(t *testing.T) {
-	dir := t.TempDir()
-	st := open(t, dir)
-	for _, id := range []string{"here", "there"} {
-		must(t, st.Append(t.Context(), id, store.Change{Create: &store.Session{ID: id, Workspace: id}}))
-	}
-	st.Confine("here")
-	if gone, err := st.Prune(t.Context(), time.Now().Add(time.Hour)); err != nil || idsOf(gone) != "here" {
-		t.Errorf("pruned %q, %v", idsOf(gone), err)
-	}
-}
-
 func TestAnUpgradedStoreShrinks(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("../../cmd/handoff/testdata/format-1")))
@@ -322,8 +310,42 @@ func TestRepairOfATruncatedFile(t *testing.T) {
 	}
 }
 
+// Restore's error advises this. Unlike a store, a backup is not in WAL mode.
+func TestRepairOfADamagedBackup(t *testing.T) {
+	dir := t.TempDir()
+	must(t, store.Backup(t.Context(), ofEveryKind(t), logIn(dir)))
+	execSQL(t, logIn(dir), `UPDATE events SET raw = x'00' WHERE id = 2`)
+	if saved, err := store.Repair(t.Context(), dir, dialects.Read); err != nil || saved.Events != 39 {
+		t.Fatalf("Repair = %v, %v", saved, err)
+	}
+	if mode := query(t, logIn(dir), "PRAGMA journal_mode"); mode[0] != "wal" {
+		t.Errorf("journal mode: %q", mode)
+	}
+	wantUsable(t, dir)
+}
+
 func TestRepairLeavesASoundStoreAlone(t *testing.T) {
 	if saved, err := store.Repair(t.Context(), ofEveryKind(t), dialects.Read); saved != nil || err != nil {
 		t.Errorf("Repair = %v, %v", saved, err)
+	}
+}
+
+// Two gateways may meet the same damage, and each clears away the drafts that it finds.
+func TestARepairWhoseDraftIsRemovedLosesNothing(t *testing.T) {
+	dir := ofEveryKind(t)
+	withChatEvent(t, logIn(dir))
+	execSQL(t, logIn(dir), `UPDATE events SET raw = x'00' WHERE id = 2`)
+	before := dump(t, logIn(dir))
+	_, err := store.Repair(t.Context(), dir, func(dialect, raw string) (*conversation.Message, error) {
+		drafts, _ := filepath.Glob(logIn(dir) + ".partial-*")
+		for _, draft := range drafts {
+			if !strings.HasSuffix(draft, "-journal") && os.Remove(draft) != nil {
+				t.Skip("an open file cannot be removed here")
+			}
+		}
+		return dialects.Read(dialect, raw)
+	})
+	if diff := cmp.Diff(before, dump(t, logIn(dir))); err == nil || diff != "" {
+		t.Errorf("Repair: %v\n%.1000s", err, diff)
 	}
 }
