@@ -24,7 +24,8 @@ func (a *app) importCommand() *cobra.Command {
 		Example: "  handoff import\n  handoff import session.json --workspace ~/src/app",
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, paths []string) (err error) {
-			if len(paths) == 0 {
+			usual := len(paths) == 0
+			if usual {
 				if workspace != "" {
 					return errors.New("--workspace needs a PATH, or it would put the sessions of all projects in one")
 				}
@@ -34,7 +35,7 @@ func (a *app) importCommand() *cobra.Command {
 			}
 			return a.withWholeStore(cmd.Context(), func(st *store.Store) error {
 				report := &importReport{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), shown: time.Now()}
-				im := importer.Importer{Store: st, Workspace: workspace, Progress: report.progress, Done: report.done}
+				im := importer.Importer{Store: st, Workspace: workspace, AnyProject: usual, Progress: report.progress, Done: report.done}
 				if err := im.Import(cmd.Context(), paths); err != nil {
 					return err
 				}

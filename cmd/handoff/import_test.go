@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/handoff/handoff/internal/store"
 )
 
 func TestImportFindsTheUsualFolders(t *testing.T) {
@@ -28,4 +30,12 @@ func TestImportFindsTheUsualFolders(t *testing.T) {
 	sh.contains(stdout, "Rake.", "Weed.", "Mow.")
 	listed, _ := sh.exits(0, "sessions", "--json")
 	sh.contains(strings.Join(strings.Fields(listed), ""), `"agent":"claude"`, `"agent":"codex"`, `"agent":"cline"`)
+
+	var sessions []store.Session
+	sh.decode(&sessions, "sessions")
+	for _, s := range sessions {
+		if s.Workspace == store.Workspace(sh.home) {
+			t.Errorf("%q, which may be any project's, was put in the current one", s.Title)
+		}
+	}
 }

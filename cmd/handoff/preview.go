@@ -136,7 +136,7 @@ func readConversation(path string, stderr io.Writer) (*importer.Conversation, er
 		return nil, err
 	}
 	for _, warning := range file.Warnings {
-		fmt.Fprintln(stderr, "warning:", warning)
+		fmt.Fprintln(stderr, "warning:", printable(warning))
 	}
 	if len(file.Events) == 0 {
 		return nil, fmt.Errorf("%s holds no messages", path)

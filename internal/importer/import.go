@@ -19,6 +19,9 @@ type Importer struct {
 	// Workspace, if not empty, is that of every new session. Otherwise a session
 	// has the directory that its file names, or the current one.
 	Workspace string
+	// AnyProject is set if the files come from all projects. A session whose file
+	// names no directory then has the file's own folder, not the current one.
+	AnyProject bool
 	// Progress is called after each batch of a file's events is stored.
 	Progress func(path string, done, total int)
 	// Done is called with the result of each file.
@@ -149,7 +152,11 @@ func (im *Importer) importFile(ctx context.Context, r *Result, grown func()) (st
 // file's name and first message, so that moving or compressing the file does not change it.
 func (im *Importer) describe(t *transcript) store.Session {
 	s := t.session
-	s.Workspace = store.Workspace(cmp.Or(im.Workspace, s.Workspace, "."))
+	unnamed := "."
+	if im.AnyProject {
+		unnamed = filepath.Dir(t.file.path)
+	}
+	s.Workspace = store.Workspace(cmp.Or(im.Workspace, s.Workspace, unnamed))
 	if s.Agent == "" {
 		s.Agent = agentAt(t.file.path)
 	}
