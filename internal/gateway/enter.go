@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/handoff/handoff/internal/conversation"
-	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/store"
 	"github.com/handoff/handoff/internal/wire"
 )
@@ -47,6 +46,9 @@ func (a *arrival) enter(ctx context.Context, m *match, successor *succession) (*
 	case m.continues:
 		in = entrance{m.session, m.settle(), m.view.latest}
 		p.manual, p.focus = m.info.CompactRequested, m.info.CompactFocus
+		if m.info.Title == "" && len(m.view.History) == 0 { // it has had only commands
+			in.change.Title = a.title()
+		}
 	default:
 		in, p.side = a.branch(m.session, m.view, m.Last(), m.relation), m.relation == store.Side
 		in.change.Create.Relay = m.info.Relay
@@ -64,7 +66,7 @@ func (a *arrival) enter(ctx context.Context, m *match, successor *succession) (*
 			in.change.Events = append(in.change.Events, retraction(e.Seq-1, e.Seq))
 		}
 	}
-	p.side = p.side || a.sideRequest
+	p.side, p.known = p.side || a.sideRequest, in.change.Head
 	in.change.Events, p.transcript, p.prefix = m.extend(in.change.Head, in.change.Events, p.hearsPerson())
 	return p, p.admit(ctx, in)
 }
@@ -80,7 +82,7 @@ func (a *arrival) open() entrance {
 	s.locked(func() { s.log, s.used = new(conversation.Log), time.Now() })
 	return entrance{session: s, change: store.Change{Create: &store.Session{
 		ID: s.ID(), Owner: a.owner, Workspace: a.workspace, Source: store.SourceGateway, Agent: a.agent(),
-		ClientID: a.clientID, Title: document.Title(a.history), Created: time.Now(),
+		ClientID: a.clientID, Title: a.title(), Created: time.Now(),
 	}}}
 }
 

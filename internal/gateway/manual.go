@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/handoff/handoff/internal/compact"
 	"github.com/handoff/handoff/internal/conversation"
+	"github.com/handoff/handoff/internal/document"
 	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 )
@@ -40,32 +42,56 @@ func isManualExchange(history []*conversation.Message, i int, hearsPerson bool) 
 	return strings.HasPrefix(history[i+1+next].Text, signature)
 }
 
-// An order is a command that ends a request, with its seq.
+// title names the conversation by its first prompt, which a command is not.
+func (a *arrival) title() string {
+	return document.Title(slices.DeleteFunc(slices.Clone(a.history), isCommand))
+}
+
+// An order is a command, with its seq.
 type order struct {
 	session.Command
 	seq conversation.Seq
 }
 
-func (p *place) order() (order, bool) {
+// orders returns the commands that the request brings, and whether one ends it.
+// That one counts even if it has come before, since it is to be answered again.
+func (p *place) orders() (orders []order, ends bool) {
+	last := true
 	for _, e := range slices.Backward(p.transcript) {
-		if !e.Volatile && !e.IsLive() {
-			c, ok := session.ReadCommand(e.Message)
-			return order{c, e.Seq}, ok && p.hearsPerson()
+		if e.Volatile {
+			continue
 		}
+		if isReply(e.Message) || !last && e.Seq <= p.known || !p.hearsPerson() {
+			break
+		}
+		if c, ok := session.ReadCommand(e.Message); ok {
+			orders, ends = slices.Insert(orders, 0, order{c, e.Seq}), ends || last
+		}
+		last = false
 	}
-	return order{}, false
+	return orders, ends
 }
 
-// obey answers a command without asking the model for a turn.
-func (t *turn) obey(ctx context.Context, c order) error {
-	t.out.setSession(t.session.ID())
-	text, size, err := t.carryOut(ctx, c)
-	if err != nil {
-		return err
+// obey carries out the request's commands. If one ends it, it answers in the model's place.
+func (t *turn) obey(ctx context.Context) (answered bool, err error) {
+	orders, ends := t.orders()
+	answers, size := make([]string, len(orders)), 0
+	for i, c := range orders {
+		t.out.setSession(t.session.ID())
+		if answers[i], size, err = t.carryOut(ctx, c); err != nil {
+			return false, err
+		}
+		if warning := t.sizeWarning(); warning != "" && (c.Verb == "compact" || c.Verb == "status") {
+			answers[i] += "\n" + warning
+		}
 	}
-	if warning := t.sizeWarning(); warning != "" && (c.Verb == "compact" || c.Verb == "status") {
-		text += "\n" + warning
+	if !ends {
+		return false, nil
 	}
+	return true, t.answer(ctx, strings.Join(answers, "\n"), size)
+}
+
+func (t *turn) answer(ctx context.Context, text string, size int) error {
 	t.out.say(signature+text, compact.Usage{Prompt: size})
 	answer := t.replyEvent(conversation.KindClientOnly)
 	answer.Origin = conversation.FromHandoff
@@ -78,7 +104,7 @@ func (t *turn) obey(ctx context.Context, c order) error {
 // carryOut returns the answer to a command, and the size of the context after it.
 func (t *turn) carryOut(ctx context.Context, c order) (answer string, size int, err error) {
 	if c.Verb == "compact" {
-		t.manual, t.focus = true, c.Text
+		t.manual, t.focus = true, cmp.Or(c.Text, t.focus)
 		prompt, err := t.prepare(ctx)
 		if err != nil {
 			return "", 0, err

@@ -17,6 +17,8 @@ type place struct {
 	view    view
 	// transcript is the client's history, as this request spells it.
 	transcript []*conversation.Event
+	// known is the session's head before the request came.
+	known conversation.Seq
 	// prefix is the hash of that history.
 	prefix conversation.PrefixHash
 	// manual is set until a handoff that someone asked for has been tried, and

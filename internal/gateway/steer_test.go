@@ -150,6 +150,59 @@ func TestOnlyThePersonCommands(t *testing.T) {
 	equal(t, "pins", len(must(r.gateway.Store.Pins(t.Context()))), 0)
 }
 
+// Agents send what was typed while they worked as several messages of one request.
+func TestCommandsThatOtherMessagesFollowAreCarriedOut(t *testing.T) {
+	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
+		r := newRig(t, d, fake.Options{Turn: chatter}, "")
+		c := r.client()
+		c.send()
+		c.Say("handoff: pin Use oak.")
+		c.ask("Go on.")
+		r.sees("Use oak.", true)
+		r.sees("handoff: pin", false)
+
+		c.Say("handoff: pin " + prose(1, 3000))
+		c.tell("handoff: status", "may take only")
+
+		c.tell("handoff: pin Use ash.", "pin 2")
+		c.History = c.History[:len(c.History)-1] // the answer was lost, and the person types on
+		if err := r.gateway.Store.Unpin(t.Context(), 2); err != nil {
+			t.Fatal(err)
+		}
+		c.ask("Go on.")
+		r.sees("Use ash.", false)
+	})
+}
+
+func TestACommandIsTakenOutOfItsQuotes(t *testing.T) {
+	c := newRig(t, fake.Chat, fake.Options{}, "").client()
+	c.tell(`"handoff: pin Say \"oak\" in C:\new."`, "pin 1")
+	equal(t, "pin", c.stored().Pins()[0].Text, `Say "oak" in C:\new.`)
+}
+
+func TestACommandIsNoTitle(t *testing.T) {
+	c := newRig(t, fake.Chat, fake.Options{}, "").client()
+	c.History = nil
+	c.tell("handoff: pin Use oak.", "pin 1")
+	c.tell("handoff: status", "pin 1")
+	c.ask("Mend the gazebo.")
+	equal(t, "title", c.info().Title, "Mend the gazebo.")
+}
+
+func TestACompactInTheChatKeepsTheFocusThatWasAskedFor(t *testing.T) {
+	r := newRig(t, fake.Chat, fake.Options{}, "")
+	c := r.client()
+	c.work(5)
+	if err := r.gateway.Store.RequestCompaction(t.Context(), c.session, "the port"); err != nil {
+		t.Fatal(err)
+	}
+	c.Answer("Done.")
+	c.tell("/compact", "Compacted")
+	if got := r.summaries()[0].Last().Text; !strings.Contains(got, "> the port") {
+		t.Errorf("the instruction is %q", got)
+	}
+}
+
 func TestAnEditIsShownAndSummarisedFrom(t *testing.T) {
 	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
 		r := newRig(t, d, numbered(), "")

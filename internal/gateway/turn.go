@@ -79,8 +79,8 @@ func (t *turn) run(ctx context.Context) error {
 	if err := t.enter(ctx); err != nil {
 		return err
 	}
-	if c, ok := t.order(); ok {
-		return t.obey(ctx, c)
+	if answered, err := t.obey(ctx); answered || err != nil {
+		return err
 	}
 	if err := t.checkSize(ctx); err != nil {
 		return err

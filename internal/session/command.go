@@ -35,7 +35,7 @@ func ParseCommand(words string) (Command, bool) {
 	words = strings.TrimSpace(words)
 	// Some agents put quotes around a message that was given on their command line.
 	if len(words) > 1 && words[0] == '"' && words[len(words)-1] == '"' {
-		words = words[1 : len(words)-1]
+		words = strings.ReplaceAll(words[1:len(words)-1], `\"`, `"`)
 	}
 	match := commandForm.FindStringSubmatch(words)
 	if match == nil {
