@@ -78,6 +78,11 @@ func newRootCommand() *cobra.Command {
 	a.completeArguments(root)
 	for _, cmd := range root.Commands() {
 		cmd.Args = withUsage(cmd.Args)
+		if strings.Contains(cmd.Use, "TEXT") || strings.Contains(cmd.Use, "QUERY") {
+			cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+				return fmt.Errorf("%w\nIf that is part of the text, put -- before the text", err)
+			})
+		}
 	}
 	return root
 }

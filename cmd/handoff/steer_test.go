@@ -56,6 +56,25 @@ func TestSteeringBesideARunningGateway(t *testing.T) {
 	}
 }
 
+func TestWhyKnowsOfAnEditBeforeTheNextRequest(t *testing.T) {
+	s, _ := inspected(t, fake.Chat)
+	s.write("edit.md", "## State\n- Paint it mauve.\n")
+	s.exits(0, "edit", "last", "--file", "edit.md")
+	report, _ := s.exits(0, "why", "last", "The scripted model")
+	s.contains(report, "does not see it", "hidden by the amended handoff")
+	report, _ = s.exits(0, "why", "last", "mend the gazebo")
+	s.contains(report, "seq 1 (user): kept by the amended handoff")
+}
+
+func TestTextThatLooksLikeAFlag(t *testing.T) {
+	s, _ := inspected(t, fake.Chat)
+	for _, command := range []string{"pin", "why"} {
+		_, stderr := s.exits(1, command, "last", "--force is banned")
+		s.contains(stderr, "put -- before")
+		s.exits(0, command, "last", "--", "--force is banned")
+	}
+}
+
 func TestEditingInAnEditor(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the editor is a shell script")

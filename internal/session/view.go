@@ -18,6 +18,8 @@ type View struct {
 	Parts  []Part `json:"parts"`
 
 	events []*conversation.Event
+	// amended is the handoff, if it is one that the log does not have yet.
+	amended *conversation.Event
 }
 
 // A Part is one piece of a prompt.
@@ -64,7 +66,7 @@ func (s *Stored) View() View {
 				p.First, p.Last = &e.Replaces.First, &e.Replaces.Last
 			}
 			if e.Seq == 0 && e.Kind == conversation.KindHandoff {
-				p.Seq = nil // amended, and not yet in the log
+				p.Seq, v.amended = nil, e
 			}
 		} else if m == in.PinNote {
 			p.Kind = "pins"

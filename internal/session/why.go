@@ -30,11 +30,17 @@ type Source struct {
 
 // A Stand is a handoff or excerpt, which stands in for other events.
 type Stand struct {
-	Seq  conversation.Seq  `json:"seq"`
+	// Seq is 0 for an amended handoff that the log does not have yet.
+	Seq  conversation.Seq  `json:"seq,omitzero"`
 	Kind conversation.Kind `json:"kind"`
 }
 
-func (s *Stand) String() string { return fmt.Sprintf("the %s at seq %d", s.Kind, s.Seq) }
+func (s *Stand) String() string {
+	if s.Seq == 0 {
+		return fmt.Sprintf("the amended %s", s.Kind)
+	}
+	return fmt.Sprintf("the %s at seq %d", s.Kind, s.Seq)
+}
 
 // Why follows text through the session, whatever its letter case and spacing.
 func (v View) Why(text string) Whereabouts {
@@ -51,6 +57,11 @@ func (v View) Why(text string) Whereabouts {
 	for _, e := range v.events {
 		holds[e.Seq] = e.Message != nil && strings.Contains(fold(e.FullText()), wanted)
 	}
+	const unwritten = conversation.AfterAll
+	if h := v.amended; h != nil {
+		edits = append(edits, conversation.Edit{Seq: unwritten, Kind: h.Kind, Replaces: h.Replaces})
+		holds[unwritten] = strings.Contains(fold(h.Text), wanted)
+	}
 	for _, e := range v.events {
 		if !holds[e.Seq] || e.IsEdit() && len(w.Sources) > 0 {
 			continue
@@ -58,7 +69,11 @@ func (v View) Why(text string) Whereabouts {
 		s := Source{Seq: e.Seq, Kind: e.Kind, Role: e.Role}
 		if s.Surface, _ = edits.Visibility(e.Seq, e.Kind); s.Surface == conversation.Shadowed {
 			for _, edit := range edits.Over(e.Seq) {
-				if stand := (&Stand{edit.Seq, edit.Kind}); holds[edit.Seq] {
+				stand := &Stand{edit.Seq, edit.Kind}
+				if edit.Seq == unwritten {
+					stand.Seq = 0
+				}
+				if holds[edit.Seq] {
 					s.KeptBy, s.HiddenBy = stand, nil
 				} else if s.HiddenBy == nil {
 					s.HiddenBy = stand
