@@ -37,13 +37,14 @@ func wantTimes(t *testing.T, what, text string, times map[string]int) {
 
 func TestDSHWebSteering(t *testing.T) {
 	t.Parallel()
-	const port, tabs, cents, summarised = "The port is 8443.", "Indent with tabs.", "Totals are in cents.", "Take the next step."
+	const oak, port, tabs, cents, summarised = "Use oak.", "The port is 8443.", "Indent with tabs.", "Totals are in cents.", "Take the next step."
 	rig := newDSHRig(t, fakemodel.Options{Window: 32 << 10})
 	web, page := rig.chat(t)
 
 	rig.Run(t, string(handoff), "pin", "--workspace", rig.Workspace, tabs)
-	wantTimes(t, "the first request", rig.next(t, page, dshTask, rig.reads(t, 8, englishLine)...), map[string]int{tabs: 1})
-	slash(page, "/handoff pin "+port, "Pinned as pin 2.")
+	slash(page, "/handoff pin "+oak, "Pinned as pin 2.")
+	wantTimes(t, "the first request", rig.next(t, page, dshTask, rig.reads(t, 8, englishLine)...), map[string]int{tabs: 1, oak: 1})
+	slash(page, "/handoff pin "+port, "Pinned as pin 3.")
 	slash(page, "/handoff undo", "Not done: the session has had no handoff yet.")
 	wantTimes(t, "the request after a pin", rig.next(t, page, "Go on."), map[string]int{tabs: 1, port: 1})
 
@@ -62,10 +63,19 @@ func TestDSHWebSteering(t *testing.T) {
 	web.Stop()
 	reopen(page, rig.Web(t), "Answered a prompt of 12 bytes.")
 	slash(page, "/handoff undo", "Undone.")
-	slash(page, "/handoff unpin 2", "Unpinned.")
+	slash(page, "/handoff unpin 3", "Unpinned.")
 	slash(page, "/handoff status", "the context holds about")
+	page.Click(`//*[contains(text(), "the context holds about")]`)
+	page.AwaitText("\n- pin 2: " + oak)
 	page.Screenshot("dsh-status")
 	wantTimes(t, "the request after an undo", rig.next(t, page, "And once more."), map[string]int{tabs: 1, port: 0, cents: 0, summarised: 1})
+
+	page.Click(`//p[contains(., "a prompt of 14 bytes")]/following::button[contains(@aria-label, "Branch")]`)
+	page.Await(`document.querySelectorAll("[class*=sessionRow]").length > 1`)
+	page.AwaitText("Scripted session (1)")
+	slash(page, "/handoff undo", "the handoff has no summary")
+	wantTimes(t, "a fork's request", rig.next(t, page, "Try it another way."), map[string]int{tabs: 1, oak: 1, summarised: 0})
+	wantText(t, "its trace", rig.Run(t, string(handoff), "trace", "last").Stdout, "fork")
 }
 
 // TestDSHSuccessorKeepsTheUsersWords has a successor work through handoffs of its own.

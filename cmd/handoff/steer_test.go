@@ -119,6 +119,9 @@ func TestAnAgentIssuesNoDirective(t *testing.T) {
 		_, stderr := s.exits(1, strings.Fields(command)...)
 		s.contains(stderr, "only the user")
 	}
+	s.env = []string{"DSH_SESSION_ID=session-1"}
+	_, stderr := s.exits(1, "undo", "last")
+	s.contains(stderr, "inside DSH")
 	stdout, _ := s.exits(0, "pins")
 	s.contains(stdout, "Use oak.")
 }

@@ -61,6 +61,7 @@
       ignored: "A value in settings.yaml is ignored. {fault}",
       readOnly: "Settings are read-only in this deployment.",
 
+      answer: "{text}",
       summarising: "Writing a summary for a context handoff…",
       briefing: "Writing a brief, so that a fresh agent can take this task over…",
       shortened: "Your message “{opening}…” is too long for the model's window, so the model sees about {percent}% of it.",
@@ -104,6 +105,7 @@
       ignored: "settings.yaml 中有一个值已被忽略。{fault}",
       readOnly: "此部署中的设置不可修改。",
 
+      answer: "{text}",
       summarising: "正在为上下文交接撰写摘要…",
       briefing: "正在撰写简报，以便新的智能体接手此任务…",
       shortened: "你的消息“{opening}…”超出了模型窗口，模型只看到其中约 {percent}%。",
@@ -163,7 +165,7 @@
         max-width: calc(var(--dsh-composer-card-max-width) - 4 * var(--dsh-composer-dock-inset));
         border: 1px solid var(--dsw-alias-border-l1); border-radius: 12px; background: var(--dsw-specific-tip);
         color: var(--dsw-alias-label-primary); font-size: 13px; line-height: 1.5 }
-      .handoff-notice span { flex: 1; overflow-wrap: anywhere }
+      .handoff-notice span { flex: 1; overflow-wrap: anywhere; white-space: pre-line }
       .handoff-notice button { padding: 2px 10px; border: 1px solid var(--dsw-alias-border-l2); border-radius: 8px; background: none;
         font: inherit; color: inherit; cursor: pointer; white-space: nowrap }`;
 

@@ -1,8 +1,9 @@
 // The /handoff command, with which the user pins, undoes and asks for the status.
 
-import { warn } from "./log.js";
+import { reasonOf, warn } from "./log.js";
 
 /** @import { Engine } from "./engine.js" */
+/** @import { Notices } from "./notices.js" */
 /** @import { Agent, Context, Message } from "./types.js" */
 
 const NAME = "handoff";
@@ -10,18 +11,18 @@ const NAME = "handoff";
 /**
  * @param {Context} ctx
  * @param {Engine} engine
+ * @param {Notices} notices
  * @param {(agent: Agent) => boolean} serves
  */
-export function registerCommand(ctx, engine, serves) {
+export function registerCommand(ctx, engine, notices, serves) {
   /** @param {{agent: Agent, rawInput: string, signal: AbortSignal, commandId: string}} invocation */
   const handler = async ({ agent, rawInput, signal, commandId }) => {
-    if (!serves(agent)) return { kind: "error", text: "This agent's preset has no compactor, so Handoff does not serve it." };
-    try {
-      const { text, failed } = await engine.command(agent, rawInput, signal, commandId);
-      return { kind: failed ? "error" : "success", text };
-    } catch (error) {
-      return { kind: "error", text: error instanceof Error ? error.message : String(error) };
-    }
+    const { text, failed } = serves(agent)
+      ? await engine.command(agent, rawInput, signal, commandId).catch((error) => ({ text: reasonOf(error), failed: true }))
+      : { text: "Not done: this agent's preset has no compactor, so Handoff does not serve it.", failed: true };
+    notices.answers.set(agent.session, { kind: "answer", id: commandId, text });
+    // The web client cuts an answer at the end of its row, and can open only one of several lines.
+    return { kind: failed ? "error" : "success", text: text.includes("\n") ? text : text.replace(/([.:]) /, "$1\n") };
   };
   ctx.inject(["commands"], (scope) => {
     const commands = scope.get("commands");

@@ -9,6 +9,7 @@ import { Presets } from "./presets.js";
 /** @import { Engine } from "./engine.js" */
 /** @import { Host } from "./host.js" */
 /** @import { Mirror } from "./mirror.js" */
+/** @import { Notices } from "./notices.js" */
 /** @import { Sidecar } from "./sidecar.js" */
 /** @import { Agent, Chunk, Context } from "./types.js" */
 
@@ -21,11 +22,12 @@ const OUTERMOST = { prepend: true };
  * @param {Engine} parts.engine
  * @param {Host} parts.host
  * @param {Mirror} parts.mirror
+ * @param {Notices} parts.notices
  * @param {Sidecar} parts.sidecar
  * @param {string[]} parts.toolNames
  * @param {boolean} parts.profileWide Whether agents are compacted whatever their preset.
  */
-export function installHooks(ctx, { engine, host, mirror, sidecar, toolNames, profileWide }) {
+export function installHooks(ctx, { engine, host, mirror, notices, sidecar, toolNames, profileWide }) {
   // The hooks below decide when to compact, so a compactor's own trigger has nothing to do.
   const service = { compactIfNeeded: async () => null, compactNow: engine.compactNow.bind(engine) };
   const compactRegion = () => Promise.reject(new Error("Handoff chooses its own ranges; use compactNow"));
@@ -91,7 +93,7 @@ export function installHooks(ctx, { engine, host, mirror, sidecar, toolNames, pr
     if (agent) presets.takeOver(agent);
   });
 
-  registerCommand(ctx, engine, serves);
+  registerCommand(ctx, engine, notices, serves);
 
   ctx.on("session/disposed", (session) => void mirror.release(session).catch((error) => warn("cannot close a session", error)));
 }

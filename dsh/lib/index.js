@@ -48,10 +48,8 @@ export async function apply(ctx, config = {}, host = new Host(ctx)) {
   ctx.provide("handoff", { shared });
   serveWeb(ctx, shared, settings);
   installHooks(ctx, {
+    ...shared,
     engine: new Engine(ctx, host, mirror, settings),
-    host,
-    mirror,
-    sidecar,
     toolNames: registerTools(ctx, mirror, hello.tools),
     profileWide: compactsProfileWide(ctx),
   });

@@ -11,6 +11,8 @@ const OPENING = 40;
 export class Notices {
   /** The model calls that are running. @type {Set<Call>} */
   #calls = new Set();
+  /** What /handoff last answered. @type {WeakMap<Session, Notice>} */
+  answers = new WeakMap();
   /** The other row, while it is loaded. @type {{notice(session: Session): Notice | undefined, stopSuccessor(session: Session): void} | undefined} */
   relay;
 
@@ -31,7 +33,9 @@ export class Notices {
    */
   of(session) {
     const writing = [...this.#calls].filter((call) => call.subject === session.id).map((call) => ({ kind: call.session ? "summarising" : "briefing" }));
-    return [shortenedPrompts(session), writing, this.relay?.notice(session) ?? []].flat();
+    // DSH shows no command's answer until a chat has a message.
+    const answer = session.surface.nodes.length === 0 ? this.answers.get(session) : undefined;
+    return [answer ?? [], shortenedPrompts(session), writing, this.relay?.notice(session) ?? []].flat();
   }
 }
 

@@ -116,5 +116,5 @@ test("what cannot be done is refused with its reason", async (t) => {
   await compacted(dsh);
   await dsh.command(`pin ${PIN}`);
   dsh.summarise = async () => "I would rather not.";
-  assert.match(await dsh.command("compact keep the walrus"), /^error: Nothing was compacted:\n.*headings/);
+  assert.match(await dsh.command("compact keep the walrus"), /^error: Nothing was compacted: .*headings/);
 });

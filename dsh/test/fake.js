@@ -223,7 +223,7 @@ export class DSH {
   async command(words) {
     const invocation = { agent: this.agent, rawInput: ` ${words}`, signal: new AbortController().signal, commandId: randomUUID() };
     const { kind, text: answer } = await this.commands.get("handoff").handler(invocation);
-    return `${kind}: ${answer}`;
+    return `${kind}: ${answer.replace("\n", " ")}`;
   }
 
   /** Runs the binary on this DSH's data, as the user's shell would. */

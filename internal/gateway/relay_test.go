@@ -193,3 +193,23 @@ func TestARetryFollowsARelayThatAnotherGatewayMade(t *testing.T) {
 	equal(t, "the retry's session", retry.session, c.session)
 	r.sees(takingOver, true)
 }
+
+func TestASuccessorsHandoffKeepsEachOfTheUsersRules(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake.Chat, fake.Options{Window: 16384, Turn: chatter}, "history: {tools: never}\nrelay: {thresholdTokens: 4000}")
+	c := r.client()
+	rules := make([]string, 45)
+	for i := range rules {
+		rules[i] = fmt.Sprintf("Rule %d: leave shelf %d as it is.", i, 100+i)
+	}
+	c.History[0].Text = strings.Join(rules[:44], " ")
+	c.send()
+	c.ask(rules[44])
+	equal(t, "relays", c.turns(1, 3000)+c.turns(1, 10), 1)
+	c.tell("/compact", "Compacted")
+	c.turns(1, 10)
+	r.sees(takingOver, false)
+	for _, rule := range rules {
+		r.shows(rule, 1)
+	}
+}

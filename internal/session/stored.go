@@ -93,6 +93,13 @@ func Load(ctx context.Context, st *store.Store, cfg *config.Config, id string, w
 	return s, nil
 }
 
+// Expect gives the output cap and the reasoning of the next request, for a host
+// whose stored requests do not have them.
+func (s *Stored) Expect(outputCap int, thinking bool) {
+	s.next.OutputCap, s.next.Thinking = outputCap, thinking
+	s.in = s.next.input(s.in.Window, s.in.Meter)
+}
+
 // ID returns the session's id.
 func (s *Stored) ID() string { return s.id }
 

@@ -56,6 +56,7 @@ func (sc *sidecar) command(ctx context.Context, s *mirror, p commandParams) (com
 	if err != nil {
 		return commandResult{}, err
 	}
+	stored.Expect(p.Route.OutputCap, p.Route.thinking())
 	answer, err := stored.Obey(ctx, c, 0)
 	return commandResult{Text: answer, Failed: strings.HasPrefix(answer, session.NotDone)}, err
 }
