@@ -114,8 +114,10 @@ func TestAnAgentIssuesNoDirective(t *testing.T) {
 	s, _ := inspected(t, fake.Chat)
 	s.exits(0, "pin", "last", "Use oak.")
 	s.env = []string{workspaceVariable + "=default", runDirVariable + "=" + s.home}
-	for _, command := range []string{"pin last x", "pin --workspace default x", "unpin 1", "edit last --file -", "undo last", "compact --session last --focus x",
-		"prune --older-than 1s", "backup saved", "restore saved", "repair"} {
+	for _, command := range []string{
+		"pin last x", "pin --workspace default x", "unpin 1", "edit last --file -", "undo last", "compact --session last --focus x",
+		"prune --older-than 1s", "backup saved", "restore saved", "repair",
+	} {
 		_, stderr := s.exits(1, strings.Fields(command)...)
 		s.contains(stderr, "only the user")
 	}

@@ -36,7 +36,7 @@ func (c *client) stored() *session.Stored {
 // tell sends a command, whose answer must come from the gateway and hold some text.
 func (c *client) tell(command, answer string) {
 	c.rig.Helper()
-	if got := c.ask(command).Message.Text; !strings.HasPrefix(got, signature) || !strings.Contains(got, answer) {
+	if got := c.ask(command).Text; !strings.HasPrefix(got, signature) || !strings.Contains(got, answer) {
 		c.rig.Fatalf("%q was answered with %q, want %q", command, got, answer)
 	}
 }
