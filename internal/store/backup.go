@@ -1,12 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // ErrOccupied means that a restore would overwrite sessions.
@@ -39,13 +41,27 @@ func Backup(ctx context.Context, dir, file string) error {
 
 // copyInto copies every table, and nothing that was deleted, into a file that it first empties.
 func (db *database) copyInto(ctx context.Context, path string) error {
-	if err := os.Truncate(path, 0); err != nil {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
 		return err
 	}
-	return db.reader(ctx).run("VACUUM INTO ?", func(statement *sql.Stmt) error {
-		_, err := statement.ExecContext(ctx, path)
-		return err
-	})
+	defer f.Close()
+	copied := make(chan error)
+	go func() {
+		copied <- db.reader(ctx).run("VACUUM INTO ?", func(statement *sql.Stmt) error {
+			_, err := statement.ExecContext(ctx, path)
+			return err
+		})
+	}()
+	// To flush all of it at the end would hold up everyone else who waits for the disk.
+	for tick := time.Tick(50 * time.Millisecond); ; {
+		select {
+		case failure := <-copied:
+			return cmp.Or(failure, explain(err))
+		case <-tick:
+			err = cmp.Or(err, f.Sync())
+		}
+	}
 }
 
 // Restore makes the log in dir what a backup holds, wholly or not at all.

@@ -110,5 +110,8 @@ func (c conn) deleteSomeEvents(key int64) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return ids != nil, c.exec("DELETE FROM events WHERE id IN (SELECT value FROM json_each(?))", jsonList(ids))
+	if err := c.exec("DELETE FROM events WHERE id IN (SELECT value FROM json_each(?))", jsonList(ids)); err != nil {
+		return false, err
+	}
+	return ids != nil, c.giveBack()
 }

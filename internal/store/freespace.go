@@ -35,13 +35,19 @@ func (db *database) shrink(ctx context.Context) error {
 		if err := tx.one("PRAGMA freelist_count", nil, &before); err != nil {
 			return false, err
 		}
-		// Each row that is read frees one page.
-		if err := tx.each(fmt.Sprintf("PRAGMA incremental_vacuum(%d)", stepPages), nil, func(*sql.Rows) error { return nil }); err != nil {
+		if err := tx.giveBack(); err != nil {
 			return false, err
 		}
 		err = tx.one("PRAGMA freelist_count", nil, &after)
 		return 0 < after && after < before, err
 	})
+}
+
+// giveBack moves a step's worth of free pages off the end of the file. For each, SQLite searches the
+// list of them all, so whoever deletes much calls this as they go.
+func (c conn) giveBack() error {
+	// Each row that is read frees one page.
+	return c.each(fmt.Sprintf("PRAGMA incremental_vacuum(%d)", 2*stepPages), nil, func(*sql.Rows) error { return nil })
 }
 
 // wipeGaps zeroes the unused middle of every page that holds rows. SQLite's secure_delete zeroes a

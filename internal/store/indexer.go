@@ -265,7 +265,14 @@ func (s *Store) dropStale(ctx context.Context, db *database) error {
 	if err != nil {
 		return err
 	}
-	return db.inBatches(ctx, stale, 1, func(tx conn, first int64) error { return tx.exec("DELETE FROM segments WHERE first = ?", first) })
+	slices.Sort(stale)
+	slices.Reverse(stale) // from the end of the file, so that fewer pages have to move
+	return db.inBatches(ctx, stale, 1, func(tx conn, first int64) error {
+		if err := tx.exec("DELETE FROM segments WHERE first = ?", first); err != nil {
+			return err
+		}
+		return tx.giveBack()
+	})
 }
 
 func staleSegments(index, log conn) ([]int64, error) {
