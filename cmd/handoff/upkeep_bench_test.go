@@ -17,6 +17,7 @@ import (
 var chores = []struct{ command, stdin string }{
 	{command: "backup saved"},
 	{command: "prune --older-than 30d"},
+	{command: "redact", stdin: oldSecret},
 }
 
 // BenchmarkUpkeep runs each chore beside a gateway that is answering turns. It needs 5 GB of disk.
