@@ -26,14 +26,27 @@ type shellAgent struct {
 
 // startAgent starts an agent whose model answers "Run: X" with X.
 func (sh *shell) startAgent(flags ...string) *shellAgent {
+	return sh.startRun(append(flags, "run")...)
+}
+
+// startRun is startAgent for a command line that has "run". Its model answers "Sees: X" with
+// whether X was in the request before, and "Search: X" with what the history tool finds.
+func (sh *shell) startRun(args ...string) *shellAgent {
 	server := httptest.NewServer(fake.New(fake.Options{Turn: func(r *fake.Request) fake.Reply {
+		if last := r.Last(); last.Role == fake.Tool {
+			return fake.Reply{Text: last.Text}
+		} else if text, ok := strings.CutPrefix(last.Text, "Sees: "); ok {
+			return fake.Reply{Text: fmt.Sprint(strings.Count(r.Render(), text) > 1)}
+		} else if arguments, ok := strings.CutPrefix(last.Text, "Search: "); ok {
+			return fake.Reply{Calls: []fake.ToolCall{{Name: "session_event_search", Arguments: arguments}}}
+		}
 		if command, ok := strings.CutPrefix(r.Messages[len(r.Messages)-1].Text, "Run: "); ok {
 			return fake.Reply{Text: command}
 		}
 		return fake.Reply{Text: "Done."}
 	}}))
 	sh.Cleanup(server.Close)
-	cmd := sh.command(append(flags, "run", "--upstream", server.URL, "--window", "8k", "--", "/bin/sh")...)
+	cmd := sh.command(append(args, "--upstream", server.URL, "--window", "8k", "--", "/bin/sh")...)
 	stdin, err := cmd.StdinPipe()
 	sh.check(err)
 	stdout, err := cmd.StdoutPipe()
