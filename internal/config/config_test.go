@@ -43,6 +43,8 @@ upstreams:
 tools:
   shorten: always
   drop: [task]
+clients:
+  maxRequestMB: 128
 history:
   tools: never
 compaction:
@@ -66,6 +68,7 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 			Windows: map[string]int{"qwen2.5:7b": 32768, "3.10": 8192},
 		}},
 		History: History{Tools: ToolsNever},
+		Clients: Clients{MaxRequestMB: 128},
 		Tools:   shorten.Policy{Shorten: shorten.Always, Drop: []string{"task"}},
 		Compaction: Compaction{Base: compact.Policy{
 			ThresholdRatio: 1, MaxTokens: 2048, CompactionRetries: 3, AlwaysSummarize: true,

@@ -30,8 +30,10 @@ func waysOut(id string) string {
 }
 
 func tooLarge(limit int, id string) *problem {
-	return &problem{http.StatusRequestEntityTooLarge, "request_too_large",
-		fmt.Sprintf("the request body is over the limit of %d MB. %s", limit>>20, waysOut(id))}
+	return &problem{
+		http.StatusRequestEntityTooLarge, "request_too_large",
+		fmt.Sprintf("the request body is over the limit of %d MB. %s", limit>>20, waysOut(id)),
+	}
 }
 
 // refuseUnread returns the problem for errTooLarge. Only the client's own id can tell the session.

@@ -25,7 +25,7 @@ func TestRequestLimit(t *testing.T) {
 		c := r.client()
 		c.send()
 		c.growTo(limit / 3)
-		if said := c.ask("handoff: status").Message.Text + r.log.String() + r.gateway.SizeWarning(); strings.Contains(said, "--from") {
+		if said := c.ask("handoff: status").Text + r.log.String() + r.gateway.SizeWarning(); strings.Contains(said, "--from") {
 			t.Errorf("a warning below half the limit: %s", said)
 		}
 
@@ -58,7 +58,7 @@ func TestRequestLimit(t *testing.T) {
 
 		for _, command := range []string{"handoff: status", "/compact"} {
 			c.Say(command)
-			if answer := c.send().Message.Text; !strings.Contains(answer, way) {
+			if answer := c.send().Text; !strings.Contains(answer, way) {
 				t.Errorf("%s past the limit was answered with %q", command, answer)
 			}
 		}

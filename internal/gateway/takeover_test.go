@@ -190,7 +190,8 @@ func TestWhatWasTakenOverStaysInReach(t *testing.T) {
 	st := must(store.Open(ctx, t.TempDir(), dialects.Read))
 	defer st.Close()
 	for _, s := range []store.Session{
-		{ID: "first", Workspace: "a"}, {ID: "other", Workspace: "a"},
+		{ID: "first", Workspace: "a"},
+		{ID: "other", Workspace: "a"},
 		{ID: "second", Workspace: "b", Parent: "first", Relation: store.Relay},
 		{ID: "third", Workspace: "c", Parent: "second", Relation: store.Relay},
 	} {

@@ -30,7 +30,7 @@ func (sh Shell) Search(ctx context.Context, t *Tools, s Search) (string, error) 
 		if err != nil {
 			return "", err
 		}
-		s.Sessions = append(earlier, sh.Session)
+		s.Sessions = slices.Concat(earlier, s.Sessions)
 	}
 	if slices.Contains(s.Sessions, sh.Session) {
 		last, err := t.store.Before(ctx, sh.Session, math.MaxInt64, 1)
