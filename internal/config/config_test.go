@@ -94,7 +94,7 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 		"JSON": `{
 	"upstreams":{"default":{"url":"http://127.0.0.1:8080/v1","dialect":"messages","apiKeyEnv":"KEY","local":false,
 		"models":{"qwen2.5:7b":{"window":"32k"},"3.10":{"window":8192}}}},
-	"history":{"tools":"never"}, "tools":{"shorten":"always","drop":["task"]},
+	"clients": {"maxRequestMB": 128}, "history":{"tools":"never"}, "tools":{"shorten":"always","drop":["task"]},
 	"compaction":{"auto":false,"fitToWindow":false,"thresholdRatio":1,"retainTokens":0,"retainRatio":null,
 		"maxTokens":2048,"compactionRetries":3,"maxOverflowRetries":0,"modelPolicies":[],
 		"summarizationProvider":"default","summarizationModel":"mod\u00e8le","summarize":"always","fallback":false}}`,
