@@ -68,7 +68,7 @@ func TestDeleteAndPruneOnAFullDisk(t *testing.T) {
 			s.exits(0, strings.Fields(command)...)
 		}
 		s.wantNowhere(s.data(), oldSecret[3:])
-		s.wantCensus(smallArchive, s.data(), 0, 6)
+		s.wantCensus(smallArchive, s.data(), 0)
 	})
 }
 

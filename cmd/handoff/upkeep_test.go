@@ -76,11 +76,12 @@ func (sh *shell) census(a archive, dir string) (old, recent int) {
 	ids, err := st.SessionIDs(sh.Context())
 	sh.check(err)
 	for _, id := range ids {
-		if strings.HasPrefix(id, "old-") {
+		switch {
+		case strings.HasPrefix(id, "old-"):
 			old++
-		} else if strings.HasPrefix(id, "recent-") {
+		case strings.HasPrefix(id, "recent-"):
 			recent++
-		} else {
+		default:
 			continue
 		}
 		if events, err := st.Events(sh.Context(), id); err != nil || len(events) != a.events {
@@ -90,8 +91,10 @@ func (sh *shell) census(a archive, dir string) (old, recent int) {
 	return old, recent
 }
 
-func (sh *shell) wantCensus(a archive, dir string, wantOld, wantRecent int) {
+// wantCensus checks that so many old sessions are left, and all the recent ones.
+func (sh *shell) wantCensus(a archive, dir string, wantOld int) {
 	sh.Helper()
+	wantRecent := a.sessions / 2
 	if old, recent := sh.census(a, dir); old != wantOld || recent != wantRecent {
 		sh.Errorf("%d old and %d recent sessions, want %d and %d", old, recent, wantOld, wantRecent)
 	}
@@ -146,16 +149,16 @@ var killings = map[string]killing{
 		},
 		finished: func(sh *shell, data string) {
 			sh.wantNowhere(data, oldSecret[3:])
-			sh.wantCensus(smallArchive, data, 0, 6)
+			sh.wantCensus(smallArchive, data, 0)
 		},
 	},
 	"redact": {
 		args:   []string{"redact"},
 		stdin:  oldSecret,
-		killed: func(sh *shell, data string) { sh.wantCensus(smallArchive, data, 6, 6) },
+		killed: func(sh *shell, data string) { sh.wantCensus(smallArchive, data, 6) },
 		finished: func(sh *shell, data string) {
 			sh.wantNowhere(data, oldSecret[3:])
-			sh.wantCensus(smallArchive, data, 6, 6)
+			sh.wantCensus(smallArchive, data, 6)
 		},
 	},
 	"backup": {
@@ -164,9 +167,9 @@ var killings = map[string]killing{
 			sh.check(os.Mkdir(filepath.Join(sh.home, "copy"), 0o700))
 		},
 		killed: func(sh *shell, data string) {
-			sh.wantCensus(smallArchive, data, 6, 6)
+			sh.wantCensus(smallArchive, data, 6)
 			if dir := filepath.Join(sh.home, "copy"); store.Exists(dir) {
-				sh.wantCensus(smallArchive, dir, 6, 6)
+				sh.wantCensus(smallArchive, dir, 6)
 				sh.check(os.Remove(filepath.Join(dir, "handoff.db")))
 			}
 		},
@@ -174,7 +177,7 @@ var killings = map[string]killing{
 			if drafts, _ := filepath.Glob(filepath.Join(sh.home, "copy", "*partial*")); drafts != nil {
 				sh.Errorf("left behind: %q", drafts)
 			}
-			sh.wantCensus(smallArchive, filepath.Join(sh.home, "copy"), 6, 6)
+			sh.wantCensus(smallArchive, filepath.Join(sh.home, "copy"), 6)
 		},
 	},
 	"restore": {
@@ -188,7 +191,7 @@ var killings = map[string]killing{
 				sh.Errorf("neither store is there: %d old and %d recent sessions", old, recent)
 			}
 		},
-		finished: func(sh *shell, data string) { sh.wantCensus(smallArchive, data, 6, 6) },
+		finished: func(sh *shell, data string) { sh.wantCensus(smallArchive, data, 6) },
 	},
 	"repair": {
 		args: []string{"repair"},
@@ -196,7 +199,7 @@ var killings = map[string]killing{
 			sh.spoil(filepath.Join(sh.home, "data"), "WHERE name = 'events' AND path = '/'")
 		},
 		killed:   func(*shell, string) {}, // it may still be damaged
-		finished: func(sh *shell, data string) { sh.wantCensus(smallArchive, data, 6, 6) },
+		finished: func(sh *shell, data string) { sh.wantCensus(smallArchive, data, 6) },
 	},
 }
 
@@ -244,12 +247,12 @@ func TestPrune(t *testing.T) {
 		s.contains(stderr, want)
 	}
 	listed, _ := s.exits(0, "prune", "--older-than", "30d", "--dry-run")
-	s.wantCensus(smallArchive, s.data(), 6, 6)
+	s.wantCensus(smallArchive, s.data(), 6)
 	size := store.Bytes(s.data())
 	if erased, _ := s.exits(0, "prune", "--older-than", "30d"); erased != listed || strings.Count(erased, "old-") != 6 {
 		t.Errorf("the dry run listed:\n%s\nand then went:\n%s", listed, erased)
 	}
-	s.wantCensus(smallArchive, s.data(), 0, 6)
+	s.wantCensus(smallArchive, s.data(), 0)
 	if now := store.Bytes(s.data()); now > size*6/10 {
 		t.Errorf("half of %d bytes were pruned, and %d are left", size, now)
 	}
@@ -260,7 +263,7 @@ func TestAGatewayAppliesRetention(t *testing.T) {
 	s.check(smallArchive.write(t.Context(), s.data()))
 	s.write(".handoff/config.yaml", "retention: {maxAge: 30d}")
 	s.startLogged(s.gateway()).await("removed the sessions past retention.maxAge")
-	s.wantCensus(smallArchive, s.data(), 0, 6)
+	s.wantCensus(smallArchive, s.data(), 0)
 }
 
 func TestBackupAndRestoreBesideAGateway(t *testing.T) {
@@ -295,13 +298,13 @@ func TestDeleteSeveralAndTheirForks(t *testing.T) {
 	a.steps(1)
 	_, stderr := s.exits(1, "delete", "old-0", "absent")
 	s.contains(stderr, "nothing was deleted")
-	s.wantCensus(smallArchive, s.data(), 6, 6)
+	s.wantCensus(smallArchive, s.data(), 6)
 
 	_, stderr = s.exits(0, "delete", "--forks", "old-0", a.sessions[0], "old-2", "old-0")
 	if len(a.sessions) != 3 || strings.Count(stderr, "Deleted session") != 5 || strings.Contains(stderr, "keeps a copy") {
 		t.Errorf("of %q:\n%s", a.sessions, stderr)
 	}
-	s.wantCensus(smallArchive, s.data(), 4, 6)
+	s.wantCensus(smallArchive, s.data(), 4)
 	s.wantNowhere(s.data(), "roses")
 }
 
@@ -384,7 +387,7 @@ func TestAStoreTruncatedToNothingIsNotTakenForANewOne(t *testing.T) {
 		s.contains(stderr, "truncated to nothing", "`handoff restore`")
 	}
 	s.exits(0, "restore", "saved")
-	s.wantCensus(smallArchive, s.data(), 6, 6)
+	s.wantCensus(smallArchive, s.data(), 6)
 	s.check(os.Remove(filepath.Join(s.home, path)))
 	s.exits(0, "sessions")
 }

@@ -95,8 +95,10 @@ func openLog(ctx context.Context, path string) (*database, fs.FileInfo, error) {
 
 // newStore returns a store whose index lies beside some path.
 func newStore(db *database, beside string, read Reader) *Store {
-	return &Store{db: db, read: read, log: slog.New(slog.DiscardHandler),
-		index: indexFile{path: indexPath(beside), inUse: make(chan struct{}, 1), memos: map[extent]*index.Memo{}}}
+	return &Store{
+		db: db, read: read, log: slog.New(slog.DiscardHandler),
+		index: indexFile{path: indexPath(beside), inUse: make(chan struct{}, 1), memos: map[extent]*index.Memo{}},
+	}
 }
 
 // Rest frees idle connections and caches. The store stays usable.
