@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package doctor runs `handoff doctor` on the real default ports, with the real
+// Package doctor runs `handoff doctor`, and the commands that the manual gives a new user, on the real default ports, with the real
 // llama-server and real agents, in a loopback-only network namespace. It needs
 // what the tests in e2e and in e2e/agents need.
 package doctor
