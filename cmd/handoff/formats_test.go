@@ -153,7 +153,7 @@ func (s *stage) checkStore(folder string) {
 		a := &agent{stage: s, sessions: []string{c.Session}}
 		a.Client = &fake.Client{URL: url, Key: c.Key, Dialect: c.Dialect, Tools: c.Tools, History: c.History}
 		if c.Secret != "" {
-			s.storesNo(c.Secret)
+			s.wantNowhere(s.data(), c.Secret)
 			if sent := a.next(s); strings.Contains(sent, c.Secret) || a.session() != c.Session {
 				s.Errorf("session %s became %s, and the model got:\n%s", c.Session, a.session(), sent)
 			} else {

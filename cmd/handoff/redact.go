@@ -43,6 +43,7 @@ func (a *app) redactCommand() *cobra.Command {
 				if short > 0 {
 					fmt.Fprintf(w, "Lines left alone, because they have fewer than %d characters: %d.\n", secret.MinLength, short)
 				}
+				a.nameCopies(w)
 				fmt.Fprintln(w, "Backups, the agent's own logs and the model's server may still have it: change it if you can.")
 				return nil
 			})

@@ -1,8 +1,8 @@
+//go:build unix
+
 package main
 
 import (
-	"bytes"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -24,21 +24,6 @@ func (sh *shell) redact(text string, succeeds bool) string {
 	return string(said)
 }
 
-// storesNo checks every file of the data folder, in any letter case, as the index folds that.
-func (sh *shell) storesNo(text string) {
-	sh.Helper()
-	files, err := filepath.Glob(filepath.Join(sh.home, ".handoff", "*.db*"))
-	if sh.check(err); len(files) == 0 {
-		sh.Fatal("there is no store")
-	}
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if sh.check(err); bytes.Contains(bytes.ToLower(data), bytes.ToLower([]byte(text))) {
-			sh.Errorf("%s still has %q", filepath.Base(file), text)
-		}
-	}
-}
-
 func TestRedactBesideARunningGateway(t *testing.T) {
 	s, a := inspected(t, fake.Chat)
 	id := a.session()
@@ -56,14 +41,14 @@ func TestRedactBesideARunningGateway(t *testing.T) {
 	s.contains(before, leakedKey[:12])
 
 	s.contains(s.redact("\ufeff"+leakedKey+"\r\n==\r\n", true), "Events redacted: 2.", "fewer than 8 characters: 1")
-	s.storesNo(leakedKey[4:12])
+	s.wantNowhere(s.data(), leakedKey[4:12])
 	if sent := a.next(s); strings.Contains(sent, leakedKey) || a.session() != id {
 		t.Errorf("session %s became %s, and the model got:\n%s", id, a.session(), sent)
 	}
 	s.exits(0, "import", "log.json")
 	s.exits(0, "pin", id, "Still", leakedKey)
 	s.exits(0, "compact", "--session", id, "--focus", leakedKey)
-	s.storesNo(leakedKey[4:12])
+	s.wantNowhere(s.data(), leakedKey[4:12])
 	if after, _ := s.exits(0, "sessions", "--json"); strings.Count(after, `"id"`) != strings.Count(before, `"id"`) {
 		t.Errorf("the sessions were\n%s\nand are\n%s", before, after)
 	}
@@ -79,7 +64,7 @@ func TestRedactingASecretThatHoldsAnEarlierOne(t *testing.T) {
 	sh.exits(0, "import", "log.json")
 	exported, _ := sh.exits(0, "export", "last")
 	sh.contains(exported, `"Take [redacted]"`)
-	sh.storesNo(leakedKey[4:12])
+	sh.wantNowhere(filepath.Join(sh.home, ".handoff"), leakedKey[4:12])
 }
 
 func TestRedactRefuses(t *testing.T) {

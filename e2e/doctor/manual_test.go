@@ -94,9 +94,11 @@ func (r *reader) follow(page string, steps ...step) {
 		if !strings.HasPrefix(line, s.command) {
 			r.Fatalf("%s has %q where the test has %q", page, line, s.command)
 		}
-		if s.command == "go test" { // .ci/run has run it whole
-			line += " -run TestTheREADMEShowsARealHandoff"
-			line = strings.Replace(line, "./...", "./cmd/...", 1)
+		if s.command == "go test" { // it is too slow to run twice
+			if ci, err := os.ReadFile("../../.ci/run"); err != nil || !bytes.Contains(ci, []byte(" "+line+"\n")) {
+				r.Errorf(".ci/run does not run %q (%v)", line, err)
+			}
+			continue
 		}
 		if strings.HasPrefix(line, "handoff") && !r.serving { // the real servers have no model that can work
 			r.serving = true
