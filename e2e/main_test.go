@@ -1,11 +1,10 @@
-// Package e2e tests the handoff binary against real servers. It needs
-// llama.cpp's llama-server on PATH.
+// Package e2e tests the handoff binary against llama-server, DSH and Chromium, which must be
+// on PATH. It runs them in a loopback-only network namespace, and so needs Linux.
 package e2e
 
 import (
 	"context"
 	"log"
-	"os"
 	"testing"
 
 	"github.com/handoff/handoff/e2e/harness"
@@ -15,16 +14,8 @@ import (
 var handoff harness.Handoff
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "handoff-e2e-")
-	if err != nil {
-		log.Fatal(err)
+	if _, err := harness.FetchSmolLM(context.Background()); err != nil {
+		log.Print(err) // only the test that needs it fails
 	}
-	status := 1
-	if handoff, err = harness.Build(context.Background(), "..", dir); err != nil {
-		log.Print(err)
-	} else {
-		status = m.Run()
-	}
-	_ = os.RemoveAll(dir)
-	os.Exit(status)
+	harness.RunIsolated(m, "..", &handoff)
 }

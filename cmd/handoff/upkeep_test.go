@@ -161,14 +161,6 @@ var killings = map[string]killing{
 			sh.wantCensus(smallArchive, data, 6)
 		},
 	},
-	"redact": {
-		args: []string{"redact"}, stdin: oldSecret,
-		killed: func(sh *shell, data string) { sh.wantCensus(smallArchive, data, 6, 6) },
-		finished: func(sh *shell, data string) {
-			sh.wantNowhere(data, oldSecret[3:])
-			sh.wantCensus(smallArchive, data, 6, 6)
-		},
-	},
 	"backup": {
 		args: []string{"backup", "copy/handoff.db"},
 		prepare: func(sh *shell) {

@@ -10,36 +10,38 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"testing"
+
+	"github.com/handoff/handoff/e2e/tinymodel"
 )
 
-// download returns files of a Hugging Face repository, from $HF_ENDPOINT if that
-// is set. It keeps them in $HANDOFF_CI_CACHE, or else in the user's cache folder.
-func download(t *testing.T, repository string, names []string) fs.FS {
-	t.Helper()
+// FetchSmolLM returns the files of [SmolLM]'s model, from $HF_ENDPOINT if that is set. It
+// keeps them in $HANDOFF_CI_CACHE, or else in the user's cache folder. Call it once before
+// [RunIsolated], which leaves no way to download them.
+func FetchSmolLM(ctx context.Context) (fs.FS, error) {
+	const repository = "HuggingFaceTB/SmolLM2-135M-Instruct"
 	cache := os.Getenv("HANDOFF_CI_CACHE")
 	if cache == "" {
 		users, err := os.UserCacheDir()
 		if err != nil {
-			t.Fatal(err)
+			return nil, err
 		}
 		cache = filepath.Join(users, "handoff-ci")
 	}
 	dir := filepath.Join(cache, "models", repository)
 	if err := os.MkdirAll(dir, 0o750); err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
 	hub := strings.TrimSuffix(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
-	for _, name := range names {
+	for _, name := range tinymodel.Sources {
 		path := filepath.Join(dir, name)
 		if _, err := os.Stat(path); err == nil {
 			continue
 		}
-		if err := fetch(t.Context(), hub+"/"+repository+"/resolve/main/"+name, path); err != nil {
-			t.Fatalf("download %s of %s: %v", name, repository, err)
+		if err := fetch(ctx, hub+"/"+repository+"/resolve/main/"+name, path); err != nil {
+			return nil, fmt.Errorf("download %s of %s: %w", name, repository, err)
 		}
 	}
-	return os.DirFS(dir)
+	return os.DirFS(dir), nil
 }
 
 // fetch leaves either the whole file at path, or none.

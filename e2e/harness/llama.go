@@ -20,7 +20,11 @@ func Llama(t *testing.T) *Server {
 // parameters, which it downloads on first use (270 MB).
 func SmolLM(t *testing.T, window int) *Server {
 	t.Helper()
-	gguf, err := tinymodel.Convert(download(t, "HuggingFaceTB/SmolLM2-135M-Instruct", tinymodel.Sources))
+	files, err := FetchSmolLM(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	gguf, err := tinymodel.Convert(files)
 	if err != nil {
 		t.Fatal(err)
 	}
