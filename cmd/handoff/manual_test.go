@@ -53,17 +53,17 @@ func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 	pages := manual(t)
 	var check func(cmd *cobra.Command)
 	check = func(cmd *cobra.Command) {
-		var about string
+		var about []string
 		for _, text := range pages {
 			if regexp.MustCompile(cmd.CommandPath() + `\b`).MatchString(text) {
-				about += text
+				about = append(about, text)
 			}
 		}
-		if about == "" {
+		if about == nil {
 			t.Errorf("no page shows `%s`", cmd.CommandPath())
 		}
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			if !slices.Contains(captures(`--([a-z-]+)`, about), f.Name) {
+			if !slices.Contains(captures(`--([a-z-]+)`, strings.Join(about, "\n")), f.Name) {
 				t.Errorf("no page has `%s` and --%s", cmd.CommandPath(), f.Name)
 			}
 		})

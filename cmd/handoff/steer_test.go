@@ -4,7 +4,6 @@ package main
 
 import (
 	"os"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -78,9 +77,6 @@ func TestTextThatLooksLikeAFlag(t *testing.T) {
 }
 
 func TestEditingInAnEditor(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("the editor is a shell script")
-	}
 	s, a := inspected(t, fake.Chat)
 	s.env = []string{"TMPDIR=" + s.home, `EDITOR=echo "- Paint it mauve." >>`}
 	s.exits(0, "edit", "last")

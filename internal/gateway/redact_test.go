@@ -115,7 +115,11 @@ func TestWhatPassesThroughIsMasked(t *testing.T) {
 	for _, path := range []string{"/v1/embeddings", "/v1/responses"} {
 		body := `{"model":"m","previous_response_id":"r","input":` + wire.Marshal(pastedKey) + `}`
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, url+path, strings.NewReader(body)))
-		_ = must(http.DefaultClient.Do(request)).Body.Close()
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = response.Body.Close()
 		equal(t, path, <-bodies, `{"model":"m","previous_response_id":"r","input":"[redacted]"}`)
 	}
 }
