@@ -6,7 +6,7 @@ import (
 )
 
 // deletion discards the session whose key is ?1. Its children first get a copy of the events that
-// they inherited, and become children of its parent.
+// they inherited, and become children of its parent. A fork of a successor is a successor then.
 var deletion = []string{
 	`INSERT INTO events (session, seq, kind, origin, time, first, last, anchor, hash, dialect, raw)
 		SELECT child.key, seq, kind, origin, time, first, last, anchor, hash, dialect, raw
@@ -15,7 +15,8 @@ var deletion = []string{
 		SELECT child.key, seq, through, window, mechanical, method, before, after, summary, amendment, pins
 		FROM sessions child JOIN checkpoints ON session = ?1 AND seq <= child.parent_seq WHERE child.parent = ?1`,
 	`UPDATE sessions AS child SET parent = gone.parent, parent_seq = min(child.parent_seq, gone.parent_seq),
-		relation = iif(gone.parent IS NULL, '', child.relation)
+		relation = CASE WHEN gone.parent IS NULL THEN ''
+			WHEN gone.parent_seq IS NULL AND child.parent_seq IS NOT NULL THEN gone.relation ELSE child.relation END
 		FROM sessions gone WHERE gone.key = ?1 AND child.parent = ?1`,
 	`DELETE FROM sessions WHERE key = ?1`,
 	`INSERT INTO discarded VALUES (?1)`,

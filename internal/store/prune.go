@@ -8,13 +8,17 @@ import (
 	"time"
 )
 
+// needsParent is true of a session that inherits events, or that took a task over: its history tools
+// and its first prompt come from its predecessors.
+const needsParent = "(parent_seq IS NOT NULL OR relation = '" + string(Relay) + "')"
+
 // Expired returns the sessions last used before some moment, the newest first, without those that
-// a fork still in use inherits from.
+// a session still in use needs.
 func (s *Store) Expired(ctx context.Context, before time.Time) ([]Session, error) {
-	return s.db.reader(ctx).sessions(`WHERE s.key NOT IN (WITH RECURSIVE kept (key, parent, parent_seq) AS (
-			SELECT key, parent, parent_seq FROM sessions WHERE updated >= ?
+	return s.db.reader(ctx).sessions(`WHERE s.key NOT IN (WITH RECURSIVE kept (key) AS (
+			SELECT key FROM sessions WHERE updated >= ?
 			UNION
-			SELECT a.key, a.parent, a.parent_seq FROM kept JOIN sessions a ON a.key = kept.parent WHERE kept.parent_seq IS NOT NULL)
+			SELECT parent FROM kept JOIN sessions USING (key) WHERE parent IS NOT NULL AND `+needsParent+`)
 		SELECT key FROM kept) ORDER BY s.key DESC`, before.UnixMilli())
 }
 
@@ -26,11 +30,11 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (gone []Session, er
 		return nil, err
 	}
 	err = s.discarding(ctx, func(db *database) error {
-		for _, session := range expired {
+		for _, session := range childrenFirst(expired) {
 			err := db.step(ctx, func(tx conn) error {
 				var key int64 // a session may have been used or forked meanwhile
 				err := tx.one(`SELECT key FROM sessions s WHERE id = ? AND updated < ?
-					AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent = s.key AND parent_seq IS NOT NULL)`, args(session.ID, before.UnixMilli()), &key)
+					AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent = s.key AND `+needsParent+`)`, args(session.ID, before.UnixMilli()), &key)
 				if err != nil {
 					return err
 				}
@@ -49,6 +53,27 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (gone []Session, er
 	}
 	s.db.makeShrinkable(ctx)
 	return gone, s.Scrub(ctx)
+}
+
+// childrenFirst moves sessions ahead of their parents. A successor may have been stored before its predecessor.
+func childrenFirst(sessions []Session) (order []Session) {
+	children := map[string][]Session{}
+	for _, s := range sessions {
+		children[s.Parent] = append(children[s.Parent], s)
+	}
+	seen := map[string]bool{}
+	var visit func([]Session)
+	visit = func(sessions []Session) {
+		for _, s := range sessions {
+			if !seen[s.ID] {
+				seen[s.ID] = true
+				visit(children[s.ID])
+				order = append(order, s)
+			}
+		}
+	}
+	visit(sessions)
+	return order
 }
 
 // Retain prunes the sessions that pass maxAge, from now until ctx ends. While maxAge returns 0, it does nothing.

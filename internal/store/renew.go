@@ -31,10 +31,10 @@ func (s *Store) Renew(ctx context.Context, id string, head conversation.Seq) err
 		if err == nil {
 			err = tx.exec("UPDATE sessions SET parent = ?2 WHERE parent = ?1 AND parent_seq IS NULL", old, key)
 		}
-		for i := 0; err == nil && i < len(deletion); i++ {
-			err = tx.exec(deletion[i], old)
+		if err != nil {
+			return err
 		}
-		return err
+		return tx.discard(old)
 	})
 	if err != nil {
 		return fmt.Errorf("renew session %s: %w", id, err)

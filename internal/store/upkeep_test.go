@@ -101,9 +101,9 @@ func TestPruneKeepsWhatAForkNeeds(t *testing.T) {
 	fork(t, st, "sibling", "root", 2, "ocelot")
 	fork(t, st, "old", "", 0, slices.Repeat([]string{strings.Repeat("ocelot ", 3000)}, 200)...)
 	fork(t, st, "oldfork", "old", 100, "ocelot")
-	must(t, st.Append(t.Context(), "relay", store.Change{Create: &store.Session{ID: "relay", Parent: "old", Relation: store.Relay}}))
+	must(t, st.Append(t.Context(), "helper", store.Change{Create: &store.Session{ID: "helper", Parent: "old", Relation: store.Subagent}}))
 	use(t, st, "used")
-	use(t, st, "relay")
+	use(t, st, "helper")
 	wantFound(t, st, "sibling", "ocelot", 3)
 
 	cutoff := time.Now().Add(-time.Hour)
@@ -113,7 +113,7 @@ func TestPruneKeepsWhatAForkNeeds(t *testing.T) {
 	if want := "old oldfork sibling"; err != nil || idsOf(expired) != want || idsOf(gone) != want {
 		t.Errorf("expired %q, pruned %q, %v; want %q", idsOf(expired), idsOf(gone), err, want)
 	}
-	wantLogs(t, st, map[string]string{"root": "a b", "middle": "a c", "used": "a c d now", "relay": "now"})
+	wantLogs(t, st, map[string]string{"root": "a b", "middle": "a c", "used": "a c d now", "helper": "now"})
 	wantNoText(t, dir, "ocelot")
 	if size := store.Bytes(dir); size > 300<<10 {
 		t.Errorf("the store still takes %d bytes", size)
@@ -121,6 +121,48 @@ func TestPruneKeepsWhatAForkNeeds(t *testing.T) {
 	if broken := query(t, logIn(dir), "PRAGMA foreign_key_check"); broken != nil {
 		t.Errorf("rows without their session: %q", broken)
 	}
+}
+
+// succeed starts a session, with a log of its own, that takes another's task over.
+func succeed(t *testing.T, st *store.Store, id, parent string) {
+	t.Helper()
+	fork(t, st, id, "", 0, "brief")
+	must(t, st.RecordRelay(t.Context(), store.Session{ID: id, Parent: parent}))
+}
+
+func wantPredecessors(t *testing.T, st *store.Store, id string, want ...string) {
+	t.Helper()
+	if got, err := st.Predecessors(t.Context(), id); err != nil || !slices.Equal(got, want) {
+		t.Errorf("%s succeeds %q, %v; want %q", id, got, err, want)
+	}
+}
+
+func TestPruneKeepsWhatASuccessorNeeds(t *testing.T) {
+	st := open(t, t.TempDir())
+	fork(t, st, "root", "", 0, "a")
+	fork(t, st, "first", "root", 1, "b")
+	succeed(t, st, "second", "first")
+	succeed(t, st, "third", "second")
+	fork(t, st, "used", "third", 1)
+	use(t, st, "used")
+	fork(t, st, "heir", "", 0, "stored before its predecessor")
+	fork(t, st, "old", "", 0, "c")
+	must(t, st.RecordRelay(t.Context(), store.Session{ID: "heir", Parent: "old"}))
+
+	if gone, err := st.Prune(t.Context(), time.Now().Add(-time.Hour)); err != nil || idsOf(gone) != "heir old" {
+		t.Errorf("pruned %q, %v", idsOf(gone), err)
+	}
+	wantPredecessors(t, st, "used", "first", "second")
+}
+
+func TestTheForkOfADeletedSuccessorTakesItsPlace(t *testing.T) {
+	st := open(t, t.TempDir())
+	fork(t, st, "first", "", 0, "a")
+	succeed(t, st, "second", "first")
+	fork(t, st, "fork", "second", 1, "b")
+	must(t, st.Delete(t.Context(), "second"))
+	wantPredecessors(t, st, "fork", "first")
+	wantLogs(t, st, map[string]string{"fork": "brief b"})
 }
 
 func TestAnUpgradedStoreShrinks(t *testing.T) {
