@@ -65,10 +65,12 @@ func deleteSessions(ctx context.Context, w io.Writer, st *store.Store, ids []str
 	if err != nil {
 		return err
 	}
-	forks := map[string][]store.Session{}
+	forks, successors := map[string][]store.Session{}, map[string][]string{}
 	for _, s := range sessions {
 		if s.Inherits {
 			forks[s.Parent] = append(forks[s.Parent], s)
+		} else if s.Relation == store.Relay && !slices.Contains(ids, s.ID) {
+			successors[s.Parent] = append(successors[s.Parent], s.ID)
 		}
 	}
 	for _, id := range forksFirst(forks, ids, withForks) {
@@ -83,6 +85,9 @@ func deleteSessions(ctx context.Context, w io.Writer, st *store.Store, ids []str
 			if !withForks && !slices.Contains(ids, fork.ID) {
 				fmt.Fprintf(w, "Session %s branched from it, and keeps a copy up to seq %d.\n", printable(fork.ID), fork.ParentSeq)
 			}
+		}
+		for _, successor := range successors[id] {
+			fmt.Fprintf(w, "Session %s took over from it, and keeps its first prompt and a summary.\n", printable(successor))
 		}
 	}
 	return st.Scrub(ctx)

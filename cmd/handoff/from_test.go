@@ -42,3 +42,23 @@ func TestRunSeesItsWorkspacesImports(t *testing.T) {
 	id := regexp.MustCompile(`^\w+`).FindString(imported)
 	a.answers(c, `Search: {"query":"secateurs","session_id":"`+id+`"}`, "are blunt")
 }
+
+func TestRetentionSparesTheSessionToTakeOver(t *testing.T) {
+	s := &stage{shell: newShell(t)}
+	s.openInDSH(dshLog)
+	s.write(".handoff/config.yaml", "retention: {maxAge: 1ms}")
+	a := s.startRun("run", "--from", "last")
+	c := a.client("You garden.")
+	c.Tools = []string{"dig"}
+	a.say(c, "Go on.")
+	a.answers(c, "Sees: Prune the quince.", "true")
+}
+
+func TestDeleteNamesASuccessor(t *testing.T) {
+	s := &stage{shell: newShell(t)}
+	s.openInDSH(dshLog)
+	a := s.startRun("run", "--from", "last")
+	a.say(a.client("You garden."), "Go on.")
+	_, stderr := s.exits(0, "delete", "--forks", dshSession)
+	s.contains(stderr, "took over from it, and keeps its first prompt and a summary")
+}

@@ -92,8 +92,16 @@ func New(o Options) *Gateway {
 	}
 	o.Store.ReportTo(o.Log)
 	g.background.Go(func() { g.useIdleTime(ctx) })
-	g.background.Go(func() { o.Store.Retain(ctx, func() time.Duration { return o.Config().Retention.MaxAge }) })
+	g.background.Go(func() { o.Store.Retain(ctx, o.maxAge) })
 	return g
+}
+
+// maxAge holds retention off until a takeover has a successor, which keeps the old session.
+func (o Options) maxAge() time.Duration {
+	if o.Takeover != nil && o.Takeover.Successor() == "" {
+		return 0
+	}
+	return o.Config().Retention.MaxAge
 }
 
 // Close aborts the summaries in progress. Call it once requests have drained.
