@@ -40,6 +40,9 @@ func (a *app) redactCommand() *cobra.Command {
 					return err
 				}
 				fmt.Fprintf(w, "Events redacted: %d. Other records: %d. From now on the secret is masked wherever it turns up.\n", n.Events, n.Others)
+				if n.Partial > 0 {
+					fmt.Fprintf(w, "Messages or pins that still hold a part of it: %d. If that part is secret too, find it with `handoff search`, and redact it.\n", n.Partial)
+				}
 				if short > 0 {
 					fmt.Fprintf(w, "Lines left alone, because they have fewer than %d characters: %d.\n", secret.MinLength, short)
 				}

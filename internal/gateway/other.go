@@ -50,9 +50,18 @@ func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, proxy *htt
 
 // peek returns the fields of a POST's JSON body, if it has one, and leaves it, masked, to be read again.
 func (g *Gateway) peek(r *http.Request) (wire.Object, error) {
-	const most = 16 << 20
-	kind := r.Header.Get("Content-Type")
-	if r.Method != http.MethodPost || r.ContentLength > most || kind != "" && !strings.Contains(kind, "json") {
+	if r.Method != http.MethodPost {
+		return nil, nil
+	}
+	secrets, err := g.Store.Redactions(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	most, kind := int64(16<<20), r.Header.Get("Content-Type")
+	if secrets.Set != nil { // a client's own compaction holds its whole history, and curl calls JSON a form
+		most, kind = int64(g.Config().Clients.MaxRequestBytes()+headroom), ""
+	}
+	if r.ContentLength > most || kind != "" && !strings.Contains(kind, "json") {
 		return nil, nil
 	}
 	start, _ := io.ReadAll(io.LimitReader(r.Body, most)) // the proxy meets an error again
@@ -60,10 +69,6 @@ func (g *Gateway) peek(r *http.Request) (wire.Object, error) {
 	defer func() { r.Body = io.NopCloser(io.MultiReader(strings.NewReader(body), r.Body)) }()
 	if wire.Check(body) != nil {
 		return nil, nil
-	}
-	secrets, err := g.Store.Redactions(r.Context())
-	if err != nil {
-		return nil, err
 	}
 	if body = secrets.JSON(body); r.ContentLength > 0 {
 		r.ContentLength += int64(len(body) - len(start))

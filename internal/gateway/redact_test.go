@@ -1,8 +1,10 @@
 package gateway
 
 import (
+	"database/sql"
 	"io"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -112,14 +114,46 @@ func TestWhatPassesThroughIsMasked(t *testing.T) {
 	}))
 	url := r.serve()
 	r.redact()
-	for _, path := range []string{"/v1/embeddings", "/v1/responses"} {
-		body := `{"model":"m","previous_response_id":"r","input":` + wire.Marshal(pastedKey) + `}`
-		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, url+path, strings.NewReader(body)))
+	for _, c := range []struct {
+		path, kind string
+		padding    int
+	}{
+		{path: "/v1/embeddings"},
+		{path: "/v1/responses"},
+		{path: "/api/generate", kind: "application/x-www-form-urlencoded"}, // as curl calls JSON
+		{path: "/v1/responses/compact", padding: 17 << 20},
+	} {
+		body := strings.Repeat(" ", c.padding) + `{"model":"m","previous_response_id":"r","input":` + wire.Marshal(pastedKey) + `}`
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, url+c.path, strings.NewReader(body)))
+		request.Header.Set("Content-Type", c.kind)
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			t.Fatal(err)
 		}
 		_ = response.Body.Close()
-		equal(t, path, <-bodies, `{"model":"m","previous_response_id":"r","input":"[redacted]"}`)
+		equal(t, c.path, strings.TrimSpace(<-bodies), `{"model":"m","previous_response_id":"r","input":"[redacted]"}`)
 	}
+}
+
+func TestASessionLoadedDuringARedactionLosesThePiecesToo(t *testing.T) {
+	piece := pastedKey[len(pastedKey)-9:]
+	r := newRig(t, fake.Chat, fake.Options{Summary: func(*fake.Request) fake.Reply {
+		return fake.Reply{Text: strings.Replace(fake.ValidSummary, "everything so far", "a key ending in "+piece, 1)}
+	}}, "")
+	c := r.client()
+	c.work(1)
+	c.ask("Use " + pastedKey)
+	c.workUntilHandoff()
+	db := must(sql.Open("sqlite", filepath.Join(r.dir, "handoff.db")+"?_pragma=busy_timeout(5000)"))
+	defer db.Close()
+	must(db.Exec(`CREATE TRIGGER halt BEFORE INSERT ON rewrites BEGIN SELECT raise(ABORT, 'halt'); END`))
+	if _, err := r.gateway.Store.Redact(t.Context(), []string{pastedKey}); err == nil {
+		t.Fatal("the redaction did not halt")
+	}
+	c.ask("Go on.")
+	r.sees(piece, true)
+	must(db.Exec(`DROP TRIGGER halt`))
+	r.redact()
+	c.ask("And on.")
+	r.sees(piece, false)
 }

@@ -16,6 +16,8 @@ type Redacted struct {
 	Events int
 	// Others are summaries, pins, titles and system prompts.
 	Others int
+	// Partial are the messages and pins that still hold a piece of a secret, which may be harmless.
+	Partial int
 }
 
 // Redact masks secrets in all that is stored and will be, and scrubs the files. If it is
@@ -34,17 +36,26 @@ func (s *Store) Redact(ctx context.Context, secrets []string) (Redacted, error) 
 				return n, fmt.Errorf("redact: %w", err)
 			}
 		}
-		if n == before {
-			return n, s.Scrub(ctx)
+		if n.Events+n.Others == before.Events+before.Others {
+			break
 		}
 	}
+	// A host that loaded a session meanwhile has pieces of the secrets in memory. This has it load again.
+	err = s.db.step(ctx, func(tx conn) error {
+		return tx.exec("UPDATE redactions SET id = id + 1 WHERE id = (SELECT max(id) FROM redactions)")
+	})
+	if err != nil {
+		return n, fmt.Errorf("redact: %w", err)
+	}
+	return n, s.Scrub(ctx)
 }
 
 // A redaction is one run of Redact.
 type redaction struct {
 	*Redactions
 	// pieces is for the text that Handoff wrote, which may cut a secret short. A client's
-	// message gets only what its next request will get, or the two would differ.
+	// message gets only what its next request will get, or the two would differ. A pin is
+	// left its pieces too: it may name the host of a database's URL, and has no other copy.
 	pieces secret.Set
 }
 
@@ -73,18 +84,28 @@ func (s *Store) mark(ctx context.Context, secrets []string) (r redaction, err er
 // A textColumn may hold conversation text.
 type textColumn struct {
 	table, name string
+	// verbatim is set for plain text that is as the person gave it.
+	verbatim bool
 	// rewrite is set for a column of JSON, which others derive from.
-	rewrite func(r redaction, ctx context.Context, row int64) (changed bool, err error)
+	rewrite func(r redaction, ctx context.Context, row int64) (old, masked string, err error)
+}
+
+// hasPiece reports whether a value of the column has any part of a secret.
+func (r redaction) hasPiece(col textColumn, text string) bool {
+	if col.rewrite != nil {
+		return r.pieces.JSON(text) != text
+	}
+	return r.pieces.Text(text) != text
 }
 
 var textColumns = []textColumn{
-	{table: "pins", name: "text"},
+	{table: "pins", name: "text", verbatim: true},
 	{table: "amendments", name: "summary"},
 	{table: "sessions", name: "title"},
-	{table: "sessions", name: "compact_focus"},
-	{"events", "raw", redaction.event},
+	{table: "sessions", name: "compact_focus", verbatim: true},
+	{table: "events", name: "raw", rewrite: redaction.event},
 	{table: "checkpoints", name: "summary"},
-	{"envelopes", "body", redaction.envelope},
+	{table: "envelopes", name: "body", rewrite: redaction.envelope},
 }
 
 // column masks the rows after a rowid, and returns the last. It takes the newest first,
@@ -103,7 +124,7 @@ func (r redaction) column(ctx context.Context, col textColumn, after int64, n *R
 			var row int64
 			var text string
 			err := rows.Scan(&row, &text)
-			if next = row - 1; col.rewrite == nil && r.pieces.Text(text) != text || col.rewrite != nil && r.pieces.JSON(text) != text {
+			if next = row - 1; r.hasPiece(col, text) {
 				suspects = append(suspects, row)
 			}
 			return err
@@ -120,60 +141,73 @@ func (r redaction) column(ctx context.Context, col textColumn, after int64, n *R
 	return last, nil
 }
 
+// row masks one value, and counts it.
 func (r redaction) row(ctx context.Context, col textColumn, row int64, n *Redacted) (err error) {
-	changed := true
+	var old, masked string
 	if col.rewrite != nil {
-		changed, err = col.rewrite(r, ctx, row)
+		old, masked, err = col.rewrite(r, ctx, row)
 	} else {
-		err = r.store.db.step(ctx, func(tx conn) error {
-			var text string
-			if err := tx.one(fmt.Sprintf("SELECT %s FROM %s WHERE rowid = ?", col.name, col.table), args(row), &text); err != nil {
-				return err
-			}
-			return tx.exec(fmt.Sprintf("UPDATE %s SET %s = ? WHERE rowid = ?", col.table, col.name), r.pieces.Text(r.Text(text)), row)
-		})
+		old, masked, err = r.plain(ctx, col, row)
 	}
 	switch {
 	case errors.Is(err, sql.ErrNoRows): // deleted meanwhile
 		return nil
-	case err != nil || !changed:
+	case err != nil:
+		return err
+	case masked == old:
 	case col.table == "events":
 		n.Events++
 	default:
 		n.Others++
 	}
-	return err
+	if r.hasPiece(col, masked) {
+		n.Partial++
+	}
+	return nil
+}
+
+func (r redaction) plain(ctx context.Context, col textColumn, row int64) (old, masked string, err error) {
+	err = r.store.db.step(ctx, func(tx conn) error {
+		if err := tx.one(fmt.Sprintf("SELECT %s FROM %s WHERE rowid = ?", col.name, col.table), args(row), &old); err != nil {
+			return err
+		}
+		if masked = r.Text(old); !col.verbatim {
+			masked = r.pieces.Text(masked)
+		}
+		return tx.exec(fmt.Sprintf("UPDATE %s SET %s = ? WHERE rowid = ?", col.table, col.name), masked, row)
+	})
+	return old, masked, err
 }
 
 // event masks an event. The prefix hashes that rest on it go first: they would find nothing now,
 // and would let a guess at the secret be tested.
-func (r redaction) event(ctx context.Context, id int64) (changed bool, _ error) {
+func (r redaction) event(ctx context.Context, id int64) (raw, masked string, _ error) {
 	var (
-		key, seq     int64
-		kind         conversation.Kind
-		dialect, raw string
+		key, seq int64
+		kind     conversation.Kind
+		dialect  string
 	)
 	db := r.store.db
 	if err := db.reader(ctx).one("SELECT session, seq, kind, dialect, raw FROM events WHERE id = ?", args(id), &key, &seq, &kind, &dialect, &raw); err != nil {
-		return false, err
+		return "", "", err
 	}
-	masked := r.JSON(raw)
-	if kind != conversation.KindMessage && kind != conversation.KindClientOnly {
+	ofClient := kind == conversation.KindMessage || kind == conversation.KindClientOnly
+	if masked = r.JSON(raw); !ofClient {
 		masked = r.pieces.JSON(masked)
 	}
 	if masked == raw {
-		return false, nil
+		return raw, masked, nil
 	}
 	var hash conversation.Hash
 	if m, err := r.store.message(dialect, masked); err == nil { // a damaged event loses its secret too
 		hash = m.Hash
-		if m.Role != conversation.Tool && (kind == conversation.KindMessage || kind == conversation.KindClientOnly) {
+		if m.Role != conversation.Tool && ofClient {
 			if err := db.dropAnchors(ctx, key, seq); err != nil {
-				return false, err
+				return "", "", err
 			}
 		}
 	}
-	return true, db.step(ctx, func(tx conn) error {
+	return raw, masked, db.step(ctx, func(tx conn) error {
 		if err := tx.exec("UPDATE events SET raw = ?, hash = ? WHERE id = ?", []byte(masked), hash[:], id); err != nil {
 			return err
 		}
@@ -193,15 +227,14 @@ func (db *database) dropAnchors(ctx context.Context, key, seq int64) error {
 }
 
 // envelope replaces an envelope, which is stored under its hash.
-func (r redaction) envelope(ctx context.Context, row int64) (changed bool, err error) {
+func (r redaction) envelope(ctx context.Context, row int64) (body, maskedBody string, err error) {
+	var e, masked Envelope
 	err = r.store.db.step(ctx, func(tx conn) error {
-		var e Envelope
 		var old []byte
 		if err := tx.one("SELECT hash, dialect, body FROM envelopes WHERE rowid = ?", args(row), &old, &e.Dialect, &e.Body); err != nil {
 			return err
 		}
-		masked := Envelope{e.Dialect, r.JSON(e.Body)}
-		if changed = masked != e; !changed {
+		if masked = (Envelope{e.Dialect, r.JSON(e.Body)}); masked == e {
 			return nil
 		}
 		hash, err := tx.putEnvelope(&masked)
@@ -215,5 +248,5 @@ func (r redaction) envelope(ctx context.Context, row int64) (changed bool, err e
 		}
 		return tx.exec("DELETE FROM envelopes WHERE hash = ?", old)
 	})
-	return changed, err
+	return e.Body, masked.Body, err
 }

@@ -72,3 +72,20 @@ func TestRedactSaysSoWhileAReaderKeepsTheText(t *testing.T) {
 		t.Errorf("got %v, want ErrLingers", err)
 	}
 }
+
+func TestRedactLeavesPartsOfASecretInThePersonsOwnText(t *testing.T) {
+	const host = "db.internal.example.com"
+	st := open(t, t.TempDir())
+	fork(t, st, "s", "", 0, "ping "+host)
+	_, err := st.Pin(t.Context(), "s", conversation.Pin{Text: "Never touch " + host})
+	must(t, err)
+	must(t, st.RequestCompaction(t.Context(), "s", host))
+	n, err := st.Redact(t.Context(), []string{"postgres://admin:Tr0ub4dor@" + host})
+	if must(t, err); n != (store.Redacted{Partial: 3}) {
+		t.Errorf("redacted %+v", n)
+	}
+	pins, err := st.Pins(t.Context())
+	if must(t, err); pins[0].Text != "Never touch "+host {
+		t.Errorf("the pin reads %q", pins[0].Text)
+	}
+}

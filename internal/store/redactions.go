@@ -19,7 +19,7 @@ type Redactions struct {
 	store  *Store
 }
 
-// Redactions returns the same pointer for as long as no secret is added.
+// Redactions returns the same pointer until a Redact adds a secret, or ends.
 func (s *Store) Redactions(ctx context.Context) (*Redactions, error) {
 	r, err := s.redactions(s.db.reader(ctx))
 	if errors.Is(err, ErrDamaged) && s.Mend(ctx, err) == nil {
@@ -30,7 +30,7 @@ func (s *Store) Redactions(ctx context.Context) (*Redactions, error) {
 
 func (s *Store) redactions(c conn) (*Redactions, error) {
 	r := &Redactions{store: s}
-	if err := c.one("SELECT coalesce((SELECT sum FROM redactions ORDER BY id DESC LIMIT 1), '')", nil, &r.newest); err != nil {
+	if err := c.one("SELECT coalesce((SELECT concat(id, ' ', hex(sum)) FROM redactions ORDER BY id DESC LIMIT 1), '')", nil, &r.newest); err != nil {
 		return nil, err
 	}
 	known := s.redacted.Load()
