@@ -62,7 +62,7 @@ func (a *app) pruneCommand() *cobra.Command {
 
 func (a *app) pruningAge(period string, given bool) (time.Duration, error) {
 	if given {
-		age, err := config.ParseAge(period)
+		age, err := config.ParseMaxAge(period)
 		if err != nil {
 			return 0, fmt.Errorf("--older-than: %w", err)
 		}

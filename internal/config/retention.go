@@ -18,7 +18,7 @@ func retentionSection(r *Retention) field {
 		if text == "" {
 			return 0, nil
 		}
-		return ParseAge(text)
+		return ParseMaxAge(text)
 	}
 	return section("retention", value("maxAge", &r.MaxAge, parse, formatAge))
 }
@@ -38,6 +38,16 @@ func ParseAge(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("want a period such as 90m, 12h or 7d, not %q", text)
 	}
 	return age, nil
+}
+
+// ParseMaxAge is like ParseAge, for an age at which sessions are erased. It refuses minutes that
+// could be meant as months.
+func ParseMaxAge(text string) (time.Duration, error) {
+	age, err := ParseAge(text)
+	if err == nil && age < time.Hour && strings.HasSuffix(strings.ToLower(strings.TrimSpace(text)), "m") {
+		return 0, fmt.Errorf("%q is minutes, not months: give days, such as 180d, or %v if you mean minutes", text, age)
+	}
+	return age, err
 }
 
 func formatAge(age time.Duration) string {
