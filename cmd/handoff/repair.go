@@ -33,6 +33,9 @@ func (a *app) repairCommand() *cobra.Command {
 				if saved.Incomplete != nil {
 					fmt.Fprintf(w, "Rows may be missing from: %s.\n", strings.Join(saved.Incomplete, ", "))
 				}
+				if saved.LostRedactions() {
+					fmt.Fprintln(w, "Warning:", store.ForgotSecrets)
+				}
 				fmt.Fprintf(w, "The damaged file is kept as %s. It holds conversations: remove it when you no longer need it.\n", saved.Kept)
 			}
 			return a.withStore(ctx, func(st *store.Store) error { return st.Scrub(ctx) })

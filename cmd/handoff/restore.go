@@ -29,6 +29,7 @@ func (a *app) restoreCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Restored to %s: sessions %d, events %d.\n", dir, restored.Sessions, restored.Events)
+			fmt.Fprintln(cmd.ErrOrStderr(), "If you have redacted a secret since that backup was made, redact it again.")
 			return nil
 		},
 	}

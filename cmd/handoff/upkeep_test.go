@@ -242,7 +242,10 @@ func TestUpkeepKilledAtRandomMoments(t *testing.T) {
 func TestPrune(t *testing.T) {
 	s := newStage(t)
 	s.check(smallArchive.write(t.Context(), s.data()))
-	for args, want := range map[string]string{"prune": "give --older-than", "prune --older-than 30": "such as", "prune --older-than 0d": "such as"} {
+	for args, want := range map[string]string{
+		"prune": "give --older-than", "prune --older-than 30": "such as", "prune --older-than 0d": "such as",
+		"prune --older-than 6M": "months", "prune --older-than 12m": "months",
+	} {
 		_, stderr := s.exits(1, strings.Fields(args)...)
 		s.contains(stderr, want)
 	}
@@ -264,6 +267,9 @@ func TestAGatewayAppliesRetention(t *testing.T) {
 	s.write(".handoff/config.yaml", "retention: {maxAge: 30d}")
 	s.startLogged(s.gateway()).await("removed the sessions past retention.maxAge")
 	s.wantCensus(smallArchive, s.data(), 0)
+	s.write(".handoff/config.yaml", "retention: {maxAge: 6m}")
+	_, stderr := s.exits(1, "config")
+	s.contains(stderr, "months")
 }
 
 func TestBackupAndRestoreBesideAGateway(t *testing.T) {
@@ -280,7 +286,8 @@ func TestBackupAndRestoreBesideAGateway(t *testing.T) {
 	a.steps(4)
 	_, stderr := s.exits(1, "restore", "saved")
 	s.contains(stderr, "--force")
-	s.exits(0, "restore", "saved", "--force")
+	_, stderr = s.exits(0, "restore", "saved", "--force")
+	s.contains(stderr, "redact it again")
 	a.steps(2) // the client sends again what the backup lacks
 	a.checkExport(1)
 }
@@ -317,6 +324,7 @@ func TestAConversationOutlivesADamagedPage(t *testing.T) {
 		"last events":  {"name = 'events' AND pagetype = 'leaf' ORDER BY path DESC", "the store is repaired", 2},
 		"sessions":     {"name = 'sessions'", "the store is repaired", 2},
 		"prefix index": {"name = 'events_by_anchor'", "the store is repaired", 1},
+		"redactions":   {"name = 'redactions'", "redact them again", 1},
 		"requests":     {"name = 'requests'", "goes on in a new session", 2},
 	} {
 		t.Run(name, func(t *testing.T) {

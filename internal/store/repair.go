@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -19,6 +20,12 @@ type Repaired struct {
 	// Incomplete names the tables that may have lost rows.
 	Incomplete []string
 }
+
+// ForgotSecrets is what to tell the person if Repaired.LostRedactions.
+const ForgotSecrets = "secrets that were redacted may no longer be masked: redact them again"
+
+// LostRedactions reports whether the damage reached what is kept of redacted secrets.
+func (r *Repaired) LostRedactions() bool { return slices.Contains(r.Incomplete, "redactions") }
 
 // Repair checks all of the log in dir. If that is damaged, it is copied aside, and replaced with what
 // can be read of it. For a sound log the result is nil.

@@ -79,6 +79,9 @@ func (s *Store) followFile(ctx context.Context) error {
 	_ = s.db.pool.retire() // the file is gone
 	if !exists(s.db.path) {
 		s.log.Error("the store was deleted or moved while in use; a new one is started, and conversations go on in new sessions", "path", s.db.path)
+		if known := s.redacted.Load(); known != nil && known.Set != nil {
+			s.log.Error(ForgotSecrets)
+		}
 		if err := removeDatabase(s.db.path); err != nil {
 			return explain(err)
 		}
@@ -99,7 +102,10 @@ func (s *Store) Mend(ctx context.Context, damage error) error {
 	saved, err := repair(context.WithoutCancel(ctx), s.db.path, s.read)
 	if saved != nil {
 		s.log.Warn("the store is repaired; a conversation that lost events goes on in a new session",
-			"sessions", saved.Sessions, "events", saved.Events, "kept", saved.Kept)
+			"sessions", saved.Sessions, "events", saved.Events, "incomplete", saved.Incomplete, "kept", saved.Kept)
+		if saved.LostRedactions() {
+			s.log.Error(ForgotSecrets)
+		}
 	}
 	return err
 }
