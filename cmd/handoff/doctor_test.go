@@ -200,6 +200,28 @@ func TestDoctorReportsTheStoreAndDSH(t *testing.T) {
 	}
 }
 
+// After an upgrade, the binary in a profile may refuse the store.
+func TestAProfileWithAnotherBuildIsNamed(t *testing.T) {
+	sh := newShell(t)
+	sh.write(".dsh/profiles/web/package.json", `{"dependencies":{"handoff-dsh":"x"},"dsh":{"profile":{"bundles":["handoff-dsh"]}}}`)
+	self, err := os.Executable()
+	sh.check(err)
+	same, err := os.ReadFile(self)
+	sh.check(err)
+	for binary, other := range map[string]bool{string(same): false, "an older build": true} {
+		for _, platform := range []string{"linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64"} {
+			sh.write(".dsh/profiles/web/node_modules/handoff-dsh/bin/"+platform+"/handoff", binary)
+		}
+		report, _ := sh.exits(0, "doctor", "--upstream", scriptedUpstream(t))
+		stdout, stderr := sh.exits(0, "dsh", "status", "--profile", "web")
+		for _, text := range []string{report, stdout + stderr} {
+			if strings.Contains(text, "another build") != other || strings.Contains(text, "dsh install --profile web") != other {
+				t.Errorf("another build is installed: %v, and Handoff says:\n%s", other, text)
+			}
+		}
+	}
+}
+
 func TestDoctorMeasuresTheAgent(t *testing.T) {
 	sh := newShell(t)
 	const title = `{"model":"fake","messages":[{"role":"user","content":"A title, please."}]}`

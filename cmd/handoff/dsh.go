@@ -83,6 +83,9 @@ func bundleStatus(cmd *cobra.Command, p bundle.Profile) error {
 		fmt.Fprintf(cmd.OutOrStdout(), "Installed in profile %s, but not among its bundles; run `handoff dsh install` again.\n", p.Name)
 	default:
 		fmt.Fprintf(cmd.OutOrStdout(), "Installed in profile %s (%s), from %s.\n", p.Name, status.Dir, status.Source)
+		if status.OtherBuild {
+			fmt.Fprintf(cmd.ErrOrStderr(), "It has another build of Handoff, which may refuse this one's store; run `handoff dsh install --profile %s`.\n", p.Name)
+		}
 		return nil
 	}
 	return exitStatus(1)

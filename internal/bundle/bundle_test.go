@@ -108,7 +108,7 @@ func TestStatus(t *testing.T) {
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "package.json"), []byte(manifest), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	if got := must(Profile{Name: "web"}.Status()); got != (Status{dir, "file:x.tgz", true}) {
+	if got := must(Profile{Name: "web"}.Status()); got != (Status{Dir: dir, Source: "file:x.tgz", Active: true}) {
 		t.Errorf("with the bundle: %+v", got)
 	}
 	if _, err := (Profile{Name: "../web"}).Status(); err == nil {

@@ -61,7 +61,7 @@ func (p Profile) Remove(ctx context.Context) (bool, error) {
 	return true, p.plugin(ctx, "remove", Name)
 }
 
-// A Status is what a profile's manifest says of the bundle.
+// A Status is what a profile holds of the bundle.
 type Status struct {
 	// Dir is the profile's folder, which may not exist.
 	Dir string
@@ -69,6 +69,8 @@ type Status struct {
 	Source string
 	// Active is set if DSH applies the bundle when it starts.
 	Active bool
+	// OtherBuild is set if the bundle's binary is not the running one, and so may refuse its store.
+	OtherBuild bool
 }
 
 // Status reads the profile itself, since `dsh plugin` creates one that is missing.
@@ -105,7 +107,23 @@ func (p Profile) Status() (Status, error) {
 	}
 	status.Source = manifest.Dependencies[Name]
 	status.Active = slices.Contains(manifest.DSH.Profile.Bundles, Name)
+	status.OtherBuild = holdsOtherBuild(filepath.Join(status.Dir, "node_modules", Name))
 	return status, nil
+}
+
+// holdsOtherBuild is false for a package without a binary, which uses the one on PATH.
+func holdsOtherBuild(dir string) bool {
+	running, _ := Running() // if that fails, so does reading it
+	place, err := running.place()
+	if err != nil {
+		return false
+	}
+	packed, err := os.ReadFile(filepath.Join(dir, place))
+	if err != nil {
+		return false
+	}
+	own, err := os.ReadFile(running.Path)
+	return err == nil && !bytes.Equal(packed, own)
 }
 
 // check refuses the names that DSH refuses.

@@ -87,6 +87,8 @@ func CheckDSH() Report {
 		switch status, err := (bundle.Profile{Name: name}).Status(); {
 		case err != nil:
 			report = append(report, Finding{check, Warn, err.Error(), "Mend the profile's package.json."})
+		case status.Active && status.OtherBuild:
+			report = append(report, Finding{check, Warn, "profile " + name + " has another build of Handoff, which may refuse this one's store", remedy})
 		case status.Source != "" && status.Active:
 			active = append(active, name)
 		case status.Source != "":
