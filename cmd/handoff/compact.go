@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -28,6 +29,9 @@ func (a *app) compactCommand() *cobra.Command {
 			`  handoff compact --session last --focus "the failing test" --preview`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := session.CheckFocus(flags.focus); err != nil {
+				return err
+			}
 			switch {
 			case (flags.session == "") == (len(args) == 0):
 				return errors.New("give either a FILE or --session ID")

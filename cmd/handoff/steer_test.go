@@ -108,6 +108,14 @@ func TestAPreviewCommitsNothing(t *testing.T) {
 	}
 }
 
+func TestALongFocusIsRefused(t *testing.T) {
+	s, _ := inspected(t, fake.Chat)
+	for _, mode := range []string{"--preview", "--preview=false"} {
+		_, stderr := s.exits(1, "compact", "--session", "last", mode, "--focus", strings.Repeat("the port ", 200))
+		s.contains(stderr, "may take only 200")
+	}
+}
+
 func TestAnAgentIssuesNoDirective(t *testing.T) {
 	s, _ := inspected(t, fake.Chat)
 	s.exits(0, "pin", "last", "Use oak.")

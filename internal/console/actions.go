@@ -20,7 +20,14 @@ func (c *Console) compactNow(w http.ResponseWriter, r *http.Request) error {
 	if s.Source != store.SourceGateway {
 		return errNotOurs
 	}
-	if err := c.Store.RequestCompaction(r.Context(), s.ID, r.PostFormValue("focus")); err != nil {
+	if err := r.ParseForm(); err != nil {
+		return errTooLong
+	}
+	focus := r.PostFormValue("focus")
+	if refused, ok := errors.AsType[session.Refusal](session.CheckFocus(focus)); ok {
+		return c.renderSteering(w, r, http.StatusUnprocessableEntity, steerPage{Refusal: refused, Focus: focus})
+	}
+	if err := c.Store.RequestCompaction(r.Context(), s.ID, focus); err != nil {
 		return err
 	}
 	http.Redirect(w, r, sessionPath(s.ID, "overview"), http.StatusSeeOther)

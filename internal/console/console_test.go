@@ -184,6 +184,8 @@ func TestActions(t *testing.T) {
 
 	f.ReadOnly = false
 	f.do(409, "POST "+sessionPath("dsh", "compact"), "")
+	f.contains(f.do(422, "POST "+sessionPath("s", "compact"), "focus="+strings.Repeat("the+port+", 200)), "may take only 200", "the port the port")
+	f.do(413, "POST "+sessionPath("s", "compact"), "focus="+strings.Repeat("x", 11<<20))
 	f.do(303, "POST "+sessionPath("s", "compact"), "")
 	f.contains(f.get(sessionPath("s", "overview")), `id="requested"`)
 	f.do(404, "GET "+sessionPath("s", "delete"), "")

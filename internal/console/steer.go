@@ -17,9 +17,9 @@ type steerPage struct {
 	InForce *session.Draft
 	// Pending is set if the handoff has yet to obey a directive.
 	Pending bool
-	// Refusal, if set, is why the form that was sent changed nothing. Pin or Sections is what it held.
-	Refusal       session.Refusal
-	Pin, Sections string
+	// Refusal, if set, is why the form that was sent changed nothing. Pin, Sections or Focus is what it held.
+	Refusal              session.Refusal
+	Pin, Sections, Focus string
 }
 
 // Conflict reports whether the sections changed while the person was writing others.

@@ -52,13 +52,15 @@ func Instruction(budget int, language string, retry bool) string {
 	return b.String()
 }
 
+// MaxFocus is the most tokens that a user's wish may take.
+const MaxFocus = 200
+
 // Focus returns what follows an [Instruction] if the user has said what to keep.
 func Focus(wish string) string {
-	const most = 200 // tokens
 	if wish == "" {
 		return ""
 	}
-	return "\n\nThe user asks that the summary attend above all to this:\n" + quoteLines(tokens.Head(wish, most))
+	return "\n\nThe user asks that the summary attend above all to this:\n" + quoteLines(tokens.Head(wish, MaxFocus))
 }
 
 // echoesInstruction catches a bullet that gives the question back, even

@@ -104,6 +104,9 @@ func (t *turn) answer(ctx context.Context, text string, size int) error {
 // carryOut returns the answer to a command, and the size of the context after it.
 func (t *turn) carryOut(ctx context.Context, c order) (answer string, size int, err error) {
 	if c.Verb == "compact" {
+		if err := session.CheckFocus(c.Text); err != nil {
+			return session.Refused(err), t.session.Size(), nil
+		}
 		t.manual, t.focus = true, cmp.Or(c.Text, t.focus)
 		prompt, err := t.prepare(ctx)
 		if err != nil {

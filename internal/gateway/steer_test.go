@@ -203,6 +203,15 @@ func TestACompactInTheChatKeepsTheFocusThatWasAskedFor(t *testing.T) {
 	}
 }
 
+func TestALongFocusIsRefused(t *testing.T) {
+	r := newRig(t, fake.Chat, fake.Options{}, "")
+	c := r.client()
+	c.work(5)
+	c.Answer("Done.")
+	c.tell("/compact "+strings.Repeat("the port ", 200), "may take only 200")
+	equal(t, "summaries", len(r.summaries()), 0)
+}
+
 func TestAnEditIsShownAndSummarisedFrom(t *testing.T) {
 	inEachDialect(t, func(t *testing.T, d fake.Dialect) {
 		r := newRig(t, d, numbered(), "")

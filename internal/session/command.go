@@ -20,7 +20,8 @@ type Command struct {
 }
 
 // Many agents keep slash commands for themselves, hence the "handoff:" forms.
-var commandForm = regexp.MustCompile(`(?is)^(?:/(compact)|handoff:\s*(compact|pin|unpin))(?:\s+(.*))?$|^handoff:\s*(undo|status)$`)
+// The match ends before a command's text, which may be huge.
+var commandForm = regexp.MustCompile(`(?i)^(?:(?:/(compact)|handoff:\s*(compact|pin|unpin))(?:\s+|$)|handoff:\s*(undo|status)$)`)
 
 // ReadCommand returns the command that a message is, if a person wrote it and nothing else.
 func ReadCommand(m *conversation.Message) (Command, bool) {
@@ -41,11 +42,14 @@ func ParseCommand(words string) (Command, bool) {
 	if match == nil {
 		return Command{}, false
 	}
-	return Command{strings.ToLower(match[1] + match[2] + match[4]), match[3]}, true
+	return Command{strings.ToLower(match[1] + match[2] + match[3]), words[len(match[0]):]}, true
 }
 
 // NotDone opens the answer to a command that was refused.
 const NotDone = "Not done: "
+
+// Refused returns the answer to a command that was refused.
+func Refused(err error) string { return NotDone + err.Error() + "." }
 
 // Obey carries out any command but compact, which needs a host's model, and returns the
 // answer, which may be a refusal. Asked is as for [Stored.Undo].
@@ -67,7 +71,7 @@ func (s *Stored) Obey(ctx context.Context, c Command, asked conversation.Seq) (a
 		err = refuse("there is no command %q", c.Verb)
 	}
 	if refusal, ok := errors.AsType[Refusal](err); ok {
-		return NotDone + string(refusal) + ".", nil
+		return Refused(refusal), nil
 	}
 	return answer, err
 }

@@ -35,6 +35,14 @@ const (
 	ErrNotText   Refusal = "the text is not UTF-8"
 )
 
+// CheckFocus refuses a focus that a summary's instruction could not hold whole.
+func CheckFocus(focus string) error {
+	if size := tokens.Estimate(focus); size > document.MaxFocus {
+		return refuse("the focus takes %d tokens, but may take only %d; shorten it, or pin the text", size, document.MaxFocus)
+	}
+	return nil
+}
+
 // budget is that of the session's next request, or of the smallest window if none is known.
 func (s *Stored) budget() compact.Budget {
 	in := s.in

@@ -36,6 +36,9 @@ func (sc *sidecar) command(ctx context.Context, s *mirror, p commandParams) (com
 	case !ok:
 		return commandResult{Text: commandUsage, Failed: true}, nil
 	case c.Verb == "compact":
+		if err := session.CheckFocus(c.Text); err != nil {
+			return commandResult{Text: session.Refused(err), Failed: true}, nil
+		}
 		return commandResult{Text: c.Text, Compact: true}, nil
 	}
 	cfg, err := p.Settings.parse()

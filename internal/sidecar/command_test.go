@@ -22,6 +22,7 @@ func TestCommands(t *testing.T) {
 		{line: "undo", want: "no handoff yet", failed: true},
 		{line: "undo twice", want: "Usage", failed: true},
 		{line: "compact keep the port", want: "keep the port", compact: true},
+		{line: "compact " + strings.Repeat("the port ", 200), want: "may take only 200", failed: true},
 	} {
 		if got := b.command(c.line); !strings.Contains(got.Text, c.want) || got.Failed != c.failed || got.Compact != c.compact {
 			t.Errorf("%q gave %+v", c.line, got)
