@@ -182,9 +182,14 @@ func (a *arrival) findByReplies(ctx context.Context) (best *match, _ error) {
 		if !ok || a.subagent && info.ClientID != a.clientID {
 			continue
 		}
-		if a.compare(m, restored); m.continues && m.knowsReplies() {
+		if info.Owner != a.owner { // a new key must show the history from its start, whose hash a redaction may have taken
+			restored = conversation.Restoration{History: a.history}
+		}
+		switch a.compare(m, restored); {
+		case info.Owner != a.owner && !m.established():
+		case m.continues && m.knowsReplies():
 			return m, nil
-		} else if m.beats(best) {
+		case m.beats(best):
 			best = m
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -67,6 +68,26 @@ func TestARedactedSessionGoesOn(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Whoever redacts a key is told to change it.
+func TestARedactedSessionGoesOnUnderANewKey(t *testing.T) {
+	r := newRig(t, fake.Chat, fake.Options{}, "")
+	c := r.client()
+	c.Header.Set("X-Session-Id", "one")
+	c.History = nil
+	c.Say("Deploy with " + pastedKey + ".")
+	c.work(4)
+	r.redact()
+	id, stranger := c.session, c.clone()
+	stranger.Key, stranger.History = "sk-other", slices.Delete(stranger.History, 1, 3)
+	stranger.next("more")
+	if stranger.send(); stranger.session == id || stranger.info().Parent != "" {
+		t.Error("part of the history was enough to be taken for the owner")
+	}
+	c.Key = "sk-new"
+	c.work(2)
+	equal(t, "the session", c.session, id)
 }
 
 func TestAReplyThatSaysARedactedSecretDoesNotFork(t *testing.T) {

@@ -21,13 +21,16 @@ type Match struct {
 	AnyOwner bool
 }
 
+// admitted takes a Match's Workspace, Owner, ClientID and AnyOwner as ?2 to ?5.
+const admitted = "s.workspace = ?2 AND (s.owner = ?3 OR ?5 AND ?4 != '' AND s.client_id = ?4)"
+
 // Matching returns a few sessions that hold one of the prefix hashes, those that
 // hold the latest first.
 func (s *Store) Matching(ctx context.Context, m Match) ([]Session, error) {
 	return s.db.reader(ctx).sessions(`JOIN (
 			SELECT e.session, max(a.key) AS depth FROM json_each(?1) a CROSS JOIN events e ON e.anchor = a.value GROUP BY e.session
 		) m ON m.session = s.key
-		WHERE s.workspace = ?2 AND (s.owner = ?3 OR ?5 AND ?4 != '' AND s.client_id = ?4)
+		WHERE `+admitted+`
 		ORDER BY m.depth DESC, s.client_id != ?4, s.updated DESC, s.key DESC LIMIT 6`,
 		jsonList(m.Prefixes), m.Workspace, m.Owner, m.ClientID, m.AnyOwner)
 }
@@ -43,8 +46,8 @@ func (s *Store) Replying(ctx context.Context, replies []conversation.Hash, m Mat
 			SELECT e.session, min(a.key) AS age, max(e.id) AS newest
 			FROM json_each(?1) a CROSS JOIN events e ON e.hash = unhex(a.value) AND e.origin = 'model' GROUP BY e.session
 		) m ON m.session = s.key
-		WHERE s.workspace = ?2 AND s.owner = ?3 AND (s.client_id = ?4 OR '' IN (s.client_id, ?4)) AND s.source = ?5
-		ORDER BY m.age, m.newest DESC LIMIT 6`, jsonList(hashes), m.Workspace, m.Owner, m.ClientID, SourceGateway)
+		WHERE `+admitted+` AND (s.client_id = ?4 OR '' IN (s.client_id, ?4)) AND s.source = ?6
+		ORDER BY m.age, m.newest DESC LIMIT 6`, jsonList(hashes), m.Workspace, m.Owner, m.ClientID, m.AnyOwner, SourceGateway)
 }
 
 // Owner returns the owner that a credential's hash stands for, and whether
