@@ -1,3 +1,5 @@
+//go:build linux
+
 package e2e
 
 import (
@@ -9,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/handoff/handoff/internal/testkit/fakemodel"
@@ -195,7 +198,7 @@ func TestDSHSidecarKilledMidSummary(t *testing.T) {
 		reply := fakemodel.Reply{Text: fakemodel.ValidSummary}
 		first.Do(func() {
 			text, _ := os.ReadFile(pidFile) // Atoi fails if this does
-			if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err != nil || kill(pid) != nil {
+			if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err != nil || syscall.Kill(pid, syscall.SIGKILL) != nil {
 				t.Errorf("cannot kill sidecar %q", text)
 				return
 			}
@@ -252,12 +255,4 @@ func TestDSHGenericProvider(t *testing.T) {
 	}
 	wantText(t, "the last request", turns[len(turns)-1].Render(), "Take the next step.", dshTask)
 	wantText(t, "stderr", result.Stderr, "route=local/small attempt=1 cacheAlignment=aligned")
-}
-
-func kill(pid int) error {
-	process, err := os.FindProcess(pid)
-	if err != nil {
-		return err
-	}
-	return process.Kill()
 }

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package e2e tests the handoff binary against llama-server, DSH and Chromium, which must be
 // on PATH. It runs them in a loopback-only network namespace, and so needs Linux.
 package e2e

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -36,11 +35,6 @@ func inspected(t *testing.T, d fake.Dialect) (*stage, *agent) {
 	a.Answer("Plank: the weathervane\nis bent.")
 	a.steps(inspectedTurns - 1)
 	return s, a
-}
-
-func (sh *shell) decode(v any, args ...string) {
-	stdout, _ := sh.exits(0, append(args, "--json")...)
-	sh.check(json.Unmarshal([]byte(stdout), v))
 }
 
 func TestShowPrintsWhatTheModelWasSent(t *testing.T) {

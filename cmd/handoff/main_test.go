@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"log"
@@ -157,4 +158,9 @@ func TestMistakesAreExplained(t *testing.T) {
 			t.Errorf("handoff %s: stdout %q, stderr %q, want %q", args, stdout, stderr, want)
 		}
 	}
+}
+
+func (sh *shell) decode(v any, args ...string) {
+	stdout, _ := sh.exits(0, append(args, "--json")...)
+	sh.check(json.Unmarshal([]byte(stdout), v))
 }
