@@ -26,8 +26,8 @@ type Action struct {
 	Exit string
 	// Telling is the line of output that best says how a failure or a test run ended.
 	Telling string
-	// Handle names the process that the call left running, and Closed one that it saw end.
-	Handle, Closed string
+	// Handle names the process that the call left running.
+	Handle string
 	// Todos is the whole to-do list after the call. It is nil if the call left the list alone.
 	Todos []Todo
 	// Skill is the skill that the call loaded.

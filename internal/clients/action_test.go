@@ -81,7 +81,7 @@ func TestHowACallEnded(t *testing.T) {
 		},
 		"running":       {inApp.shell("exec_command", "sleep 9", running), "running, handle 7"},
 		"still running": {inApp.shell("exec_command", "sleep 9", running).tool("write_stdin", `{"session_id":7}`, running), "running"},
-		"seen to end":   {inApp.shell("exec_command", "sleep 9", running).tool("write_stdin", `{"session_id":7}`, "Process exited with code 0"), "succeeded, exit 0, closed 7; succeeded, exit 0"},
+		"seen to end":   {inApp.shell("exec_command", "sleep 9", running).tool("write_stdin", `{"session_id":7}`, "Process exited with code 0"), "succeeded, exit 0; succeeded, exit 0"},
 		"said to end": {inApp.shell("Bash", "sleep 9", "Command running in background with ID: b1.").
 			user("<task-notification>\n<task-id>b1</task-id>\n<status>completed</status>\n</task-notification>"), "unknown"},
 		"a skill": {inApp.tool("Skill", `{"skill":"pdf"}`, "Launching skill"), "succeeded, skill pdf"},

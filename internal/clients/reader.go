@@ -220,7 +220,6 @@ func (r *Reader) follow(look *Action, v verdict, res result) []*Action {
 	case res.shared:
 		return nil
 	case look.kind == stop && look.Outcome != Failed:
-		look.Closed = handle
 		return r.end(handle)
 	case v.groups == nil, v.outcome == Running && (next == "" || next == handle):
 		return nil
@@ -229,7 +228,7 @@ func (r *Reader) follow(look *Action, v verdict, res result) []*Action {
 	}
 	started := r.running[handle]
 	delete(r.running, handle)
-	look.Closed, res.shared = handle, len(started) > 1
+	res.shared = len(started) > 1
 	var settled []*Action
 	for _, a := range started {
 		if inner := a.settle(res); a.Outcome == Running {

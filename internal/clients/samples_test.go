@@ -114,7 +114,6 @@ func describe(a *clients.Action) string {
 	}
 	add(a.Sweeping, "sweeping")
 	add(a.Handle != "", "handle %s", a.Handle)
-	add(a.Closed != "", "closed %s", a.Closed)
 	add(a.Skill != "", "skill %s", a.Skill)
 	add(a.Todos != nil, "todos %v", a.Todos)
 	return strings.Join(parts, ", ")

@@ -33,6 +33,10 @@ func (c *client) stored() *session.Stored {
 	return must(session.Load(c.rig.Context(), g.Store, g.Config(), c.session, 0))
 }
 
+func (c *client) pins() []conversation.Pin {
+	return must(c.rig.gateway.Store.Directives(c.rig.Context(), c.session)).Pins
+}
+
 // tell sends a command, whose answer must come from the gateway and hold some text.
 func (c *client) tell(command, answer string) {
 	c.rig.Helper()
@@ -125,7 +129,7 @@ func TestPinsPastTheirShareAreRefused(t *testing.T) {
 	c.tell("handoff: pin "+prose(1, 700), "pin 1")
 	c.tell("handoff: pin "+prose(2, 700), "may take only")
 	c.tell("handoff: pin", "no text")
-	equal(t, "pins", len(c.stored().Pins()), 1)
+	equal(t, "pins", len(c.pins()), 1)
 }
 
 func TestOnlyThePersonCommands(t *testing.T) {
@@ -177,7 +181,7 @@ func TestCommandsThatOtherMessagesFollowAreCarriedOut(t *testing.T) {
 func TestACommandIsTakenOutOfItsQuotes(t *testing.T) {
 	c := newRig(t, fake.Chat, fake.Options{}, "").client()
 	c.tell(`"handoff: pin Say \"oak\" in C:\new."`, "pin 1")
-	equal(t, "pin", c.stored().Pins()[0].Text, `Say "oak" in C:\new.`)
+	equal(t, "pin", c.pins()[0].Text, `Say "oak" in C:\new.`)
 }
 
 func TestACommandIsNoTitle(t *testing.T) {
@@ -345,7 +349,7 @@ func TestDirectivesAtRandom(t *testing.T) {
 				case 0, 1:
 					_, err = s.Pin(t.Context(), prose(fmt.Sprint("pin ", step), random.IntN(400)))
 				case 2:
-					if pins := s.Pins(); len(pins) > 0 {
+					if pins := c.pins(); len(pins) > 0 {
 						err = r.gateway.Store.Unpin(t.Context(), pins[0].ID)
 					}
 				case 3:
@@ -358,7 +362,7 @@ func TestDirectivesAtRandom(t *testing.T) {
 				}
 				c.next(prose(step, random.IntN(2500)))
 				c.send()
-				for _, pin := range c.stored().Pins() {
+				for _, pin := range c.pins() {
 					r.shows(pin.Text, 1)
 				}
 			}

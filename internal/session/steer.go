@@ -55,9 +55,6 @@ func (s *Stored) budget() compact.Budget {
 	return in.Budget()
 }
 
-// Pins returns the pins that apply to the session.
-func (s *Stored) Pins() []conversation.Pin { return s.in.Pins }
-
 // Pin adds a pin to the session, unless it has that text already.
 func (s *Stored) Pin(ctx context.Context, text string) (conversation.Pin, error) {
 	return s.pin(ctx, conversation.Pin{Text: text}, s.in.Pins)
