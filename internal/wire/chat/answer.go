@@ -110,7 +110,7 @@ func (a *answer) continued(chunk wire.Object) wire.Object {
 // take adds a chunk to the round. It returns the chunk as the client is to see
 // it, or nil if that is as it came, and whether the client is to see it at all.
 func (a *answer) take(chunk wire.Object) (changed wire.Object, keep bool) {
-	a.round.addUsage(chunk)
+	AddUsage(&a.round.usage, chunk)
 	choices := chunk.Array("choices")
 	a.round.begun = a.round.begun || len(choices) > 0 || a.round.usage.Prompt > 0
 	if len(choices) == 0 {

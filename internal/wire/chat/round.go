@@ -88,14 +88,6 @@ func (r *round) addCall(piece wire.Object, hidden []wire.Tool) *call {
 	return c
 }
 
-func (r *round) addUsage(chunk wire.Object) {
-	if usage := chunk.Object("usage"); usage != nil {
-		r.usage.Prompt, r.usage.Output = usage.Count("prompt_tokens"), usage.Count("completion_tokens")
-		r.usage.Cached = cmp.Or(usage.Object("prompt_tokens_details").Count("cached_tokens"), usage.Count("prompt_cache_hit_tokens"), r.usage.Cached)
-	}
-	r.usage.Cached = cmp.Or(r.usage.Cached, chunk.Object("timings").Count("cache_n"))
-}
-
 // visible returns the calls that are the client's.
 func (r *round) visible() []*call {
 	return slices.DeleteFunc(slices.Clone(r.calls), func(c *call) bool { return c.hidden })
@@ -131,4 +123,13 @@ func (r *round) message(text, reasoning *wire.Pieces, calls []*call) wire.Object
 		raws[i] = spelled.String()
 	}
 	return m.With("tool_calls", wire.Array(raws...))
+}
+
+// AddUsage takes into u what a chunk or a whole reply reports.
+func AddUsage(u *compact.Usage, chunk wire.Object) {
+	if usage := chunk.Object("usage"); usage != nil {
+		u.Prompt, u.Output = usage.Count("prompt_tokens"), usage.Count("completion_tokens")
+		u.Cached = cmp.Or(usage.Object("prompt_tokens_details").Count("cached_tokens"), usage.Count("prompt_cache_hit_tokens"), u.Cached)
+	}
+	u.Cached = cmp.Or(u.Cached, chunk.Object("timings").Count("cache_n"))
 }

@@ -82,7 +82,7 @@ func (c *completion) take(data string) error {
 	if err != nil {
 		return err
 	}
-	c.count(chunk)
+	chat.AddUsage(&c.usage, chunk)
 	choices := chunk.Array("choices")
 	if !c.begun && (len(choices) > 0 || c.usage.Prompt > 0) {
 		c.begun = true
@@ -136,14 +136,6 @@ func spoken(raw string) string {
 		return ""
 	}
 	return raw
-}
-
-func (c *completion) count(chunk wire.Object) {
-	if usage := chunk.Object("usage"); usage != nil {
-		c.usage.Prompt, c.usage.Output = usage.Count("prompt_tokens"), usage.Count("completion_tokens")
-		c.usage.Cached = cmp.Or(usage.Object("prompt_tokens_details").Count("cached_tokens"), usage.Count("prompt_cache_hit_tokens"), c.usage.Cached)
-	}
-	c.usage.Cached = cmp.Or(c.usage.Cached, chunk.Object("timings").Count("cache_n"))
 }
 
 func (c *completion) say(kind segmentKind, piece string) {
