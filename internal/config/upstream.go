@@ -25,6 +25,20 @@ const (
 	DialectOllama    = "ollama"
 )
 
+// Translate says when requests in other dialects go as Chat Completions.
+type Translate int
+
+// With TranslateAuto, they do once the server is seen to lack their route.
+const (
+	TranslateAuto Translate = iota
+	TranslateAlways
+	TranslateNever
+)
+
+func (t Translate) String() string {
+	return [...]string{TranslateAuto: "auto", TranslateAlways: DialectChat, TranslateNever: "never"}[t]
+}
+
 // An Upstream is a model server.
 type Upstream struct {
 	URL string
@@ -33,9 +47,8 @@ type Upstream struct {
 	Dialect   string
 	APIKeyEnv string
 	// Local says that the server cannot write a summary while it serves a turn. If it is nil, the address decides.
-	Local *bool
-	// Translate says that requests in other dialects go as Chat Completions. If it is nil, they do once the server is seen to lack theirs.
-	Translate *bool
+	Local     *bool
+	Translate Translate
 	// Windows holds the models that are listed, with the context window that each was given, or 0.
 	Windows map[string]int
 }
@@ -106,7 +119,7 @@ func (u *Upstream) fields() []field {
 		choice("dialect", &u.Dialect, DialectChat, DialectMessages, DialectResponses, DialectOllama),
 		value("apiKeyEnv", &u.APIKeyEnv, parseEnvName, verbatim),
 		value("local", &u.Local, parseAuto, formatAuto),
-		value("translate", &u.Translate, parseTranslate, formatTranslate),
+		value("translate", &u.Translate, parseTranslate, Translate.String),
 		{"models", u.decodeModels, u.listModels},
 	}
 }
@@ -193,26 +206,15 @@ func formatAuto(set *bool) string {
 }
 
 // parseTranslate also takes true for chat, and false for never.
-func parseTranslate(s string) (*bool, error) {
-	switch strings.ToLower(s) {
-	case DialectChat:
-		return new(true), nil
-	case "never":
-		return new(false), nil
+func parseTranslate(s string) (Translate, error) {
+	word := strings.ToLower(s)
+	switch on, err := parseBool(s); {
+	case word == "auto":
+		return TranslateAuto, nil
+	case word == DialectChat, err == nil && on:
+		return TranslateAlways, nil
+	case word == "never", err == nil:
+		return TranslateNever, nil
 	}
-	forced, err := parseAuto(s)
-	if err != nil {
-		return nil, fmt.Errorf("want auto, never or chat, not %q", s)
-	}
-	return forced, nil
-}
-
-func formatTranslate(forced *bool) string {
-	switch {
-	case forced == nil:
-		return "auto"
-	case *forced:
-		return DialectChat
-	}
-	return "never"
+	return TranslateAuto, fmt.Errorf("want auto, never or chat, not %q", s)
 }

@@ -6,12 +6,14 @@ import (
 )
 
 func TestTranslateTakesItsWords(t *testing.T) {
-	for word, want := range map[string]string{"auto": "auto", "chat": "true", "Never": "false", "true": "true", "false": "false"} {
+	for word, want := range map[string]Translate{
+		"auto": TranslateAuto, "chat": TranslateAlways, "Never": TranslateNever, "true": TranslateAlways, "false": TranslateNever,
+	} {
 		cfg, err := Parse("config.yaml", []byte("upstreams: {default: {translate: "+word+"}}"))
 		if err != nil {
 			t.Errorf("%s: %v", word, err)
-		} else if got := formatAuto(cfg.Upstreams[DefaultUpstream].Translate); got != want {
-			t.Errorf("%s: forced is %s, want %s", word, got, want)
+		} else if got := cfg.Upstreams[DefaultUpstream].Translate; got != want {
+			t.Errorf("%s: got %s, want %s", word, got, want)
 		}
 	}
 	_, err := Parse("config.yaml", []byte("upstreams: {default: {translate: messages}}"))

@@ -1,10 +1,13 @@
 package route
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
+	"strings"
 
 	"github.com/handoff/handoff/internal/wire"
 )
@@ -35,4 +38,35 @@ func AsRefusal(err error) *Refusal {
 	}
 	refusal, _ := errors.AsType[*Refusal](err)
 	return refusal
+}
+
+// unmask gives status 404 to LM Studio's answer for a route that it lacks, which comes with 200.
+func unmask(resp *http.Response) {
+	const opening, longest = `{"error":"Unexpected endpoint`, 512
+	if resp.StatusCode != http.StatusOK || resp.ContentLength <= 0 || resp.ContentLength > longest {
+		return
+	}
+	body := bufio.NewReader(resp.Body)
+	if start, _ := body.Peek(len(opening)); string(start) == opening { // what is shorter is something else
+		resp.StatusCode = http.StatusNotFound
+	}
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, resp.Body}
+}
+
+// A route that exists answers 404 too, of a model or a stored item that does not.
+var aboutResource = regexp.MustCompile(`(?i)model|deployment|\bid\b`)
+
+func (r *Refusal) missingRoute() bool {
+	switch r.Status {
+	case http.StatusMethodNotAllowed, http.StatusNotImplemented:
+		return true
+	case http.StatusNotFound:
+		e := wire.ReadError(string(r.Body))
+		page := strings.HasPrefix(e.Text("message"), "<")
+		return page || !aboutResource.MatchString(e.Text("code")+" "+e.Text("message"))
+	}
+	return false
 }

@@ -50,7 +50,7 @@ func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 			continue
 		}
 		options := upstream.Options{Name: name, URL: u.URL, Local: u.Local, Windows: u.Windows, Log: log}
-		options.NoNumCtx = u.Translate != nil && !*u.Translate
+		options.NoNumCtx = u.Translate == config.TranslateNever
 		if name == cfg.DefaultName() {
 			options.Window = window
 		}
@@ -67,7 +67,7 @@ func NewTable(cfg *config.Config, window int, log *slog.Logger) (Table, error) {
 		}
 		table[name] = &Upstream{
 			Server: server, Dialect: dialect, keyEnv: u.APIKeyEnv, table: table, models: slices.Sorted(maps.Keys(u.Windows)),
-			translation: translation{forced: u.Translate, log: log},
+			translation: translation{when: u.Translate, log: log},
 		}
 	}
 	if u := table[cfg.DefaultName()]; u != nil {

@@ -1,19 +1,16 @@
 package route
 
 import (
-	"bufio"
 	"context"
-	"io"
 	"log/slog"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/wire"
 	"github.com/handoff/handoff/internal/wire/chat"
-	"github.com/handoff/handoff/internal/wire/translate"
 )
 
 // hub is the dialect that every server is taken to speak.
@@ -21,8 +18,8 @@ var hub wire.Dialect = chat.Dialect{}
 
 // A translation is what is known of the dialects that one upstream speaks.
 type translation struct {
-	forced *bool // by the settings
-	log    *slog.Logger
+	when config.Translate
+	log  *slog.Logger
 
 	lacking sync.Map // by route
 	mu      sync.Mutex
@@ -51,7 +48,7 @@ func (t Target) route() string {
 // spoken returns the dialect in which t's requests go to the server.
 func (t Target) spoken() wire.Dialect {
 	tr := &t.Upstream.translation
-	if _, lacking := tr.lacking.Load(t.route()); lacking || tr.forced != nil && *tr.forced {
+	if _, lacking := tr.lacking.Load(t.route()); lacking || tr.when == config.TranslateAlways {
 		return hub
 	}
 	return t.Dialect
@@ -59,7 +56,7 @@ func (t Target) spoken() wire.Dialect {
 
 // fallback returns the dialect to try if the server has no route for d, or nil.
 func (t Target) fallback(d wire.Dialect) wire.Dialect {
-	if d.Name() == hub.Name() || t.Upstream.translation.forced != nil {
+	if d.Name() == hub.Name() || t.Upstream.translation.when != config.TranslateAuto {
 		return nil
 	}
 	return hub
@@ -112,95 +109,4 @@ func (t Target) deliver(ctx context.Context, p parcel) (_ *http.Response, missin
 	defer resp.Body.Close()
 	refusal := readRefusal(resp)
 	return nil, refusal.missingRoute(), refusal
-}
-
-// unmask gives status 404 to LM Studio's answer for a route that it lacks, which comes with 200.
-func unmask(resp *http.Response) {
-	const opening, longest = `{"error":"Unexpected endpoint`, 512
-	if resp.StatusCode != http.StatusOK || resp.ContentLength <= 0 || resp.ContentLength > longest {
-		return
-	}
-	body := bufio.NewReader(resp.Body)
-	if start, _ := body.Peek(len(opening)); string(start) == opening { // what is shorter is something else
-		resp.StatusCode = http.StatusNotFound
-	}
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{body, resp.Body}
-}
-
-// A route that exists answers 404 too, of a model or a stored item that does not.
-var aboutResource = regexp.MustCompile(`(?i)model|deployment|\bid\b`)
-
-func (r *Refusal) missingRoute() bool {
-	switch r.Status {
-	case http.StatusMethodNotAllowed, http.StatusNotImplemented:
-		return true
-	case http.StatusNotFound:
-		e := wire.ReadError(string(r.Body))
-		page := strings.HasPrefix(e.Text("message"), "<")
-		return page || !aboutResource.MatchString(e.Text("code")+" "+e.Text("message"))
-	}
-	return false
-}
-
-// A parcel is a request as the server gets it.
-type parcel struct {
-	path   string
-	header http.Header
-	body   wire.Body
-	bridge translate.Bridge // nil unless it is translated
-}
-
-// pack spells a request in d. One that cannot be is refused with a *Refusal.
-func (t Target) pack(d wire.Dialect, out wire.Outgoing) (parcel, error) {
-	return t.packOver(translate.Between(t.Dialect.Name(), d.Name()), d, out)
-}
-
-func (t Target) packOver(bridge translate.Bridge, d wire.Dialect, out wire.Outgoing) (parcel, error) {
-	body := t.encode(out)
-	if bridge == nil {
-		return parcel{path: t.Path, header: t.Header, body: body}, nil
-	}
-	translated, dropped, err := bridge.Request(body.String())
-	if err != nil {
-		message := "handoff: cannot translate the request for a server that speaks " + d.Name() + ": " + err.Error()
-		return parcel{}, &Refusal{
-			Status: http.StatusBadRequest,
-			Header: http.Header{"Content-Type": {"application/json"}},
-			Body:   []byte(t.Dialect.ErrorBody(http.StatusBadRequest, "untranslatable", message)),
-		}
-	}
-	tr := &t.Upstream.translation
-	if fresh := tr.unwarned(dropped); fresh != nil {
-		tr.log.Warn("translation leaves out what the server's dialect cannot express", "upstream", t.Upstream.Name(), "dropped", strings.Join(fresh, ", "))
-	}
-	path := d.Path()
-	if d.Name() == hub.Name() {
-		path, translated = t.hubPath(), t.withHubControls(translated, out)
-	}
-	return parcel{path: path, header: headerFor(d, t.Header), body: wire.Body{translated}, bridge: bridge}, nil
-}
-
-// hubPath keeps a service's own prefix, such as /api/v1. The query belongs to the client's dialect.
-func (t Target) hubPath() string {
-	path := t.route()
-	if path == t.Dialect.Path() {
-		return hub.Path()
-	}
-	return strings.TrimSuffix(path, ownRoute(t.Dialect)) + ownRoute(hub)
-}
-
-// headerFor returns a client's header as a server of dialect d expects it.
-func headerFor(d wire.Dialect, client http.Header) http.Header {
-	h := client.Clone()
-	for _, name := range []string{"X-Api-Key", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta"} {
-		h.Del(name)
-	}
-	if h.Get("Authorization") == "" {
-		d.Authorize(h, client.Get("X-Api-Key"))
-	}
-	h.Set("Content-Type", "application/json")
-	return h
 }
