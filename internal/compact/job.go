@@ -89,3 +89,12 @@ func (c *Compactor) await(ctx context.Context, j *job, waited *time.Duration) er
 	defer func(began time.Time) { *waited += time.Since(began) }(time.Now())
 	return j.demand.Await(ctx, j.done)
 }
+
+func (c *Compactor) abandon() {
+	if c.job != nil {
+		c.job.abandoned = true
+		c.job.cancel()
+		<-c.job.done
+		c.job = nil
+	}
+}
