@@ -102,3 +102,8 @@ func (s *mirror) title() string {
 	}
 	return document.Title(messages)
 }
+
+// committed stores a handoff at once, for the shell and the console to show, edit or undo.
+func (sc *sidecar) committed(ctx context.Context, s *mirror, _ none) (none, error) {
+	return none{}, sc.save(ctx, s, nil)
+}
