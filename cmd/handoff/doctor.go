@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"runtime"
 
@@ -96,11 +95,4 @@ func examine(ctx context.Context, cfg *config.Config, flags doctorFlags, agent [
 	}
 	defer routes.Close()
 	return doctor.Patient{Config: cfg, Server: routes.Default(), Found: found != nil, Model: flags.model, Agent: agent}.Examine(ctx)
-}
-
-// printWarnings prints the problems that were found at a start.
-func printWarnings(w io.Writer, problems doctor.Report) {
-	for _, f := range problems {
-		fmt.Fprintf(w, "handoff: warning: %s. %s\n", printable(f.Detail), f.Remedy)
-	}
 }

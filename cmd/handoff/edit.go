@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"runtime"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/handoff/handoff/internal/session"
 )
@@ -61,15 +58,6 @@ func (a *app) editFrom(cmd *cobra.Command, id, path, version string) error {
 	return a.withStored(cmd.Context(), id, func(s *session.Stored) error {
 		return s.Edit(cmd.Context(), session.Draft{Text: text, Version: version})
 	})
-}
-
-// readText reads what a person saved or piped, in the encoding of its byte order mark if it has one.
-func readText(r io.Reader, limit int) (string, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
-	if len(text) > limit {
-		return "", fmt.Errorf("the text is longer than %d bytes", limit)
-	}
-	return string(text), err
 }
 
 func (a *app) editInEditor(cmd *cobra.Command, id string) error {

@@ -2,16 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/store"
 )
 
@@ -114,30 +110,4 @@ func recentValues(sessions []store.Session, field func(store.Session) string) st
 		}
 	}
 	return strings.Join(values, ", ")
-}
-
-// A moment is a flag that takes a time, a local date, or a period before now.
-type moment struct{ time.Time }
-
-func (m *moment) Type() string { return "period" }
-
-func (m *moment) String() string {
-	if m.IsZero() {
-		return ""
-	}
-	return fmt.Sprint(m.Time)
-}
-
-func (m *moment) Set(text string) (err error) {
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if m.Time, err = time.ParseInLocation(layout, strings.TrimSpace(text), time.Local); err == nil {
-			return nil
-		}
-	}
-	age, err := config.ParseAge(text)
-	if err != nil {
-		return errors.New("want a period such as 90m, 12h or 7d, or a date such as 2026-03-01")
-	}
-	m.Time = time.Now().Add(-age)
-	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/spf13/cobra"
+
 	"github.com/handoff/handoff/internal/gateway"
 	"github.com/handoff/handoff/internal/history"
 )
@@ -113,4 +115,15 @@ func agentShell() (*history.Shell, error) {
 		return nil, fmt.Errorf("find the agent's session: %w", err)
 	}
 	return sh, nil
+}
+
+// onlyThePerson refuses a command that an agent has started from inside `handoff run` or DSH.
+func onlyThePerson(cmd *cobra.Command, _ []string) error {
+	if _, inside := insideRun(); inside {
+		return fmt.Errorf("only the user may run `%s`, from a shell of their own: this one is an agent's, inside `handoff run`", cmd.CommandPath())
+	}
+	if os.Getenv("DSH_SESSION_ID") != "" { // DSH sets it for an agent's shell calls alone
+		return fmt.Errorf("only the user may run `%s`, from a shell of their own: this one is an agent's, inside DSH", cmd.CommandPath())
+	}
+	return nil
 }

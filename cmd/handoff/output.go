@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -11,6 +12,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mattn/go-isatty"
+	"github.com/spf13/cobra"
+
+	"github.com/handoff/handoff/internal/doctor"
 )
 
 func printJSON(w io.Writer, v any) error {
@@ -54,4 +58,23 @@ func printText(w io.Writer, text string) error {
 func isTerminal(stream any) bool {
 	f, ok := stream.(*os.File)
 	return ok && isatty.IsTerminal(f.Fd())
+}
+
+// printResult prints a value as JSON, or its text for a terminal.
+func printResult(cmd *cobra.Command, value any, text string, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd.OutOrStdout(), value)
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), printable(text))
+	return err
+}
+
+// tableCell keeps text from starting a column or a row of its own.
+func tableCell(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }
+
+// printWarnings prints the problems that were found at a start.
+func printWarnings(w io.Writer, problems doctor.Report) {
+	for _, f := range problems {
+		fmt.Fprintf(w, "handoff: warning: %s. %s\n", printable(f.Detail), f.Remedy)
+	}
 }

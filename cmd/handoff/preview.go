@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/export"
-	"github.com/handoff/handoff/internal/importer"
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/session"
 	"github.com/handoff/handoff/internal/wire"
@@ -128,20 +126,6 @@ func windowFor(fixed int) int {
 		window *= 2
 	}
 	return window
-}
-
-func readConversation(path string, stderr io.Writer) (*importer.Conversation, error) {
-	file, err := importer.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range file.Warnings {
-		fmt.Fprintln(stderr, "warning:", printable(warning))
-	}
-	if len(file.Events) == 0 {
-		return nil, fmt.Errorf("%s holds no messages", path)
-	}
-	return file, nil
 }
 
 // on returns the subject's request on its route. No server has it in its cache, so a

@@ -2,12 +2,9 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/history"
 	"github.com/handoff/handoff/internal/store"
 )
@@ -69,12 +66,4 @@ func withOwnSession(args []string, agent *history.Shell) ([]string, error) {
 		return nil, errors.New("the agent has no session yet: name one, as in `handoff read ID SEQ`")
 	}
 	return []string{agent.Session, args[0]}, nil
-}
-
-func parseSeq(text string) (conversation.Seq, error) {
-	n, err := strconv.ParseUint(text, 10, 53)
-	if err != nil {
-		return 0, fmt.Errorf("SEQ must be an event's number, as `handoff search` shows it, not %q", text)
-	}
-	return conversation.Seq(n), nil
 }

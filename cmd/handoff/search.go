@@ -148,12 +148,3 @@ func (h placedHit) String() string {
 	about := slices.DeleteFunc([]string{h.Agent, h.Workspace, h.Time.Local().Format(minuteLayout)}, func(s string) bool { return s == "" })
 	return tableCell(fmt.Sprintf("%s (%s)", cmp.Or(h.Title, "Untitled"), strings.Join(about, ", "))) + "\n" + h.Format(true)
 }
-
-// printResult prints a value as JSON, or its text for a terminal.
-func printResult(cmd *cobra.Command, value any, text string, asJSON bool) error {
-	if asJSON {
-		return printJSON(cmd.OutOrStdout(), value)
-	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), printable(text))
-	return err
-}

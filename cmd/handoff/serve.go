@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,20 +22,6 @@ import (
 	"github.com/handoff/handoff/internal/route"
 	"github.com/handoff/handoff/internal/store"
 )
-
-// drainTimeout is how long replies in progress get to finish at shutdown.
-const drainTimeout = 2 * time.Minute
-
-// upstreamFlags name a model server.
-type upstreamFlags struct {
-	url    string
-	window config.Tokens
-}
-
-func (f *upstreamFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.url, "upstream", "", "the model server's `URL`, with or without /v1, or the name of an upstream in the config file")
-	cmd.Flags().Var(&f.window, "window", "the context window, such as 32k; sets it on Ollama, and lowers what other servers report")
-}
 
 // tokenVariable holds the listener's token, unless --token-env names another.
 const tokenVariable = "HANDOFF_TOKEN"
@@ -139,31 +122,6 @@ func (f *serveFlags) open() (net.Listener, *guard.Guard, error) {
 		return nil, nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	return listener, door, nil
-}
-
-// serveUntilDone serves until ctx ends, then lets replies in progress finish.
-func serveUntilDone(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
-	boundGarbage()
-	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: time.Minute,
-		IdleTimeout:       15 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	log.Info("finishing the replies in progress; signal again to stop at once")
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-	defer cancel()
-	if server.Shutdown(ctx) != nil {
-		return server.Close()
-	}
-	return nil
 }
 
 // showBudgets prints what can be known before an agent has shown its prompt,

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -77,6 +76,3 @@ func printSessions(w io.Writer, rows []sessionRow) error {
 	}
 	return table.Flush()
 }
-
-// tableCell keeps text from starting a column or a row of its own.
-func tableCell(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }

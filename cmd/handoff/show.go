@@ -1,12 +1,9 @@
 package main
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
-
-	"github.com/handoff/handoff/internal/session"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -33,13 +30,4 @@ func (a *app) showCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&handoffAlone, "handoff", false, "print only the handoff in force")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
 	return cmd
-}
-
-// view returns what the model sees in the session that a person means by id.
-func (a *app) view(ctx context.Context, id string) (view session.View, err error) {
-	err = a.withStored(ctx, id, func(s *session.Stored) error {
-		view = s.View()
-		return nil
-	})
-	return view, err
 }
