@@ -80,6 +80,36 @@ func TestDSHWebSteering(t *testing.T) {
 	wantText(t, "its trace", rig.Run(t, string(handoff), "trace", "last").Stdout, "fork")
 }
 
+func TestDSHWebCompactsWhileWorkWaits(t *testing.T) {
+	t.Parallel()
+	const queued, answer = "Then count the shelves.", "There are nine."
+	rig := newDSHRig(t, fakemodel.Options{Window: 32 << 10})
+	_, page := rig.chat(t)
+	rig.say(page, dshTask, rig.reads(t, 8, englishLine)...)
+
+	busy, release := held(t, dshText(dshDone))
+	rig.script(busy, dshText(answer))
+	for _, line := range []string{"Go on.", "/compact keep the walrus", queued} {
+		page.Type("textarea", line+"\r")
+		page.Await(`document.querySelector("textarea").value === ""`)
+	}
+	page.AwaitText("2 queued")
+	release()
+	page.AwaitText(answer)
+	turns, _ := rig.accepted(t)
+	wantTimes(t, "the queued prompt's request", turns[len(turns)-1].Render(), map[string]int{queued: 1, ourLedger: 1, "walrus": 0})
+
+	rig.say(page, "Read some more.", rig.reads(t, 6, englishLine)...)
+	rig.accepted(t)
+	rig.Run(t, string(handoff), "compact", "--session", "last", "--focus", "keep the otter")
+	rig.say(page, "And go on again.", rig.reads(t, 2, englishLine)...)
+	turns, summaries := rig.accepted(t)
+	if len(summaries) != 1 || turns[0].Prompt > summaries[0].Prompt {
+		t.Fatalf("the shell's request made %d summary calls, and left %d tokens", len(summaries), turns[0].Prompt)
+	}
+	wantText(t, "the summary call", summaries[0].Render(), "keep the otter")
+}
+
 // TestDSHSuccessorKeepsTheUsersWords has a successor work through handoffs of its own.
 func TestDSHSuccessorKeepsTheUsersWords(t *testing.T) {
 	t.Parallel()

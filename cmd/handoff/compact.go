@@ -47,7 +47,7 @@ func (a *app) compactCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	cmd.Flags().StringVar(&flags.model, "model", "", "the `name` of the model that writes the summary (default: the file's)")
-	cmd.Flags().StringVar(&flags.session, "session", "", "the `id` of a gateway session")
+	cmd.Flags().StringVar(&flags.session, "session", "", "the `id` of a session")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the compacted request instead of the handoff")
 	cmd.Flags().StringVar(&flags.focus, "focus", "", "`text` that says what this one summary must keep")
 	cmd.Flags().BoolVar(&flags.preview, "preview", false, "print the session's next handoff now, and commit nothing")
@@ -61,8 +61,8 @@ func (a *app) compactSession(cmd *cobra.Command, id, focus string) error {
 		}
 	}
 	return a.withSession(cmd.Context(), id, func(st *store.Store, s store.Session) error {
-		if s.Source != store.SourceGateway {
-			return fmt.Errorf("session %s does not run through the gateway, so it has no next request", s.ID)
+		if !s.Compactable() {
+			return fmt.Errorf("session %s does not run through the gateway or DSH, so it has no next request", s.ID)
 		}
 		if err := st.RequestCompaction(cmd.Context(), s.ID, focus); err != nil {
 			return err

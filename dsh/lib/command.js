@@ -1,6 +1,7 @@
 // The /handoff command, with which the user pins, undoes and asks for the status.
 
 import { reasonOf, warn } from "./log.js";
+import { skipStep } from "./skip.js";
 
 /** @import { Engine } from "./engine.js" */
 /** @import { Notices } from "./notices.js" */
@@ -42,9 +43,8 @@ export function registerCommand(ctx, engine, notices, serves) {
       ({ agent, step, messages }, next) => {
         const line = step === 1 && agent.session.header.origin !== "subagent" && serves(agent) && focusedCompact(messages);
         if (!line) return next();
-        const run = () => commands.execute(agent, `/${NAME} ${line}`, [], new AbortController().signal);
-        agent.whenIdle().then(run).catch((/** @type {unknown} */ error) => warn("cannot compact", error));
-        return { kind: "reject" };
+        for (const notice of messages.slice(0, -1)) agent.inject(notice); // DSH would drop them with the step
+        return skipStep(agent, () => commands.execute(agent, `/${NAME} ${line}`, [], new AbortController().signal));
       },
       { prepend: true },
     );
@@ -52,10 +52,11 @@ export function registerCommand(ctx, engine, notices, serves) {
 }
 
 /**
- * Returns "compact FOCUS" if all that a turn begins with is the user's "/compact FOCUS".
+ * Returns "compact FOCUS" if all that the user begins a turn with is "/compact FOCUS", after any of DSH's notices.
  * @param {Message[]} messages
  */
-function focusedCompact([message, ...others]) {
-  if (message?.source.kind !== "user" || others.length > 0 || message.content.length !== 1) return undefined;
+function focusedCompact(messages) {
+  const message = messages.find(({ source }) => source.kind === "user");
+  if (message !== messages.at(-1) || message?.content.length !== 1) return undefined;
   return /^\s*\/(compact\s+\S.*)$/s.exec(message.content[0].text ?? "")?.[1];
 }

@@ -251,8 +251,8 @@ export function settingsEntry(ctx, namespace) {
 }
 
 /**
- * Lets the web client call some methods. From 0.1.5 on DSH throws when a plugin
- * opens a channel of its own, and takes routes under /api instead.
+ * Lets the web client call some methods. Some hosts from 0.1.5 on throw when a plugin
+ * opens a channel of its own, and take routes under /api instead.
  * @param {any} connection
  * @param {Record<string, (payload: any) => Promise<unknown>>} methods
  */

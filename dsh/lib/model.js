@@ -46,8 +46,9 @@ export function serverURL(ctx, provider) {
   const entry = providerEntry(ctx, provider);
   const section = entry && settingsEntry(ctx, entry.settingsNs)?.value;
   if (!entry || !section) return undefined;
-  const fromEnvironment = entry.settingsNs === "llm-deepseek" ? process.env.DEEPSEEK_BASE_URL : undefined;
-  return entry.settingsPath.reduce((value, key) => value?.[key], section)?.baseURL ?? fromEnvironment ?? "";
+  const variables = entry.baseURLEnv ?? (entry.settingsNs === "llm-deepseek" ? ["DEEPSEEK_BASE_URL"] : []);
+  const fromEnvironment = variables.map((name) => process.env[name]).find(Boolean);
+  return entry.settingsPath.reduce((value, key) => value?.[key], section)?.baseURL ?? fromEnvironment ?? entry.defaultBaseURL ?? "";
 }
 
 /**

@@ -3,6 +3,7 @@
 
 import { reasonOf, warn } from "./log.js";
 import { describeRoute } from "./model.js";
+import { skipStep } from "./skip.js";
 import { startAgent } from "./subagent.js";
 
 /** @import { Successor } from "./subagent.js" */
@@ -32,7 +33,7 @@ export async function apply(ctx, config) {
   });
   ctx.on("session/event", (session, event) => relay.follow(session, event));
   ctx.on("session/disposed", (session) => relay.forget(session));
-  ctx.on("agent/pre-step", async (step, next) => ((await relay.intercept(step)) ? { kind: "reject" } : next()), { prepend: true });
+  ctx.on("agent/pre-step", async (step, next) => ((await relay.intercept(step)) ? skipStep(step.agent) : next()), { prepend: true });
   ctx.on("agent/status", ({ agent, status }) => {
     // Headless DSH exits once its agent is idle, and a subagent is disposed of then.
     const doomed = ctx.get("headlessStartup") || agent.session.header.origin === "subagent";

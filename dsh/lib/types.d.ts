@@ -63,6 +63,7 @@ export interface Session {
 export interface Agent {
   session: Session;
   options: Partial<CallConfig>;
+  inbox: { nextTurn: readonly Message[]; nextStep: readonly Message[]; remove(id: string): boolean };
   followup(message: Message): void;
   steer(message: Message): void;
   whenIdle(): Promise<void>;
@@ -97,7 +98,7 @@ export interface Context {
   llm: {
     stream(options: object): AsyncIterable<Chunk>;
     resolveModelInfo(provider: string, model: string): Promise<ModelInfo>;
-    listConfigurableProviders?(): { provider: string; settingsNs: string; settingsPath: string[] }[];
+    listConfigurableProviders?(): { provider: string; settingsNs: string; settingsPath: string[]; defaultBaseURL?: string; baseURLEnv?: string[] }[];
   };
   sessions: { get(id: string): Session | undefined; flush(session: Session): Promise<void> };
   tokenMeter: { measure(session: Session): { nodes: { seq: number; tokens: number; heuristicTokens?: number }[] } };

@@ -130,6 +130,15 @@ test("a provider's address is read from settings that have no get", () => {
   assert.equal(serverURL({ llm, get: () => ({ describe: () => entries }) }, "mine"), "https://example.com");
 });
 
+test("a provider with no address of its own has that of its variable, or its default", (t) => {
+  const entry = { provider: "mine", settingsNs: "row", settingsPath: [], defaultBaseURL: "http://localhost:1", baseURLEnv: ["HANDOFF_TEST_URL"] };
+  const ctx = { llm: { listConfigurableProviders: () => [entry] }, get: () => ({ describe: () => [{ ns: "row", value: {} }] }) };
+  assert.equal(serverURL(ctx, "mine"), "http://localhost:1");
+  process.env.HANDOFF_TEST_URL = "http://localhost:2";
+  t.after(() => delete process.env.HANDOFF_TEST_URL);
+  assert.equal(serverURL(ctx, "mine"), "http://localhost:2");
+});
+
 test("a preset's compactor is taken over, and given back", async (t) => {
   const dsh = new DSH();
   const compactor = Object.create({ compactIfNeeded: async () => "stock" });

@@ -106,6 +106,33 @@ test("a focus has the summary written again", async (t) => {
   assert.match(JSON.stringify(dsh.summaryCalls[1].messages), /keep the walrus/);
 });
 
+test("a handoff that the shell asks for is made at the next step, once", async (t) => {
+  const dsh = await new DSH().start(t);
+  await work(dsh);
+  dsh.shell(["compact", "--session", dsh.session.id, "--focus", "keep the walrus"]);
+  await dsh.read(9000);
+  assert.match(JSON.stringify(dsh.summaryCalls.at(-1).messages), /keep the walrus/);
+  assert(times(dsh, "Keep on reading") > 0 && times(dsh, "word ") < 8000);
+  await dsh.step([prompt("Go on.")]);
+  assert.equal(dsh.summaryCalls.filter((call) => JSON.stringify(call.messages).includes("walrus")).length, 1);
+});
+
+test("only the person's own message in a main session is taken for /compact FOCUS", async (t) => {
+  const dsh = await new DSH().start(t);
+  const lines = [];
+  dsh.services.commands.execute = async (_, line) => lines.push(line);
+  const words = "/compact keep the walrus";
+  const notice = { ...prompt("The mode has changed."), source: { kind: "policy" } };
+  assert(await dsh.step([{ ...prompt(words), source: { kind: "subagent-settled" } }]));
+  assert(await dsh.step([prompt("Look at this:"), prompt(words)]));
+  assert.equal(await dsh.step([prompt(words)]), undefined);
+  assert.equal(await dsh.step([notice, prompt(words)]), undefined);
+  assert.deepEqual(dsh.agent.inbox.nextStep, [notice]);
+  dsh.session.header.origin = "subagent";
+  assert(await dsh.step([prompt(words)]));
+  assert.deepEqual(lines, Array(2).fill("/handoff compact keep the walrus"));
+});
+
 test("what cannot be done is refused with its reason", async (t) => {
   const dsh = await new DSH().start(t);
   assert.match(await dsh.command("undo"), /^error: Not done: the session has had no handoff/);

@@ -153,8 +153,11 @@ export class DSH {
 
   open(session) {
     this.session = session;
-    const agent = { session, options: this.config, inbox: [], cancel: new AbortController() };
-    agent.followup = (message) => agent.inbox.push(message);
+    const inbox = { nextTurn: [], nextStep: [] };
+    inbox.remove = (id) => ["nextTurn", "nextStep"].forEach((list) => (inbox[list] = inbox[list].filter((message) => message.id !== id)));
+    const agent = { session, options: this.config, inbox, wakes: 0, cancel: new AbortController(), whenIdle: async () => {} };
+    const send = (list) => (message) => (inbox[list].push(message), agent.wakes++);
+    Object.assign(agent, { followup: send("nextTurn"), steer: send("nextStep"), inject: (message) => inbox.nextStep.push(message) });
     agent.runMaintenance = (job) => (agent.maintenance = job(agent.cancel.signal));
     this.agents.set(session.id, (this.agent = agent));
     session.onEvent = (event) => this.emit("session/event", session, event);
@@ -197,7 +200,7 @@ export class DSH {
     const hook = this.emit.bind(this);
     const tools = [...this.tools.values()].map(({ name, description, parameters }) => ({ name, description, parameters }));
     const assembly = await hook("system-prompt/assemble", {}, { agent }, async () => ({ sections: [{ text: SYSTEM }], tools, variables: {} }));
-    const decision = await this.#waterfall("agent/pre-step", { agent, turn: 1, messages, signal }, { messages });
+    const decision = await this.#waterfall("agent/pre-step", { agent, turn: 1, step: messages.length > 0 ? 1 : 2, messages, signal }, { messages });
     signal.throwIfAborted();
     if (decision.kind === "reject") return undefined;
     for (const message of decision.messages) session.add("user/message", message);

@@ -81,10 +81,10 @@ for (const newer of [false, true]) {
       test(`${provider} tells the parent, whose answer sets off no other relay`, async (t) => {
         const { dsh, children } = await begin(t, { handoff: { provider } });
         await dsh.turn(prompt(TASK));
-        assert.equal(dsh.agent.inbox.length, 1);
-        assert.match(JSON.stringify(dsh.agent.inbox), /Nothing was pending/);
+        assert.equal(dsh.agent.inbox.nextTurn.length, 1);
+        assert.match(JSON.stringify(dsh.agent.inbox.nextTurn), /Nothing was pending/);
         assert.equal("agentOptions" in children[0], provider === "spawn");
-        await dsh.turn(dsh.agent.inbox[0]);
+        await dsh.turn(dsh.agent.inbox.nextTurn[0]);
         assert.equal(children.length, 1);
         await dsh.turn(prompt("Now the lexer."));
         assert.equal(children.length, 2);
@@ -99,7 +99,7 @@ for (const newer of [false, true]) {
       assert.equal(await Promise.race([idle, dsh.lookUp("session_event_search", { query: "parser" }).then(() => "waiting")]), "waiting");
       child.end();
       await idle;
-      assert.deepEqual([dsh.agent.inbox, child.disposed, child.signal.aborted], [[], child.oneShot, false]);
+      assert.deepEqual([dsh.agent.inbox.nextTurn, child.disposed, child.signal.aborted], [[], child.oneShot, false]);
     });
 
     test("in the web profile the next turn does not wait for the brief, and gets into another", async (t) => {
@@ -126,10 +126,26 @@ for (const newer of [false, true]) {
       assert.deepEqual([children.length, child.heard.length, dsh.summaryCalls.length], [1, 1, 1]);
 
       dsh.services.handoff.shared.notices.relay.stopSuccessor(dsh.session);
-      await dsh.turn(dsh.agent.inbox[0]);
+      await dsh.turn(dsh.agent.inbox.nextTurn[0]);
       assert.match(dsh.session.messages().at(-1).content[0].text, /The user stopped/);
       assert.equal(dsh.notices[0].kind, "relayEnded");
     });
+
+    for (const list of ["nextTurn", "nextStep"]) {
+      test(`words in ${list} behind those that are passed on get their turn`, async (t) => {
+        const { dsh, subagents } = await begin(t, {}, { headless: false });
+        subagents.quick = false;
+        await dsh.turn(prompt(TASK));
+        await subagents.first.promise;
+        dsh.agent.inbox.nextStep.push({ ...prompt("The mode has changed."), source: { kind: "policy" } });
+        await dsh.turn(prompt("Use tabs."));
+        assert.equal(dsh.agent.wakes, 0);
+        dsh.agent.inbox[list].push(prompt("Or rather,"), prompt("stop."));
+        const waiting = [...dsh.agent.inbox[list]];
+        await dsh.turn(prompt("Use spaces."));
+        assert.deepEqual([dsh.agent.wakes, dsh.agent.inbox[list]], [1, waiting]);
+      });
+    }
 
     test("the user is told if a successor is out of reach", async (t) => {
       const { dsh, subagents, children } = await begin(t, { handoff: { provider: "remote" } }, { headless: false });
@@ -160,7 +176,7 @@ for (const newer of [false, true]) {
       dsh.open(new Session(newer));
       dsh.session.header.origin = "subagent";
       await dsh.turn(prompt(TASK));
-      assert.equal(dsh.agent.inbox.length, 1);
+      assert.equal(dsh.agent.inbox.nextTurn.length, 1);
     });
 
     test("a preset without a compactor relays too, and a turn that was cut off does not", async (t) => {

@@ -10,14 +10,14 @@ import (
 	"github.com/handoff/handoff/internal/store"
 )
 
-var errNotOurs = &refusal{http.StatusConflict, phrase("Only a session of the gateway can be compacted from here.")}
+var errNotOurs = &refusal{http.StatusConflict, phrase("Only a session of the gateway or of DSH can be compacted from here.")}
 
 func (c *Console) compactNow(w http.ResponseWriter, r *http.Request) error {
 	s, err := c.Store.Session(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	if s.Source != store.SourceGateway {
+	if !s.Compactable() {
 		return errNotOurs
 	}
 	if err := r.ParseForm(); err != nil {

@@ -183,7 +183,9 @@ func TestActions(t *testing.T) {
 	f.contains(f.get(sessionPath("s", "export")), `"message1"`, `"message41"`)
 
 	f.ReadOnly = false
-	f.do(409, "POST "+sessionPath("dsh", "compact"), "")
+	f.converse(store.Session{ID: "file", Source: store.SourceImport}, 1, numbered)
+	f.do(409, "POST "+sessionPath("file", "compact"), "")
+	f.do(303, "POST "+sessionPath("dsh", "compact"), "")
 	f.contains(f.do(422, "POST "+sessionPath("s", "compact"), "focus="+strings.Repeat("the+port+", 200)), "may take only 200", "the port the port")
 	f.do(413, "POST "+sessionPath("s", "compact"), "focus="+strings.Repeat("x", 11<<20))
 	f.do(303, "POST "+sessionPath("s", "compact"), "")

@@ -36,9 +36,6 @@ func (c *Console) heading(r *http.Request) (h heading, err error) {
 	return h, err
 }
 
-// Compactable reports whether a gateway would see a request for compaction.
-func (h heading) Compactable() bool { return h.Source == store.SourceGateway }
-
 type overviewPage struct {
 	heading
 	Chart chart

@@ -79,3 +79,22 @@ func TestStatusGivesTheTriggerInForce(t *testing.T) {
 		t.Errorf("%s\nwant %q", status, want)
 	}
 }
+
+func TestRequestedHandoffIsSettledOnce(t *testing.T) {
+	for _, c := range []struct {
+		exchanges, edits int
+		failure          string
+	}{{exchanges: 12, edits: 1}, {failure: "not-smaller"}} {
+		b := newBundle(t, route{Window: 16000})
+		b.talk(c.exchanges)
+		b.command("status")
+		if err := b.store.RequestCompaction(t.Context(), "s", ""); err != nil {
+			t.Fatal(err)
+		}
+		got := ask[fitResult](b, "fit", object{"session": "s", "pending": []object{message("user", "Go on.")}})
+		stored, err := b.store.Session(t.Context(), "s")
+		if err != nil || len(got.Edits) != c.edits || stored.CompactRequested || stored.CompactFailure != c.failure {
+			t.Errorf("after %d exchanges: %d edits, %+v, %v", c.exchanges, len(got.Edits), stored, err)
+		}
+	}
+}

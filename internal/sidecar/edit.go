@@ -24,7 +24,7 @@ type edit struct {
 
 // edits puts a plan in DSH's terms. It leaves out what touches a pending
 // message, and reports whether there was any.
-func (s *mirror) edits(in session.Request, plan compact.Plan) (edits []edit, deferred bool) {
+func (s *mirror) edits(in session.Request, plan compact.Plan, inTurn bool) (edits []edit, deferred bool) {
 	writer := s.envelope.route.name()
 	if in.Policy.SummarizationModel != "" {
 		writer = routeName{in.Policy.SummarizationProvider, in.Policy.SummarizationModel}
@@ -34,7 +34,7 @@ func (s *mirror) edits(in session.Request, plan compact.Plan) (edits []edit, def
 			deferred = true
 			continue
 		}
-		if in.Manual && e.Kind == conversation.KindExcerpt {
+		if !inTurn && e.Kind == conversation.KindExcerpt {
 			continue // DSH rewrites a result only within a turn; the next one does it if it must
 		}
 		nodes := slices.DeleteFunc(slices.Clone(in.Log.Surface), func(node *conversation.Event) bool { return !e.Replaces.Covers(node.Span()) })

@@ -66,6 +66,7 @@ func (sc *sidecar) fit(ctx context.Context, s *mirror, p fitParams) (fitResult, 
 		return fitResult{}, err
 	}
 	r.Manual, r.Focus = p.Manual, p.Focus
+	requested := sc.heed(ctx, s, &r)
 	prompt, err := s.Prepare(ctx, r)
 	if ctx.Err() != nil {
 		return fitResult{}, ctx.Err()
@@ -73,9 +74,12 @@ func (sc *sidecar) fit(ctx context.Context, s *mirror, p fitParams) (fitResult, 
 		return fitResult{}, refusal{err}
 	}
 	plan := prompt.Plan
+	if requested {
+		sc.heeded(ctx, s, plan)
+	}
 	prompt.Out.OutputCap = steadyCap(prompt.Out.OutputCap, plan.Budget.Reply)
 	result := fitResult{Retry: p.Failure != nil, OutputCap: prompt.Out.OutputCap}
-	result.Edits, result.Refit = s.edits(r, plan)
+	result.Edits, result.Refit = s.edits(r, plan, !p.Manual)
 	if p.Manual {
 		result.Report = plan.Report()
 	} else { // DSH takes a message only within a turn

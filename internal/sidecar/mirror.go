@@ -35,6 +35,8 @@ type mirror struct {
 	redactions *store.Redactions
 	// enrolled is set once the store has had the session.
 	enrolled bool
+	// heedless is set once a request for a handoff could not be cleared, lest every step obey it.
+	heedless bool
 	// predecessors is empty until a relay is known to have started the session.
 	predecessors []document.Predecessor
 	// planned is the handoff that the bundle was last told to commit.

@@ -119,7 +119,7 @@ func (s *Store) Amend(ctx context.Context, id string, a conversation.Amendment) 
 	})
 }
 
-// RequestCompaction asks whichever gateway serves a session's next request to
+// RequestCompaction asks whichever host serves a session's next request to
 // hand off first. The focus, which may be empty, says what the summary must keep.
 func (s *Store) RequestCompaction(ctx context.Context, id, focus string) error {
 	return s.writeMasked(ctx, func(tx conn, r *Redactions) error {

@@ -67,6 +67,9 @@ type Session struct {
 	Relay                        relay.State `json:"-"`
 }
 
+// Compactable reports whether a host would see a request to compact the session.
+func (s Session) Compactable() bool { return s.Source == SourceGateway || s.Source == SourceDSH }
+
 // NewID returns a fresh session id.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 
