@@ -141,6 +141,7 @@ const savedChat = `[{"role":"user","content":"Oil the sundial."},{"role":"assist
 // searched, and each conversation goes on where it was.
 func (s *stage) checkStore(folder string) {
 	s.check(os.CopyFS(s.data(), os.DirFS(folder)))
+	s.check(os.Remove(filepath.Join(s.data(), samplesFile))) // it holds the secret, and is no part of the store
 	described, err := os.ReadFile(filepath.Join(folder, samplesFile))
 	s.check(err)
 	var samples []sample
