@@ -125,6 +125,7 @@ func TestReleasedRoutesAndMetrics(t *testing.T) {
 	}
 	version := find(`name="version" value="(\w+)"`, request("GET", "/console/budget", ""))
 	bodies["budget"] = "maxTokens=900&retainTokens=900&threshold=70&version=" + version
+	bodies["pin"] = "do=pin&pin=Mind+the+roses."
 	session := find(`X-Handoff-Session: (\w+)`, request("POST", "/v1/chat/completions", bodies["chat"]))
 
 	fill := strings.NewReplacer("{id}", session, "{token}", token)
@@ -154,14 +155,16 @@ func TestReleasedJSONFields(t *testing.T) {
 	s := newStage(t)
 	s.check(os.CopyFS(s.data(), os.DirFS("testdata/format-1")))
 	s.check(os.CopyFS(s.home, os.DirFS("../../examples")))
-	fill := strings.NewReplacer("{imported}", s.imported("rich", richLog))
+	fill := strings.NewReplacer("{imported}", s.imported("rich", richLog), "{upstream}", s.upstream)
 	var command string
 	var printed map[string]bool
 	for _, line := range released(t, "json") {
 		if args, ok := strings.CutPrefix(line, "handoff "); ok {
 			out, _ := s.exits(0, strings.Fields(fill.Replace(args))...)
 			var value any
-			s.check(json.Unmarshal([]byte(out), &value))
+			if strings.Contains(args, "--json") {
+				s.check(json.Unmarshal([]byte(out), &value))
+			}
 			command, printed = line, map[string]bool{}
 			addFields(printed, "", value)
 		} else if !printed[line] {
