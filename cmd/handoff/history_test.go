@@ -59,7 +59,7 @@ func TestSearchReadTrace(t *testing.T) {
 	for command, want := range map[string]string{
 		"search ***":         "no words",
 		"search a --limit 0": "1 or more",
-		"search --no-verify": "goes after --",
+		"search --no-verify": "put -- before",
 		"read ID 9":          "the nearest is seq 3",
 		"read ID last":       "SEQ must be",
 		"trace nothing":      "no such session",

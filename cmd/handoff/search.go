@@ -55,12 +55,6 @@ func (a *app) searchCommand() *cobra.Command {
 			return a.withSession(cmd.Context(), id, func(st *store.Store, s store.Session) error { return r.run(cmd, st, []string{s.ID}) })
 		},
 	}
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		if strings.HasPrefix(err.Error(), "invalid argument") {
-			return err
-		}
-		return fmt.Errorf("%w; a query that starts with a dash goes after --, as in `handoff search -- --force`", err)
-	})
 	cmd.Flags().StringVar(&id, "session", "", "search only the session with this `id`, and what it inherited")
 	r.filter.register(cmd)
 	cmd.Flags().IntVar(&r.Limit, "limit", history.DefaultLimit, "the most hits to show")
