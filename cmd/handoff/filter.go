@@ -19,7 +19,7 @@ type sessionFilter struct {
 }
 
 func (f *sessionFilter) register(cmd *cobra.Command) {
-	cmd.Flags().Var(&f.since, "since", "only this last `period`, such as 12h or 7d, or from a date such as 2026-03-01")
+	f.since.register(cmd)
 	cmd.Flags().StringVar(&f.workspace, "workspace", "", "only this project's `folder`, or the gateway workspace of this name")
 	cmd.Flags().StringVar(&f.agent, "agent", "", "only the agent of this `name`, such as claude, codex or dsh")
 	cmd.Flags().BoolVar(&f.all, "all", false, "include side sessions and superseded forks, as --json does")
@@ -110,4 +110,8 @@ func recentValues(sessions []store.Session, field func(store.Session) string) st
 		}
 	}
 	return strings.Join(values, ", ")
+}
+
+func (m *moment) register(cmd *cobra.Command) {
+	cmd.Flags().Var(m, "since", "only this last `period`, such as 12h or 7d, or from a date such as 2026-03-01")
 }

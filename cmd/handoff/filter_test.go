@@ -116,3 +116,13 @@ func TestAsidesAreHiddenFromText(t *testing.T) {
 	first.steps(1)
 	s.lists("sessions", all, chat.session(), named.session(), first.session())
 }
+
+func TestSinceIsTheSameEverywhere(t *testing.T) {
+	sh := newShell(t)
+	for _, command := range []string{"stats", "sessions", "search ocelot"} {
+		sh.exits(0, append(strings.Fields(command), "--json", "--since", "2026-03-01")...)
+		if _, stderr := sh.exits(1, append(strings.Fields(command), "--since", "x")...); strings.Contains(stderr, "put --") {
+			t.Errorf("%s takes a bad value for text: %s", command, stderr)
+		}
+	}
+}

@@ -2,11 +2,13 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // version is set by release builds.
@@ -66,6 +68,9 @@ func newRootCommand() *cobra.Command {
 		cmd.Args = withUsage(cmd.Args)
 		if strings.Contains(cmd.Use, "TEXT") || strings.Contains(cmd.Use, "QUERY") {
 			cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+				if errors.As(err, new(*pflag.InvalidValueError)) {
+					return err
+				}
 				return fmt.Errorf("%w\nIf that is part of the text, put -- before the text", err)
 			})
 		}

@@ -3,19 +3,17 @@ package main
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/handoff/handoff/internal/compact"
-	"github.com/handoff/handoff/internal/config"
 	"github.com/handoff/handoff/internal/conversation"
 	"github.com/handoff/handoff/internal/store"
 )
 
 func (a *app) statsCommand() *cobra.Command {
 	var (
-		period string
+		since  moment
 		asJSON bool
 	)
 	cmd := &cobra.Command{
@@ -23,16 +21,8 @@ func (a *app) statsCommand() *cobra.Command {
 		Short: "Count the turns, handoffs, waiting and server work of a session, or of all",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var since time.Time
-			if period != "" {
-				age, err := config.ParseAge(period)
-				if err != nil {
-					return fmt.Errorf("--since: %w", err)
-				}
-				since = time.Now().Add(-age)
-			}
 			report := func(st *store.Store, s store.Session) error {
-				stats, err := st.Stats(cmd.Context(), s.ID, since)
+				stats, err := st.Stats(cmd.Context(), s.ID, since.Time)
 				if err != nil {
 					return err
 				}
@@ -45,7 +35,7 @@ func (a *app) statsCommand() *cobra.Command {
 			return a.withStore(cmd.Context(), func(st *store.Store) error { return report(st, store.Session{}) })
 		},
 	}
-	cmd.Flags().StringVar(&period, "since", "", "count only this last `period`, such as 90m, 12h or 7d")
+	since.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
 	return cmd
 }
