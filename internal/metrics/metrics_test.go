@@ -17,6 +17,7 @@ func count(c *Counters) {
 	c.Request("chat", Answered)
 	c.Handoff(Summarised)
 	c.Handoff(Abandoned)
+	c.Handoff(Amended)
 	c.Relay()
 	c.Wait(1500 * time.Millisecond)
 	c.Usage(100, 80, 5)
@@ -28,7 +29,7 @@ func count(c *Counters) {
 func TestTotals(t *testing.T) {
 	for c, want := range map[*Counters]Totals{
 		nil: {},
-		{}:  {Requests: 3, Handoffs: 1, Relays: 1, Waits: 1, Waited: 1500 * time.Millisecond, Prompt: 100, Cached: 80, Output: 5, Saved: 900},
+		{}:  {Requests: 3, Handoffs: 2, Relays: 1, Waits: 1, Waited: 1500 * time.Millisecond, Prompt: 100, Cached: 80, Output: 5, Saved: 900},
 	} {
 		count(c)
 		if diff := cmp.Diff(want, c.Totals()); diff != "" {
@@ -46,6 +47,7 @@ func TestPrometheusFormat(t *testing.T) {
 	const want = `handoff_requests_total{dialect="chat",outcome="answered"} 2
 handoff_requests_total{dialect="messages",outcome="refused"} 1
 handoff_handoffs_total{outcome="abandoned"} 1
+handoff_handoffs_total{outcome="amended"} 1
 handoff_handoffs_total{outcome="mechanical"} 0
 handoff_handoffs_total{outcome="summarised"} 1
 handoff_handoffs_total{outcome="trail"} 0
