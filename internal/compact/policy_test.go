@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -93,18 +94,21 @@ func TestMaxTokensBoundsTheSummary(t *testing.T) {
 
 func TestCompactionRetriesAllowFurtherPasses(t *testing.T) {
 	for retries := range 2 {
-		h := newHost(t, 32000)
-		h.Policy.CompactionRetries, h.anticipate = retries, true
-		h.load(25500)
-		h.reply(saying("Done so far."))
-		// The summary that has begun misses a backlog of calls too small to excerpt.
-		for range 550 {
-			h.add(calling("again"), result("again", prose(16)))
-		}
-		h.model.density = 90
-		if h.request(); len(h.model.called()) != 1+retries {
-			t.Errorf("compactionRetries %d: %d summaries", retries, len(h.model.called()))
-		}
+		synctest.Test(t, func(t *testing.T) {
+			h := newHost(t, 32000)
+			h.Policy.CompactionRetries, h.anticipate = retries, true
+			h.load(25500)
+			h.reply(saying("Done so far."))
+			synctest.Wait()
+			// The summary that has begun misses a backlog of calls too small to excerpt.
+			for range 550 {
+				h.add(calling("again"), result("again", prose(16)))
+			}
+			h.model.density = 90
+			if h.request(); len(h.model.called()) != 1+retries {
+				t.Errorf("compactionRetries %d: %d summaries", retries, len(h.model.called()))
+			}
+		})
 	}
 }
 
