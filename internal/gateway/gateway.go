@@ -164,7 +164,8 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, api
 		writeError(w, e, err)
 		return nil
 	}
-	limit := g.Config().Clients.MaxRequestBytes()
+	cfg := g.Config()
+	limit := cfg.Clients.MaxRequestBytes()
 	request, err := e.read(w, r, limit, redactions.Set)
 	if errors.Is(err, errTooLarge) {
 		err = g.refuseUnread(r.Context(), callerOf(r.Header, "", workspace), limit)
@@ -176,7 +177,7 @@ func (g *Gateway) begin(w http.ResponseWriter, r *http.Request, e *endpoint, api
 	case !followable(request):
 		g.passThrough(w, r, g.Routes.ProxyFor(r, e, request.Model, apiPath), e)
 	default:
-		t := g.newTurn(r, e, request, workspace)
+		t := g.newTurn(r, cfg, e, request, workspace)
 		t.arrival.redactions = redactions
 		return t
 	}

@@ -36,8 +36,7 @@ type turn struct {
 	*place
 }
 
-func (g *Gateway) newTurn(r *http.Request, d wire.Dialect, request *wire.Request, workspace string) *turn {
-	cfg := g.Config()
+func (g *Gateway) newTurn(r *http.Request, cfg *config.Config, d wire.Dialect, request *wire.Request, workspace string) *turn {
 	return &turn{
 		gateway: g,
 		config:  cfg,

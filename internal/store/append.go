@@ -47,7 +47,7 @@ func (s *Store) Append(ctx context.Context, id string, change Change) error {
 	if err != nil {
 		return fmt.Errorf("append to session %s: %w", id, err)
 	}
-	s.keepReserve(ctx)
+	s.grew(ctx, change.Events)
 	return nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+
+	"github.com/handoff/handoff/internal/conversation"
 )
 
 // Even to delete takes room, in the write-ahead log. So the folder holds a file of filler, which is
@@ -18,6 +20,19 @@ const (
 )
 
 func reservePath(logPath string) string { return filepath.Join(filepath.Dir(logPath), reserveFile) }
+
+// grew keeps the reserve after the first append, and then as often as the log may have outgrown it.
+// To look each time would cost a turn a twentieth of its time.
+func (s *Store) grew(ctx context.Context, events []*conversation.Event) {
+	size := pageSize
+	for _, e := range events {
+		size += max(len(e.Raw), len(e.Text))
+	}
+	if s.slack.Add(int64(-size)) < 0 {
+		s.slack.Store(leastReserve / 2)
+		s.keepReserve(ctx)
+	}
+}
 
 // keepReserve brings the reserve to its size, as far as the disk allows. Nothing else depends on it.
 func (s *Store) keepReserve(ctx context.Context) {

@@ -49,6 +49,8 @@ type Store struct {
 	scratch string
 
 	redacted atomic.Pointer[Redactions]
+	// slack is how many bytes may be appended before the reserve is looked at.
+	slack atomic.Int64
 
 	following sync.Mutex
 	opened    fs.FileInfo // the log's file
