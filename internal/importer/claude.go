@@ -36,7 +36,7 @@ func (c *claudeReader) record(record wire.Object) error {
 	case content == "":
 		return errors.New("the message has no content")
 	}
-	if id := record.Text("uuid"); id != "" {
+	if id := idOf(record, "uuid"); id != "" {
 		if c.seen[id] {
 			return nil
 		}

@@ -73,7 +73,7 @@ func (g *geminiReader) record(record wire.Object) error {
 
 func (g *geminiReader) message(m wire.Object) error {
 	g.noteTime(m.Text("timestamp"))
-	id, kind := m.Text("id"), m.Text("type")
+	id, kind := idOf(m, "id"), m.Text("type")
 	_, repeated := g.before[id]
 	if !repeated && id != "" {
 		g.before[id] = g.events
@@ -146,7 +146,7 @@ func resultOf(call wire.Object) []wire.Object {
 func (g *geminiReader) sayNew(v voice, parts []wire.Object) error {
 	return g.say(v, partBlocks(slices.DeleteFunc(parts, func(part wire.Object) bool {
 		for _, kind := range part.Has("functionCall", "functionResponse") {
-			piece := geminiPiece{kind, part.Object(kind).Text("id")}
+			piece := geminiPiece{kind, idOf(part.Object(kind), "id")}
 			if g.taken[piece] {
 				return true
 			}

@@ -51,6 +51,9 @@ func (t *transcript) eachRecord(text io.Reader, take func(record wire.Object) er
 	}
 }
 
+// idOf returns a member's text, to be remembered. It is a copy: the text itself would keep the whole record in memory.
+func idOf(record wire.Object, name string) string { return strings.Clone(record.Text(name)) }
+
 func takeObject(raw string, take func(record wire.Object) error) error {
 	record, err := wire.SplitObject(raw)
 	if err != nil {

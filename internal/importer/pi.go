@@ -44,8 +44,8 @@ func abandonedIn(f *file) map[string]bool {
 	parents, abandoned, last := map[string]string{}, map[string]bool{}, ""
 	_ = f.withText(func(text io.Reader) error { // the next reading reports any fault
 		return (&transcript{file: f}).eachRecord(text, func(record wire.Object) error {
-			if id := record.Text("id"); id != "" && len(record.Only("parentId")) > 0 {
-				parents[id], abandoned[id], last = record.Text("parentId"), true, id
+			if id := idOf(record, "id"); id != "" && len(record.Only("parentId")) > 0 {
+				parents[id], abandoned[id], last = idOf(record, "parentId"), true, id
 			}
 			return nil
 		})

@@ -22,7 +22,7 @@ func readQwen(t *transcript, text io.Reader) error {
 			}
 		}
 		err := addQwen(t, record)
-		if id := record.Text("uuid"); id != "" {
+		if id := idOf(record, "uuid"); id != "" {
 			after[id] = t.events
 		}
 		return err
