@@ -65,7 +65,7 @@ func readUser(text string, extra []block) userText {
 		}
 	}
 	s.endProse()
-	u.Words, u.quoted, u.expands = strings.TrimSpace(s.all.String()), strings.Join(s.quoted, "\n"), s.expands
+	u.Words, u.quoted, u.expands = within(text, strings.TrimSpace(s.all.String())), strings.Join(s.quoted, "\n"), s.expands
 	if u.quoted == "" && afterElements(u.Words) == "" {
 		u.Words, u.unsure = "", u.Words
 	}
@@ -73,6 +73,14 @@ func readUser(text string, extra []block) userText {
 		u.Ambiguous, u.States, u.Summary = true, nil, false
 	}
 	return u
+}
+
+// within returns words as a part of text, if they are one, so that a long message is not held twice.
+func within(text, words string) string {
+	if at := strings.Index(text, words); at >= 0 {
+		return text[at : at+len(words)]
+	}
+	return words
 }
 
 // relayedWords returns what the person typed, if a system message passes that on.

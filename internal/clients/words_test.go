@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/handoff/handoff/internal/clients"
 	"github.com/handoff/handoff/internal/conversation"
@@ -183,6 +184,16 @@ func TestStableTextLacksOnlyWhatClientsDrop(t *testing.T) {
 	} {
 		if _, got := clients.SplitUser(text); got != want {
 			t.Errorf("%q: got %q", text, got)
+		}
+	}
+}
+
+func TestWordsShareTheMemoryOfTheirMessage(t *testing.T) {
+	const words = "Fix the build.\nThen run the tests."
+	for _, text := range []string{words, "<system-reminder>It is late.</system-reminder>\n" + words + "\n"} {
+		p, _ := clients.SplitUser(text)
+		if p.Words != words || unsafe.StringData(p.Words) != unsafe.StringData(text[strings.Index(text, words):]) {
+			t.Errorf("the words of %q are %q, and should be a part of it", text, p.Words)
 		}
 	}
 }
