@@ -20,6 +20,9 @@ const (
 type pool struct {
 	source *sql.DB
 	expiry *time.Timer
+	// opening lets one connection open at a time. Each costs about 1 MB, and in a
+	// burst of requests most who wait here find that another has come back.
+	opening sync.Mutex
 
 	mu     sync.Mutex
 	idle   []*link // the last has the warmest cache
@@ -46,20 +49,30 @@ func openPool(url string) (*pool, error) {
 }
 
 func (p *pool) take() (*link, error) {
-	p.mu.Lock()
-	if last := len(p.idle) - 1; last >= 0 {
-		defer p.mu.Unlock()
-		l := p.idle[last]
-		p.idle = p.idle[:last]
+	if l, _ := p.takeIdle(); l != nil {
 		return l, nil
 	}
-	era := p.era
-	p.mu.Unlock()
+	p.opening.Lock()
+	defer p.opening.Unlock()
+	l, era := p.takeIdle()
+	if l != nil {
+		return l, nil
+	}
 	c, err := p.source.Conn(context.Background())
 	if err != nil {
 		return nil, err
 	}
 	return &link{c, map[string]*sql.Stmt{}, era}, nil
+}
+
+// takeIdle returns an idle link, or nil.
+func (p *pool) takeIdle() (l *link, era int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last := len(p.idle) - 1; last >= 0 {
+		l, p.idle = p.idle[last], p.idle[:last]
+	}
+	return l, p.era
 }
 
 // put takes back a link that is in no transaction.
