@@ -14,14 +14,20 @@ const (
 	idleTime = time.Minute
 )
 
+// A connection costs about 1 MB. With plenty open, a burst of requests waits for them to come back,
+// but only for linkPatience: those who hold them may each be waiting for another.
+const (
+	plenty       = 8
+	linkPatience = 200 * time.Millisecond
+)
+
 // A pool keeps connections, each with its prepared statements. The pool of database/sql is not
 // used: it parses BEGIN and COMMIT and starts goroutines for every transaction, which costs an
 // append a fifth of its time.
 type pool struct {
 	source *sql.DB
 	expiry *time.Timer
-	// opening lets one connection open at a time. Each costs about 1 MB, and in a
-	// burst of requests most who wait here find that another has come back.
+	// opening queues those who found no idle link.
 	opening sync.Mutex
 
 	mu     sync.Mutex
@@ -49,14 +55,19 @@ func openPool(url string) (*pool, error) {
 }
 
 func (p *pool) take() (*link, error) {
-	if l, _ := p.takeIdle(); l != nil {
+	l, era := p.takeIdle()
+	if l != nil {
 		return l, nil
 	}
 	p.opening.Lock()
 	defer p.opening.Unlock()
-	l, era := p.takeIdle()
-	if l != nil {
-		return l, nil
+	for deadline := time.Now().Add(linkPatience); ; time.Sleep(time.Millisecond) {
+		if l, era = p.takeIdle(); l != nil {
+			return l, nil
+		}
+		if p.source.Stats().OpenConnections < plenty || time.Now().After(deadline) {
+			break
+		}
 	}
 	c, err := p.source.Conn(context.Background())
 	if err != nil {

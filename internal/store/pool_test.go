@@ -9,11 +9,7 @@ import (
 
 func TestABurstOfReadersSharesFewConnections(t *testing.T) {
 	const readers = 200
-	db, err := openDatabase(t.Context(), filepath.Join(t.TempDir(), logFile), migrations)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.pool.close()
+	db := newLog(t)
 	// While the file is locked, a connection cannot finish opening, so all the readers arrive together.
 	locker, err := connect(db.path, settings{"locking_mode": "exclusive"})
 	if err != nil {
@@ -51,4 +47,27 @@ func TestABurstOfReadersSharesFewConnections(t *testing.T) {
 	if opened > readers/10 {
 		t.Errorf("%d readers opened %d connections", readers, opened)
 	}
+}
+
+func TestThoseWhoHoldPlentyOfConnectionsGetAnother(t *testing.T) {
+	db := newLog(t)
+	for range plenty + 1 {
+		l, err := db.pool.take()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer db.pool.put(l)
+	}
+	if open := db.pool.source.Stats().OpenConnections; open != plenty+1 {
+		t.Errorf("%d connections are open, want %d", open, plenty+1)
+	}
+}
+
+func newLog(t *testing.T) *database {
+	db, err := openDatabase(t.Context(), filepath.Join(t.TempDir(), logFile), migrations)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.pool.close() })
+	return db
 }
