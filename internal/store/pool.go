@@ -15,7 +15,7 @@ const (
 )
 
 // A connection costs about 1 MB. With plenty open, a burst of requests waits for them to come back,
-// but only for linkPatience: those who hold them may each be waiting for another.
+// unless none does for linkPatience: those who hold them may be slow, or each waiting for another.
 const (
 	plenty       = 8
 	linkPatience = 200 * time.Millisecond
@@ -28,12 +28,13 @@ type pool struct {
 	source *sql.DB
 	expiry *time.Timer
 	// opening queues those who found no idle link.
-	opening sync.Mutex
+	opening chan struct{}
 
-	mu     sync.Mutex
-	idle   []*link // the last has the warmest cache
-	closed bool
-	era    int // links of an earlier one are not kept
+	mu       sync.Mutex
+	idle     []*link   // the last has the warmest cache
+	returned time.Time // when a link last came back
+	closed   bool
+	era      int // links of an earlier one are not kept
 }
 
 // A link is one connection.
@@ -49,7 +50,7 @@ func openPool(url string) (*pool, error) {
 		return nil, err
 	}
 	source.SetMaxIdleConns(0)
-	p := &pool{source: source}
+	p := &pool{source: source, opening: make(chan struct{}, 1)}
 	p.expiry = time.AfterFunc(idleTime, func() { _ = p.drain() }) // idle links have no work to lose
 	return p, nil
 }
@@ -59,15 +60,14 @@ func (p *pool) take() (*link, error) {
 	if l != nil {
 		return l, nil
 	}
-	p.opening.Lock()
-	defer p.opening.Unlock()
-	for deadline := time.Now().Add(linkPatience); ; time.Sleep(time.Millisecond) {
-		if l, era = p.takeIdle(); l != nil {
-			return l, nil
-		}
-		if p.source.Stats().OpenConnections < plenty || time.Now().After(deadline) {
-			break
-		}
+	asked := time.Now()
+	p.opening <- struct{}{}
+	defer func() { <-p.opening }()
+	for l, era = p.takeIdle(); l == nil && p.worthWaiting(asked); l, era = p.takeIdle() {
+		time.Sleep(time.Millisecond)
+	}
+	if l != nil {
+		return l, nil
 	}
 	c, err := p.source.Conn(context.Background())
 	if err != nil {
@@ -86,9 +86,17 @@ func (p *pool) takeIdle() (l *link, era int) {
 	return l, p.era
 }
 
+// worthWaiting reports whether plenty of links are open, and one can be expected back.
+func (p *pool) worthWaiting(asked time.Time) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.source.Stats().OpenConnections >= plenty && min(time.Since(asked), time.Since(p.returned)) < linkPatience
+}
+
 // put takes back a link that is in no transaction.
 func (p *pool) put(l *link) {
 	p.mu.Lock()
+	p.returned = time.Now()
 	wanted := !p.closed && l.era == p.era && len(p.idle) < maxIdle
 	if wanted {
 		p.idle = append(p.idle, l)

@@ -1,65 +1,50 @@
 package store
 
 import (
-	"errors"
 	"path/filepath"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
-func TestABurstOfReadersSharesFewConnections(t *testing.T) {
-	const readers = 200
-	db := newLog(t)
-	// While the file is locked, a connection cannot finish opening, so all the readers arrive together.
-	locker, err := connect(db.path, settings{"locking_mode": "exclusive"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := errors.Join(db.pool.drain(), locker.write(t.Context(), func(conn) error { return nil })); err != nil {
-		t.Fatal(err)
-	}
-	var (
-		links         sync.Map
-		arrived, done sync.WaitGroup
-	)
-	for range readers {
-		arrived.Add(1)
-		done.Go(func() {
-			arrived.Done()
-			l, err := db.pool.take()
-			if err != nil {
-				t.Error(err)
-				return
-			}
-			links.Store(l, true)
-			db.pool.put(l)
-		})
-	}
-	arrived.Wait()
-	if err := locker.pool.close(); err != nil {
-		t.Error(err)
-	}
-	done.Wait()
-	opened := 0
-	for range links.Range {
-		opened++
-	}
-	if opened > readers/10 {
-		t.Errorf("%d readers opened %d connections", readers, opened)
+// burst has readers arrive together and each hold a link for a while. It returns the most links that
+// were open, and the longest that one of them waited.
+func burst(t *testing.T, readers int, hold time.Duration) (links int, waited time.Duration) {
+	synctest.Test(t, func(t *testing.T) {
+		var (
+			pool, began = newLog(t).pool, time.Now()
+			mu          sync.Mutex
+			done        sync.WaitGroup
+		)
+		for range readers {
+			done.Go(func() {
+				l, err := pool.take()
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				mu.Lock()
+				links, waited = max(links, pool.source.Stats().OpenConnections), max(waited, time.Since(began))
+				mu.Unlock()
+				time.Sleep(hold)
+				pool.put(l)
+			})
+		}
+		done.Wait()
+	})
+	return links, waited
+}
+
+func TestABurstOfShortReadsSharesItsConnections(t *testing.T) {
+	if links, _ := burst(t, 200, linkPatience/4); links > plenty {
+		t.Errorf("%d connections were open at once", links)
 	}
 }
 
-func TestThoseWhoHoldPlentyOfConnectionsGetAnother(t *testing.T) {
-	db := newLog(t)
-	for range plenty + 1 {
-		l, err := db.pool.take()
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer db.pool.put(l)
-	}
-	if open := db.pool.source.Stats().OpenConnections; open != plenty+1 {
-		t.Errorf("%d connections are open, want %d", open, plenty+1)
+func TestLongReadsHoldOthersUpOnlyBriefly(t *testing.T) {
+	if _, waited := burst(t, 3*plenty, time.Minute); waited >= 2*linkPatience {
+		t.Errorf("a reader waited %v", waited)
 	}
 }
 
