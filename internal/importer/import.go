@@ -68,7 +68,8 @@ func (im *Importer) Import(ctx context.Context, paths []string) error {
 			r.Err = nil
 		}
 		if described.Parent != "" {
-			children = append(children, described)
+			// Its other fields may share the memory of a whole record.
+			children = append(children, store.Session{ID: described.ID, Parent: described.Parent, Relation: described.Relation})
 		}
 		im.Done(r)
 	}
