@@ -105,7 +105,8 @@ func TestTakeover(t *testing.T) {
 }
 
 func TestTakeoverInATerminal(t *testing.T) {
-	quit := map[string]string{"opencode": "\x03", "pi": harness.EndOfInput, "qwen": "\x03\x03", "cline": harness.EndOfInput}
+	const dismiss = "\x7f" // Cline opens with an offer, and does not quit until a key has closed it
+	quit := map[string]string{"opencode": "\x03", "pi": harness.EndOfInput, "qwen": "\x03\x03", "cline": dismiss + harness.EndOfInput}
 	for _, a := range agents() {
 		if quit[a.program] == "" {
 			continue // Codex and Claude Code take a prompt as they do above, after questions for a new user
@@ -114,8 +115,7 @@ func TestTakeoverInATerminal(t *testing.T) {
 			u := newUser(t, a)
 			u.from = u.importEarlierWork()
 			u.takeOver(a, window, 0)
-			dismiss := harness.Cue{Key: "\x7f"} // Cline opens with an offer, which any key closes
-			u.countHandoffs(harness.RunInTerminal(t, u.agentCommand(nil), dismiss, harness.Cue{Word: lastMark, Key: quit[a.program]}))
+			u.countHandoffs(harness.RunInTerminal(t, u.agentCommand(nil), harness.Cue{Key: dismiss}, harness.Cue{Word: lastMark, Key: quit[a.program]}))
 			u.checkSuccessor(u.from, a.program)
 		})
 	}
