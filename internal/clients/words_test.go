@@ -190,9 +190,10 @@ func TestStableTextLacksOnlyWhatClientsDrop(t *testing.T) {
 
 func TestWordsShareTheMemoryOfTheirMessage(t *testing.T) {
 	const words = "Fix the build.\nThen run the tests."
-	for _, text := range []string{words, "<system-reminder>It is late.</system-reminder>\n" + words + "\n"} {
+	for _, before := range []string{"", "<system-reminder>It is late.</system-reminder>\n"} {
+		text := before + words + "\n"
 		p, _ := clients.SplitUser(text)
-		if p.Words != words || unsafe.StringData(p.Words) != unsafe.StringData(text[strings.Index(text, words):]) {
+		if p.Words != words || unsafe.StringData(p.Words) != unsafe.StringData(text[len(before):]) {
 			t.Errorf("the words of %q are %q, and should be a part of it", text, p.Words)
 		}
 	}

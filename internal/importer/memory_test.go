@@ -14,16 +14,26 @@ import (
 func TestALogIsNotHeldWhileItIsRead(t *testing.T) {
 	const records, recordBytes = 200, 40_000
 	for agent, log := range map[string]struct{ start, record string }{
-		"claude": {`{"type":"summary","leafUuid":"u"}`,
-			`{"type":"user","sessionId":"s","uuid":"u%d","message":{"role":"user","content":%q}}`},
-		"codex": {`{"type":"session_meta","payload":{"id":"s"}}`,
-			`{"type":"response_item","payload":{"type":"message","id":"m%d","role":"user","content":[{"type":"input_text","text":%q}]}}`},
-		"gemini": {`{"sessionId":"s","projectHash":"9f"}`,
-			`{"id":"m%d","type":"user","content":[{"functionResponse":{"id":"c%[1]d","name":"read","response":{"output":%q}}}]}`},
-		"pi": {`{"type":"session","version":3,"id":"s","timestamp":"2023-11-14T22:13:20Z","cwd":"/src"}`,
-			`{"type":"message","id":"m%d","parentId":null,"message":{"role":"user","content":%q}}`},
-		"qwen": {"",
-			`{"uuid":"u%d","parentUuid":null,"sessionId":"s","type":"user","message":{"role":"user","parts":[{"text":%q}]}}`},
+		"claude": {
+			`{"type":"summary","leafUuid":"u"}`,
+			`{"type":"user","sessionId":"s","uuid":"u%d","message":{"role":"user","content":%q}}`,
+		},
+		"codex": {
+			`{"type":"session_meta","payload":{"id":"s"}}`,
+			`{"type":"response_item","payload":{"type":"message","id":"m%d","role":"user","content":[{"type":"input_text","text":%q}]}}`,
+		},
+		"gemini": {
+			`{"sessionId":"s","projectHash":"9f"}`,
+			`{"id":"m%d","type":"user","content":[{"functionResponse":{"id":"c%[1]d","name":"read","response":{"output":%q}}}]}`,
+		},
+		"pi": {
+			`{"type":"session","version":3,"id":"s","timestamp":"2023-11-14T22:13:20Z","cwd":"/src"}`,
+			`{"type":"message","id":"m%d","parentId":null,"message":{"role":"user","content":%q}}`,
+		},
+		"qwen": {
+			"",
+			`{"uuid":"u%d","parentUuid":null,"sessionId":"s","type":"user","message":{"role":"user","parts":[{"text":%q}]}}`,
+		},
 	} {
 		t.Run(agent, func(t *testing.T) {
 			text := []byte(log.start + "\n")

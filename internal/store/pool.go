@@ -56,14 +56,14 @@ func openPool(url string) (*pool, error) {
 }
 
 func (p *pool) take() (*link, error) {
-	l, era := p.takeIdle()
-	if l != nil {
+	if l, _ := p.takeIdle(); l != nil {
 		return l, nil
 	}
 	asked := time.Now()
 	p.opening <- struct{}{}
 	defer func() { <-p.opening }()
-	for l, era = p.takeIdle(); l == nil && p.worthWaiting(asked); l, era = p.takeIdle() {
+	l, era := p.takeIdle()
+	for ; l == nil && p.worthWaiting(asked); l, era = p.takeIdle() {
 		time.Sleep(time.Millisecond)
 	}
 	if l != nil {
